@@ -1,0 +1,5 @@
+//! What a team spends.
+
+use crate::operation::Handler;
+
+pub(crate) const OF_HOME: &[Handler] = &[];

@@ -1,0 +1,1 @@
+//! Finding and mending faults in an installation.

@@ -1,0 +1,66 @@
+//! Files that people write, in JSON or TOML.
+
+use std::path::Path;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use crate::{Error, Result, text};
+
+/// Reads either form, with every key in lower case and `_` for `-`. The file's extension decides
+/// which; without one, its first characters do.
+pub fn parse(path: &Path, bytes: &[u8]) -> Result<Value> {
+    let source = text::decode(bytes, &path.display().to_string())?.replace("\r\n", "\n");
+    let start: String = source.chars().filter(|character| !character.is_whitespace()).take(2).collect();
+    let is_json = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+        Some(extension) if extension == "json" || extension == "toml" => extension == "json",
+        _ => start.starts_with('{') || start == "[{" || start == "[]",
+    };
+    let parsed = match is_json {
+        true => serde_json::from_str(&source).map_err(|cause| cause.to_string()),
+        false => toml::from_str(&source).map_err(|cause| {
+            let before = cause.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+            format!("{} at line {}", cause.message(), before.matches('\n').count() + 1)
+        }),
+    };
+    parsed.and_then(with_plain_keys).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+}
+
+fn with_plain_keys(value: Value) -> Result<Value, String> {
+    match value {
+        Value::Array(items) => items.into_iter().map(with_plain_keys).collect(),
+        Value::Object(table) => {
+            let mut plain = serde_json::Map::new();
+            for (key, value) in table.into_iter().filter(|(_, value)| !value.is_null()) {
+                if plain.insert(text::folded(&key), with_plain_keys(value)?).is_some() {
+                    return Err(format!("the key '{key}' is given twice"));
+                }
+            }
+            Ok(plain.into())
+        }
+        other => Ok(other),
+    }
+}
+
+fn scalar<E: serde::de::Error>(value: Value) -> Result<String, E> {
+    match value {
+        Value::String(text) => Ok(text),
+        Value::Number(number) => Ok(number.to_string()),
+        other => Err(E::custom(format!("expected text, not {}", text::one_line(&other.to_string(), 40)))),
+    }
+}
+
+/// Text, which may have been written as a number.
+pub fn text<'de, D: Deserializer<'de>>(reader: D) -> Result<String, D::Error> {
+    scalar(Value::deserialize(reader)?)
+}
+
+/// A list of such text, which may have been written as its one item.
+pub fn texts<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<String>, D::Error> {
+    let mut items = match Value::deserialize(reader)? {
+        Value::Array(items) => items.into_iter().map(scalar).collect::<Result<_, _>>()?,
+        item => vec![scalar(item)?],
+    };
+    items.retain(|item| !item.trim().is_empty());
+    Ok(items)
+}

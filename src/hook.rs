@@ -1,0 +1,217 @@
+//! Shell commands that run on events: the `hooks` list in the settings.
+//!
+//! A hook runs on the host where the event's command was given, outside every lock. It gets the
+//! event only as variables. Its failure is logged, and never fails that command.
+
+use std::io::{Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+use serde::{Deserialize, Serialize};
+
+use crate::json::Extra;
+use crate::settings::Settings;
+use crate::{Clawteam, Error, Result, Team, text};
+
+const TIME_LIMIT: Duration = Duration::from_secs(30);
+const MAX_OUTPUT_BYTES: u64 = 16 << 10;
+/// Linux refuses to start a program with a variable of 128 KiB.
+const MAX_FIELD_BYTES: usize = 64 << 10;
+/// Set for a hook, so that a `clawteam` command in it cannot set off the same event for ever.
+const ACTIVE_EVENTS: &str = "CLAWTEAM_HOOK_EVENTS";
+
+choice! {
+    /// What a hook can be set on.
+    pub enum Event as "hook event" {
+        BeforeWorkerSpawn = "BeforeWorkerSpawn",
+        AfterWorkerSpawn = "AfterWorkerSpawn",
+        WorkerExit = "WorkerExit",
+        WorkerCrash = "WorkerCrash",
+        BeforeTaskCreate = "BeforeTaskCreate",
+        AfterTaskUpdate = "AfterTaskUpdate",
+        TaskCompleted = "TaskCompleted",
+        BeforeInboxSend = "BeforeInboxSend",
+        AfterInboxReceive = "AfterInboxReceive",
+        BeforeWorkspaceMerge = "BeforeWorkspaceMerge",
+        AfterWorkspaceCleanup = "AfterWorkspaceCleanup",
+        TeamLaunch = "TeamLaunch",
+        TeamShutdown = "TeamShutdown",
+        AgentIdle = "AgentIdle",
+    }
+}
+
+/// One entry of the list.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Hook {
+    /// An [`Event`]. One that is not known never fires.
+    pub event: String,
+    /// Only `shell` is run.
+    #[serde(default = "shell")]
+    pub action: String,
+    /// For `/bin/sh -c`.
+    pub command: String,
+    /// The lowest runs first.
+    #[serde(default)]
+    pub priority: i64,
+    /// Whether it runs.
+    #[serde(default = "yes")]
+    pub enabled: bool,
+    #[serde(flatten)]
+    extra: Extra,
+}
+
+fn shell() -> String {
+    "shell".into()
+}
+
+fn yes() -> bool {
+    true
+}
+
+/// How one hook went.
+#[derive(Clone, Debug, Serialize)]
+pub struct HookRun {
+    /// Its command.
+    pub command: String,
+    /// Why it failed, if it did.
+    pub failure: Option<String>,
+    /// The start of what it printed.
+    pub output: String,
+}
+
+impl Hook {
+    /// A shell hook.
+    pub fn new(event: Event, command: String, priority: i64) -> Self {
+        Self {
+            event: event.to_string(),
+            action: shell(),
+            command,
+            priority,
+            enabled: true,
+            extra: Extra::new(),
+        }
+    }
+
+    fn is_on(&self, event: Event) -> bool {
+        text::same_word(&self.event, event.as_str())
+    }
+}
+
+impl Settings {
+    /// Every hook, as stored.
+    pub fn hooks(&self) -> Result<Vec<Hook>> {
+        self.section("hooks")
+    }
+
+    /// Saves a hook, in place of any with the same event and command.
+    pub fn add_hook(&self, hook: Hook) -> Result<()> {
+        if hook.command.trim().is_empty() {
+            return Err(Error::invalid("a hook needs a command"));
+        }
+        self.edit_section("hooks", |hooks: &mut Vec<Hook>| {
+            hooks.retain(|other| {
+                !(text::same_word(&other.event, &hook.event) && other.command == hook.command)
+            });
+            hooks.push(hook);
+            Ok(())
+        })
+    }
+
+    /// Removes an event's hooks, or only the one with `command`, and gives their number.
+    pub fn remove_hooks(&self, event: &str, command: Option<&str>) -> Result<usize> {
+        self.edit_section("hooks", |hooks: &mut Vec<Hook>| {
+            let matches = |hook: &mut Hook| {
+                text::same_word(&hook.event, event) && command.is_none_or(|command| hook.command == command)
+            };
+            match hooks.extract_if(.., matches).count() {
+                0 => Err(Error::not_found(format!("there is no such hook on '{event}'"))
+                    .hint("`clawteam hook list` shows them")),
+                removed => Ok(removed),
+            }
+        })
+    }
+}
+
+impl Clawteam {
+    /// Runs the hooks on `event`, each with `fields` as `OH_<NAME>`, and says how each went.
+    pub fn run_hooks(&self, event: Event, fields: &[(&str, &str)]) -> Result<Vec<HookRun>> {
+        let mut hooks = self.settings().hooks()?;
+        let active = self.environment().get(ACTIVE_EVENTS).unwrap_or_default();
+        hooks.retain(|hook| {
+            hook.enabled && hook.is_on(event) && !active.split(' ').any(|outer| outer == event.as_str())
+        });
+        hooks.sort_by_key(|hook| hook.priority);
+        let run = |hook: Hook| {
+            if !text::same_word(&hook.action, "shell") {
+                let failure =
+                    Some(format!("the action '{}' is not provided; only shell hooks run", hook.action));
+                return HookRun { command: hook.command, failure, output: String::new() };
+            }
+            let mut shell = self.environment().command("/bin/sh");
+            shell
+                .args(["-c", &hook.command])
+                .env("CLAWTEAM_EVENT_TYPE", event.as_str())
+                .env(ACTIVE_EVENTS, format!("{active} {event}"));
+            for (name, value) in fields {
+                let value = value[..value.floor_char_boundary(MAX_FIELD_BYTES)].replace('\0', "");
+                shell.env(format!("OH_{}", name.to_uppercase()), value);
+            }
+            let (failure, output) =
+                run_limited(shell).unwrap_or_else(|cause| (Some(cause.to_string()), String::new()));
+            HookRun { command: hook.command, failure, output }
+        };
+        Ok(hooks.into_iter().map(run).collect())
+    }
+}
+
+impl Team {
+    /// Whether any hook is set, for callers whose fields take work to gather.
+    pub(crate) fn has_hooks(&self) -> bool {
+        self.origin().is_none() && !self.clawteam().settings().hooks().is_ok_and(|hooks| hooks.is_empty())
+    }
+
+    /// Runs the hooks on `event`, adding `team_name` to `fields`. The caller must hold no lock.
+    pub(crate) fn fire(&self, event: Event, fields: &[(&str, &str)]) {
+        if !self.has_hooks() {
+            return;
+        }
+        match self.clawteam().run_hooks(event, &[&[("team_name", self.name().as_str())], fields].concat()) {
+            Err(error) => tracing::warn!("no hook ran on {event}: {error}"),
+            Ok(runs) => {
+                for HookRun { failure, output, .. } in runs {
+                    failure.inspect(|failure| {
+                        tracing::warn!("a hook on {event} failed: {failure} {}", text::one_line(&output, 200))
+                    });
+                }
+            }
+        }
+    }
+}
+
+/// Gives the failure, if any, and the output. That goes to a file: a pipe could be held open by
+/// something that the hook leaves running.
+fn run_limited(mut shell: std::process::Command) -> std::io::Result<(Option<String>, String)> {
+    let mut log = tempfile::tempfile()?;
+    let mut child = shell
+        .stdin(Stdio::null())
+        .stdout(log.try_clone()?)
+        .stderr(log.try_clone()?)
+        .process_group(0)
+        .spawn()?;
+    let (group, (ended, end)) = (Pid::from_child(&child), mpsc::channel());
+    thread::spawn(move || ended.send(child.wait()));
+    let failure = match end.recv_timeout(TIME_LIMIT) {
+        Ok(status) => Some(status?).filter(|status| !status.success()).map(|status| status.to_string()),
+        Err(_) => {
+            kill_process_group(group, Signal::KILL)?;
+            Some(format!("stopped after {} s", TIME_LIMIT.as_secs()))
+        }
+    };
+    let mut output = Vec::new();
+    log.rewind().and_then(|()| log.take(MAX_OUTPUT_BYTES).read_to_end(&mut output))?;
+    Ok((failure, String::from_utf8_lossy(&output).into_owned()))
+}

@@ -1,0 +1,1 @@
+//! A whole team from a template.

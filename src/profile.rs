@@ -1,0 +1,1 @@
+//! Named ways to start an agent.

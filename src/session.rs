@@ -1,0 +1,1 @@
+//! What an agent needs in order to resume.

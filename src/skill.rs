@@ -1,0 +1,1 @@
+//! The skill that teaches agents to use this tool.

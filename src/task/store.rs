@@ -1,0 +1,149 @@
+//! The files of a board.
+//!
+//! A change to several tasks is first written whole to `.journal`, which commits it. Whoever next
+//! takes the lock after a crash finishes it.
+
+use std::fs::File;
+use std::io::{ErrorKind, Read};
+use std::path::PathBuf;
+use std::thread;
+
+use clawteam_transport::durable;
+use rustix::fs::{Mode, OFlags};
+use serde::{Deserialize, Serialize};
+
+use super::Task;
+use crate::{Error, Name, Result, Team, json};
+
+const FILES_WORTH_A_THREAD: usize = 200;
+const MAX_READ_THREADS: usize = 4;
+
+pub(super) struct Store {
+    pub dir: PathBuf,
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Change {
+    pub id: Name,
+    /// The `updatedAt` that it replaces. The Python ClawTeam knows no journal, and whatever it
+    /// has written since a crash is newer.
+    pub was: Option<String>,
+    /// `None` deletes it.
+    pub task: Option<Task>,
+}
+
+impl Store {
+    pub fn of(team: &Team) -> Self {
+        Self { dir: team.area("tasks") }
+    }
+
+    pub fn lock_path(&self) -> PathBuf {
+        self.dir.join(".tasks.lock")
+    }
+
+    pub fn journal_path(&self) -> PathBuf {
+        self.dir.join(".journal")
+    }
+
+    fn path(&self, id: &str) -> PathBuf {
+        self.dir.join(file_name(id))
+    }
+
+    pub fn ids(&self) -> Result<Vec<String>> {
+        let id = |name: String| {
+            Some(name.strip_prefix("task-")?.strip_suffix(".json")?.parse::<Name>().ok()?.to_string())
+        };
+        Ok(durable::list(&self.dir)?.into_iter().filter_map(id).collect())
+    }
+
+    pub fn read(&self, id: &str) -> Result<Option<Task>> {
+        let Ok(id) = id.parse::<Name>() else { return Ok(None) };
+        durable::read(&self.path(&id))?.map(|bytes| self.parse(&id, &bytes)).transpose()
+    }
+
+    fn parse(&self, id: &str, bytes: &[u8]) -> Result<Task> {
+        let path = self.path(id);
+        let task: Task = json::parse(&path, bytes)?;
+        if task.id == id {
+            Ok(task)
+        } else {
+            Err(Error::damaged(&path, format!("it holds task '{}'", task.id)))
+        }
+    }
+
+    /// Reads many tasks. This is most of the cost of a claim, so it spares each file a walk down
+    /// the path and two system calls, and uses several cores.
+    pub fn read_all(&self, ids: &[String]) -> Result<Vec<Result<Option<Task>>>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let dir = File::open(&self.dir)
+            .map_err(|cause| Error::io(format!("read {}", self.dir.display()), cause))?;
+        let read_share = |ids: &[String]| -> Vec<_> {
+            let mut bytes = Vec::with_capacity(4096);
+            let read = |id: &String| {
+                bytes.clear();
+                let file =
+                    rustix::fs::openat(&dir, file_name(id), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
+                match file
+                    .map_err(Into::into)
+                    .and_then(|file| File::from(file).take(u64::MAX).read_to_end(&mut bytes))
+                {
+                    Ok(_) => self.parse(id, &bytes).map(Some),
+                    Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
+                    Err(cause) => Err(Error::io(format!("read {}", self.path(id).display()), cause)),
+                }
+            };
+            ids.iter().map(read).collect()
+        };
+        let threads = match ids.len() / FILES_WORTH_A_THREAD {
+            0 | 1 => 1,
+            worth => worth.min(MAX_READ_THREADS).min(thread::available_parallelism().map_or(1, usize::from)),
+        };
+        let mut shares = ids.chunks(ids.len().div_ceil(threads));
+        let own = shares.next().unwrap_or_default();
+        Ok(thread::scope(|scope| {
+            let others: Vec<_> = shares.map(|share| scope.spawn(|| read_share(share))).collect();
+            let mut tasks = read_share(own);
+            others.into_iter().for_each(|other| tasks.extend(other.join().expect("reading does not panic")));
+            tasks
+        }))
+    }
+
+    /// Makes all the changes or, after a crash or an error, none.
+    pub fn commit(&self, changes: &[Change]) -> Result<()> {
+        if changes.len() < 2 {
+            return self.apply(changes, || Ok(()));
+        }
+        self.apply(changes, || json::write(&self.journal_path(), &changes))?;
+        Ok(durable::remove(&self.journal_path()).map(drop)?)
+    }
+
+    /// Finishes the change that a crash interrupted, if there is one.
+    pub fn recover(&self) -> Result<()> {
+        let Some(mut changes) = json::read::<Vec<Change>>(&self.journal_path())? else { return Ok(()) };
+        changes.retain(|change| {
+            self.read(&change.id).is_ok_and(|now| now.map(|task| task.updated_at) == change.was)
+        });
+        self.apply(&changes, || Ok(()))?;
+        Ok(durable::remove(&self.journal_path()).map(drop)?)
+    }
+
+    /// Everything is written before `commit_point`, so a full disk stops it while nothing has changed.
+    pub fn apply(&self, changes: &[Change], commit_point: impl FnOnce() -> Result<()>) -> Result<()> {
+        let mut files = Vec::new();
+        for (id, task) in changes.iter().filter_map(|change| Some((&change.id, change.task.as_ref()?))) {
+            files.push((self.path(id), json::to_bytes(task)?));
+        }
+        let staged = durable::Replacement::stage(&self.dir, &files)?;
+        commit_point()?;
+        for deleted in changes.iter().filter(|change| change.task.is_none()) {
+            durable::unlink(&self.path(&deleted.id))?;
+        }
+        Ok(staged.commit()?)
+    }
+}
+
+fn file_name(id: &str) -> String {
+    format!("task-{id}.json")
+}

@@ -1,0 +1,13 @@
+//! The real program, run as users run it. Tests that need more than Rust and git are ignored by
+//! default, each with what it needs.
+#![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
+
+mod agents;
+mod board;
+mod extras;
+mod faults;
+mod hosts;
+mod mail;
+mod sandbox;
+mod tasks;
+mod worktrees;

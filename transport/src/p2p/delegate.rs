@@ -1,0 +1,116 @@
+//! What a node needs to be told, since it knows nothing of teams' rules.
+
+use std::net::SocketAddr;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::HostKey;
+use crate::Deadline;
+
+/// Hosts that exchange mail.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Group {
+    /// Its name on this host.
+    pub name: String,
+    /// What all its hosts know it by.
+    pub id: String,
+    /// The folder of its [`FileTransport`](crate::FileTransport).
+    pub dir: PathBuf,
+    /// The host that decides who belongs.
+    pub home: HostKey,
+    /// The other hosts.
+    pub peers: Vec<Peer>,
+    /// Who belongs, in a form that only the delegate reads. Home sends it whenever it changes.
+    pub roster: Vec<u8>,
+    /// Grows with each change of the roster.
+    pub version: u64,
+    /// Whether a host may be about to join, which keeps the node running.
+    pub expects_guests: bool,
+}
+
+/// Another host of a [`Group`].
+#[derive(Clone, Debug, PartialEq)]
+pub struct Peer {
+    /// Its identity.
+    pub key: HostKey,
+    /// Where it may be listening.
+    pub addresses: Vec<SocketAddr>,
+}
+
+/// The groups that this host is in.
+#[derive(Debug, Default)]
+pub struct Census {
+    /// Those that could be read.
+    pub groups: Vec<Group>,
+    /// Whether some could not. No host is then told that its group is unknown.
+    pub incomplete: bool,
+}
+
+/// A letter between two hosts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parcel {
+    pub(super) tag: String,
+    /// The inbox, or empty for a copy that only enters the history.
+    pub recipient: String,
+    /// The letter's bytes.
+    #[serde(with = "serde_bytes")]
+    pub body: Vec<u8>,
+}
+
+/// What becomes of a [`Parcel`] that has arrived.
+#[derive(Clone, Debug, PartialEq)]
+pub enum Verdict {
+    /// It is stored.
+    Accept,
+    /// It goes to its sender's dead letters, for this reason.
+    Refuse(String),
+    /// It waits, with all behind it, and is judged again.
+    Later,
+}
+
+/// Something that happened in a [`Group`].
+#[derive(Debug)]
+pub enum Event {
+    /// A session with `host` is up, and it listens on `addresses`.
+    Connected {
+        /// The other host.
+        host: HostKey,
+        /// Where it can be reached.
+        addresses: Vec<SocketAddr>,
+    },
+    /// Home sent its [`Group::roster`].
+    Roster(Vec<u8>),
+    /// Home called [`NodeHandle::announce`](super::NodeHandle::announce).
+    Announcement,
+    /// Home says that this host no longer belongs.
+    Excluded,
+    /// Letters from this host, each with the reason, are about to go to dead letters.
+    Returned(Vec<(Parcel, String)>),
+}
+
+/// The rules behind a node. Its methods may block. `group` is always a [`Group::name`].
+pub trait Delegate: Send + Sync + 'static {
+    /// Reads all groups afresh.
+    fn census(&self) -> Census;
+
+    /// Reads one group afresh.
+    fn group(&self, group: &str) -> Option<Group>;
+
+    /// One verdict for each parcel that `from` sent while it had roster `version`.
+    fn judge(&self, group: &str, from: HostKey, version: u64, parcels: &[&Parcel]) -> Vec<Verdict>;
+
+    /// Answers [`NodeHandle::call`](super::NodeHandle::call). Must not start a change after `deadline`.
+    fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8>;
+
+    /// Answers [`NodeHandle::knock`](super::NodeHandle::knock), which anyone can send.
+    fn admit(&self, guest: HostKey, addresses: &[SocketAddr], request: &[u8]) -> Vec<u8>;
+
+    /// Takes note of an event.
+    fn observe(&self, group: &str, event: Event);
+
+    /// Whether the node should make way for a newer program. Asked every few seconds.
+    fn is_superseded(&self) -> bool {
+        false
+    }
+}

@@ -1,0 +1,94 @@
+use std::fmt;
+use std::path::Path;
+use std::str::FromStr;
+
+use data_encoding::HEXLOWER_PERMISSIVE as HEX;
+use serde::{Deserialize, Serialize};
+
+use super::seal;
+use crate::durable::{self, Lock};
+use crate::{Error, Result};
+
+/// A host's public key, which is its identity.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct HostKey(pub [u8; 32]);
+
+/// The start of a [`HostKey`]: what people type, and what mDNS shows. It proves nothing.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct HostId([u8; 6]);
+
+impl HostKey {
+    /// The short form.
+    pub fn id(&self) -> HostId {
+        HostId(std::array::from_fn(|index| self.0[index]))
+    }
+}
+
+macro_rules! written_in_hex {
+    ($($name:ident),*) => {$(
+        impl FromStr for $name {
+            type Err = String;
+
+            fn from_str(text: &str) -> Result<Self, String> {
+                let bytes = HEX.decode(text.as_bytes()).ok().and_then(|bytes| bytes.try_into().ok());
+                bytes.map(Self).ok_or_else(|| format!("{text:?} is not a {}", stringify!($name)))
+            }
+        }
+
+        impl TryFrom<String> for $name {
+            type Error = String;
+
+            fn try_from(text: String) -> Result<Self, String> {
+                text.parse()
+            }
+        }
+
+        impl From<$name> for String {
+            fn from(value: $name) -> Self {
+                HEX.encode(&value.0)
+            }
+        }
+
+        impl fmt::Display for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                formatter.pad(&String::from(*self))
+            }
+        }
+
+        impl fmt::Debug for $name {
+            fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+                fmt::Display::fmt(self, formatter)
+            }
+        }
+    )*};
+}
+written_in_hex!(HostKey, HostId);
+
+/// Stored in `key` as the private half followed by the public half.
+pub(super) struct KeyPair {
+    pub private: [u8; 32],
+    pub public: HostKey,
+}
+
+impl KeyPair {
+    pub fn load_or_create(dir: &Path) -> Result<Self> {
+        let path = dir.join("key");
+        let _lock = Lock::exclusive(&dir.join("key.lock"))?;
+        let bytes = match durable::read(&path)? {
+            Some(bytes) => bytes,
+            None => {
+                let pair =
+                    seal::noise().generate_keypair().map_err(|error| Error::Node(error.to_string()))?;
+                let bytes = [pair.private, pair.public].concat();
+                durable::replace(&path, &bytes)?;
+                bytes
+            }
+        };
+        match bytes.as_chunks() {
+            ([private, public], []) => Ok(Self { private: *private, public: HostKey(*public) }),
+            _ => Err(Error::Damaged { path, cause: "it does not hold a key pair".into() }),
+        }
+    }
+}
