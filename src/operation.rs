@@ -19,6 +19,16 @@ pub trait Operation: Serialize + DeserializeOwned {
     /// Carries it out on this host's own files. Callers use [`Team::run`], which picks the host.
     #[doc(hidden)]
     fn apply(self, team: &Team) -> Result<Self::Output>;
+
+    /// Wraps `run` in its hooks. Called on the caller's host, and only if a hook is set.
+    #[doc(hidden)]
+    fn with_hooks(
+        self,
+        _team: &Team,
+        run: impl FnOnce(Self) -> Result<Self::Output>,
+    ) -> Result<Self::Output> {
+        run(self)
+    }
 }
 
 /// An operation between hosts.
@@ -63,13 +73,14 @@ impl Team {
 
     /// The same, waiting only `patience` for a home that is not online.
     pub fn run_within<O: Operation>(&self, operation: O, patience: Duration) -> Result<O::Output> {
-        match self.fabric()?.as_ref().filter(|fabric| !fabric.is_home()) {
+        let run = |operation: O| match self.fabric()?.as_ref().filter(|fabric| !fabric.is_home()) {
             Some(fabric) => {
                 fabric.require_membership(self.name())?;
                 self.call(fabric.home()?, operation, patience)
             }
             None => operation.apply(self),
-        }
+        };
+        if self.has_hooks() { operation.with_hooks(self, run) } else { run(operation) }
     }
 
     /// Runs `operation` on another host.

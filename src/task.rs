@@ -19,6 +19,7 @@ mod board;
 mod edit;
 mod graph;
 mod holding;
+mod hooks;
 mod import;
 #[cfg(test)]
 mod model;
@@ -121,6 +122,9 @@ pub struct Task {
     /// Whether the owner only took it, and so stops being the owner on letting go.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) owner_by_claim: bool,
+    /// Set only in a claim's answer, when the caller did not already hold it.
+    #[serde(rename = "newlyClaimed", default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) is_newly_claimed: bool,
     #[serde(flatten)]
     pub(crate) extra: Extra,
 }

@@ -1,5 +1,6 @@
 use serde::{Deserialize, Serialize};
 
+use crate::hook::Event;
 use crate::message::{Draft, Kind};
 use crate::{Name, Operation, Result, Team};
 
@@ -39,6 +40,11 @@ impl Team {
             let draft = Draft::of(Kind::Idle).with("agentId", agent_id.map_or("", String::as_str));
             self.tell_leader(draft.with("lastTask", last_task).with("status", task_status))?;
         }
+        let agent = self.clawteam().identity().name_or_default();
+        self.fire(
+            Event::AgentIdle,
+            &[("agent_name", &agent), ("last_task", last_task), ("task_status", task_status)],
+        );
         Ok(roster.leader()?.name.clone())
     }
 }

@@ -4,6 +4,7 @@ use clawteam_transport::{Claim, Claims, Transport, Watch};
 use rustix::process::{Resource, getrlimit};
 
 use super::Listing;
+use crate::hook::Event;
 use crate::message::Message;
 use crate::{Error, ErrorKind, Name, Result, Team, text};
 
@@ -13,6 +14,7 @@ const FOLLOW_BATCH: usize = 100;
 
 /// One agent's unread mail on this host.
 pub struct Inbox {
+    team: Team,
     transport: Box<dyn Transport>,
     agent: String,
     name: String,
@@ -28,18 +30,26 @@ pub struct Delivery {
     /// How many damaged letters went to dead letters on the way.
     pub quarantined: usize,
     claims: Vec<Claim>,
+    /// The team and the agent, if a hook may want to hear of the ack.
+    reader: Option<(Team, String)>,
 }
 
 impl Delivery {
     /// Removes the messages for good. Call this once they have been passed on or acted on.
     pub fn ack(self) -> Result<()> {
-        Ok(Claim::ack_all(self.claims)?)
+        let count = self.claims.len();
+        Claim::ack_all(self.claims)?;
+        if let Some((team, agent)) = self.reader.filter(|_| count > 0) {
+            team.fire(Event::AfterInboxReceive, &[("agent_name", &agent), ("count", &count.to_string())]);
+        }
+        Ok(())
     }
 
-    fn take(claims: &mut Claims, limit: usize) -> Result<Self> {
+    fn take(inbox: &Inbox, claims: &mut Claims, limit: usize) -> Result<Self> {
         // Each claim keeps a file open.
         let open_files = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |files| files as usize / 2);
-        let (mut delivery, mut bytes) = (Self::default(), 0);
+        let reader = inbox.team.has_hooks().then(|| (inbox.team.clone(), inbox.agent.clone()));
+        let (mut delivery, mut bytes) = (Self { reader, ..Self::default() }, 0);
         while delivery.messages.len() < limit.min(open_files) && bytes < DELIVERY_BYTES {
             let Some(claim) = claims.next().transpose()? else { break };
             match Message::parse(claim.body()) {
@@ -91,6 +101,7 @@ impl Team {
             Err(error) => return Err(error),
         };
         Ok(Inbox {
+            team: self.clone(),
             transport: self.transport(&roster),
             agent,
             dir: self.dir().join("inboxes").join(&name),
@@ -107,13 +118,13 @@ impl Inbox {
 
     /// Claims up to `limit` messages: fewer if they pass 64 MiB, or half the limit on open files.
     pub fn claim(&self, limit: usize) -> Result<Delivery> {
-        Delivery::take(&mut self.transport.claim(&self.name, &|_| true)?, limit)
+        Delivery::take(self, &mut self.transport.claim(&self.name, &|_| true)?, limit)
     }
 
     /// Claims only messages that are `wanted`, and leaves the others as they are.
     pub fn claim_where(&self, limit: usize, wanted: impl Fn(&Message) -> bool) -> Result<Delivery> {
         let wanted = |body: &[u8]| Message::parse(body).is_ok_and(|message| wanted(&message));
-        Delivery::take(&mut self.transport.claim(&self.name, &wanted)?, limit)
+        Delivery::take(self, &mut self.transport.claim(&self.name, &wanted)?, limit)
     }
 
     /// Sleeps until there is mail, and claims it. The delivery is empty if `watch` ends first.
@@ -144,7 +155,7 @@ impl Inbox {
     pub fn drain(&self, batch: usize, mut handle: impl FnMut(&Delivery) -> Result<()>) -> Result<()> {
         let mut claims = self.transport.claim(&self.name, &|_| true)?;
         loop {
-            let delivery = Delivery::take(&mut claims, batch.clamp(1, FOLLOW_BATCH))?;
+            let delivery = Delivery::take(self, &mut claims, batch.clamp(1, FOLLOW_BATCH))?;
             if delivery.messages.len() + delivery.quarantined == 0 {
                 return Ok(());
             }

@@ -1,6 +1,7 @@
 use clawteam_transport::{Claim, Letter, P2pTransport, Transport, random_hex};
 use serde::Serialize;
 
+use crate::hook::Event;
 use crate::message::{Draft, Kind, Message};
 use crate::team::{Host, Member, Roster};
 use crate::{Error, ErrorKind, Name, Result, Team, json, time};
@@ -102,6 +103,13 @@ impl Team {
             letters.push(destination.letter(json::to_bytes(&message)?));
             let host = destination.host.map(|host| host.name.clone());
             sent.push(Sent { message, queued: host.is_some(), host });
+        }
+        for Sent { message, .. } in sent.iter().take_while(|_| self.has_hooks()) {
+            let to = message.to.as_deref().unwrap_or_default();
+            self.fire(
+                Event::BeforeInboxSend,
+                &[("from_agent", &message.from), ("to", to), ("msg_type", message.kind.as_str())],
+            );
         }
         self.transport(roster).deliver(&letters)?;
         Ok(sent)

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::board::Board;
-use super::{Priority, Status, Task};
+use super::{GetTask, Priority, Status, Task};
 use crate::json::Extra;
 use crate::team::Roster;
 use crate::{Error, Name, Operation, Result, Team};
@@ -55,6 +55,11 @@ impl CreateTask {
 impl Operation for CreateTask {
     const NAME: &'static str = "task.create";
     type Output = Task;
+
+    fn with_hooks(self, team: &Team, run: impl FnOnce(Self) -> Result<Task>) -> Result<Task> {
+        team.before_task_create(&self.subject, &self.owner);
+        run(self)
+    }
 
     fn apply(self, team: &Team) -> Result<Task> {
         team.change_board(|board, roster| {
@@ -110,6 +115,11 @@ impl UpdateTask {
 impl Operation for UpdateTask {
     const NAME: &'static str = "task.update";
     type Output = Task;
+
+    fn with_hooks(self, team: &Team, run: impl FnOnce(Self) -> Result<Task>) -> Result<Task> {
+        let was = team.run(GetTask { id: self.id.clone() })?.status;
+        run(self).inspect(|task| team.after_task_update(task, was))
+    }
 
     fn apply(self, team: &Team) -> Result<Task> {
         team.change_board(|board, roster| {

@@ -114,12 +114,7 @@ impl<'a> Graph<'a> {
 }
 
 impl Board<'_> {
-    /// Makes `dependent` wait for `blocker`. The caller checks for cycles.
-    pub fn link(&mut self, blocker: &str, dependent: &str) -> Result<()> {
-        self.link_all(&[(blocker.to_owned(), dependent.to_owned())])
-    }
-
-    /// The same for each `(blocker, dependent)`, in time that grows with their number.
+    /// Makes the second of each pair wait for the first. The caller checks for cycles.
     pub fn link_all(&mut self, edges: &[(String, String)]) -> Result<()> {
         for (blocker, dependent) in edges {
             if blocker == dependent {

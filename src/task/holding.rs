@@ -20,6 +20,14 @@ impl Operation for ClaimTask {
     const NAME: &'static str = "task.claim";
     type Output = Option<Task>;
 
+    fn with_hooks(self, team: &Team, run: impl FnOnce(Self) -> Result<Option<Task>>) -> Result<Option<Task>> {
+        let task = run(self)?;
+        task.iter()
+            .filter(|task| task.is_newly_claimed)
+            .for_each(|task| team.after_task_update(task, Status::Pending));
+        Ok(task)
+    }
+
     fn apply(self, team: &Team) -> Result<Option<Task>> {
         team.change_board(|board, roster| {
             let caller = team.caller(roster);
@@ -37,7 +45,7 @@ impl Operation for ClaimTask {
             if task.owner.is_empty() {
                 (task.owner, task.owner_by_claim) = (caller, true);
             }
-            Ok(Some(task.clone()))
+            Ok(Some(Task { is_newly_claimed: true, ..task.clone() }))
         })
     }
 }
@@ -208,15 +216,13 @@ impl Board<'_> {
         }
     }
 
-    /// A task that is reopened blocks those that have not started.
+    /// A task that is reopened holds up its dependents again.
     fn hold_back_dependents(&mut self, id: &str) -> Result<()> {
-        for dependent in self.get(id)?.blocks.clone() {
-            if self.get(&dependent).is_ok_and(|task| matches!(task.status, Status::Pending | Status::Blocked))
-                && dependent != id
-            {
-                self.link(id, &dependent)?;
-            }
-        }
+        let mut dependents = self.get(id)?.blocks.clone();
+        dependents.retain(|dependent| dependent != id && self.get(dependent).is_ok());
+        self.link_all(
+            &dependents.into_iter().map(|dependent| (id.to_owned(), dependent)).collect::<Vec<_>>(),
+        )?;
         self.refuse_cycles(&[id.to_owned()], |task| task.id.clone())
     }
 }

@@ -48,6 +48,10 @@ pub struct PlannedTask {
 }
 
 impl PlannedTask {
+    fn subject(&self) -> &str {
+        if self.subject.trim().is_empty() { self.name.trim() } else { self.subject.trim() }
+    }
+
     fn label(&self) -> &str {
         if self.name.trim().is_empty() { self.subject.trim() } else { self.name.trim() }
     }
@@ -76,6 +80,11 @@ impl Operation for ImportTasks {
     const NAME: &'static str = "task.import";
     type Output = Vec<Task>;
 
+    fn with_hooks(self, team: &Team, run: impl FnOnce(Self) -> Result<Vec<Task>>) -> Result<Vec<Task>> {
+        self.tasks.iter().for_each(|planned| team.before_task_create(planned.subject(), &planned.owner));
+        run(self)
+    }
+
     fn apply(self, team: &Team) -> Result<Vec<Task>> {
         if self.tasks.len() > MAX_PLANNED_TASKS {
             return Err(Error::invalid(format!("a plan holds at most {MAX_PLANNED_TASKS} tasks")));
@@ -88,14 +97,13 @@ impl Operation for ImportTasks {
             let (mut ids, mut by_name, mut by_subject) =
                 (Vec::new(), HashMap::new(), HashMap::<_, Vec<_>>::new());
             for (at, planned) in self.tasks.iter().enumerate() {
-                let subject =
-                    if planned.subject.trim().is_empty() { &planned.name } else { &planned.subject };
+                let subject = planned.subject();
                 let (description, owner) = (planned.description.clone(), planned.owner.clone());
                 let task = CreateTask {
                     description,
                     owner,
                     priority: planned.priority,
-                    ..CreateTask::titled(subject.trim())
+                    ..CreateTask::titled(subject)
                 };
                 ids.push(task.insert(board, roster).map_err(|error| within(at, error))?);
                 by_subject.entry(text::folded(subject)).or_default().push(at);

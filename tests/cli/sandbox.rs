@@ -74,6 +74,18 @@ impl Host {
         self.root().join("data").join(path)
     }
 
+    /// Every file and folder in the data dir, with each file's bytes.
+    pub fn files(&self) -> BTreeMap<PathBuf, Option<Vec<u8>>> {
+        let (mut found, mut folders) = (BTreeMap::new(), vec![self.data("")]);
+        while let Some(folder) = folders.pop() {
+            for path in std::fs::read_dir(folder).into_iter().flatten().map(|entry| entry.unwrap().path()) {
+                folders.extend(path.is_dir().then(|| path.clone()));
+                found.insert(path.clone(), path.is_file().then(|| std::fs::read(path).unwrap()));
+            }
+        }
+        found
+    }
+
     /// Any program, in this host's environment.
     pub fn program(&self, program: impl AsRef<std::ffi::OsStr>) -> Call {
         let mut command = match &self.namespace {
