@@ -174,7 +174,7 @@ fn a_broadcast_reaches_every_member_but_its_sender() {
 #[test]
 fn a_damaged_letter_is_set_aside_and_can_be_repaired_or_purged() {
     let host = team();
-    for name in ["msg-1-a.json", "msg-2-b.json"] {
+    for name in ["msg-1-a.json", "msg-1-b.json"] {
         fs::write(host.data("teams/t/inboxes/ann").join(name), "{broken").unwrap();
     }
     host.run("inbox send t ann good").ok();
