@@ -2,6 +2,7 @@
 
 mod code;
 mod delegate;
+mod departure;
 mod dispatch;
 mod hosts;
 mod invite;
@@ -9,7 +10,8 @@ mod join;
 
 use clawteam_transport::p2p::{Exit, Node};
 pub use code::InviteCode;
-pub use hosts::{HostStatus, Revoked};
+pub use departure::Revoked;
+pub use hosts::HostStatus;
 pub use invite::Invite;
 pub use join::Join;
 

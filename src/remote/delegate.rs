@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashSet};
 use std::net::SocketAddr;
 use std::os::unix::fs::MetadataExt;
 use std::sync::{Mutex, PoisonError};
+use std::time::{Duration, Instant};
 
 use clawteam_transport::Deadline;
 use clawteam_transport::p2p::{Census, Delegate, Event, Group, HostKey, Parcel, Peer, Verdict};
@@ -16,9 +17,17 @@ use crate::operation::{self, Request};
 use crate::team::{Origin, Roster};
 use crate::{Clawteam, Error, Identity, Name, Result, Team, text};
 
+/// A program that changed more lately than this may still be being written.
+const PROGRAM_SETTLES: Duration = Duration::from_secs(1);
+
+/// Its inode, time and length.
+type ProgramFile = (u64, i64, u64);
+
 pub(super) struct Rules {
     clawteam: Clawteam,
-    program_at_start: Option<(u64, i64)>,
+    program_at_start: Option<ProgramFile>,
+    /// The program as last seen, and since when it has looked so.
+    program_now: Mutex<(Option<ProgramFile>, Instant)>,
     /// Damage is met every few seconds, and logged once.
     reported: Mutex<HashSet<String>>,
 }
@@ -28,6 +37,7 @@ impl Rules {
         let unnamed = Identity { name: None, agent_id: None, user: None, ..clawteam.identity().clone() };
         Self {
             program_at_start: program_file(&clawteam),
+            program_now: Mutex::new((None, Instant::now())),
             clawteam: clawteam.with_identity(unnamed),
             reported: Mutex::default(),
         }
@@ -94,22 +104,32 @@ impl Delegate for Rules {
     fn observe(&self, group: &str, event: Event) {
         self.logged(self.team(group).and_then(|team| match event {
             Event::Connected { host, addresses } => connected(&team, host, addresses),
-            Event::Roster(roster) => learn(&team, operation::decode(&roster)?),
             Event::Announcement => team.note_change_at_home(),
-            Event::Excluded => team.mark_excluded().and_then(|()| team.note_change_at_home()),
+            Event::Excluded { version } => team.mark_excluded(Some(version)).and(team.note_change_at_home()),
+            Event::TurnedAway(host) => team.close_departure(host),
             Event::Returned(parcels) => tell_senders(&team, &parcels),
         }));
     }
 
+    fn save_roster(&self, group: &str, roster: &[u8]) -> bool {
+        self.logged(self.team(group).and_then(|team| learn(&team, operation::decode(roster)?))).is_some()
+    }
+
     fn is_superseded(&self) -> bool {
-        program_file(&self.clawteam).is_some_and(|now| self.program_at_start.is_some_and(|then| then != now))
+        let (now, mut seen) =
+            (program_file(&self.clawteam), self.program_now.lock().unwrap_or_else(PoisonError::into_inner));
+        if seen.0 != now {
+            *seen = (now, Instant::now());
+        }
+        now.zip(self.program_at_start).is_some_and(|(now, then)| now != then)
+            && seen.1.elapsed() >= PROGRAM_SETTLES
     }
 }
 
-/// Changes when the program is replaced; `None` while that is still being done.
-fn program_file(clawteam: &Clawteam) -> Option<(u64, i64)> {
+/// `None` while there is nothing to run.
+fn program_file(clawteam: &Clawteam) -> Option<ProgramFile> {
     let file = clawteam.environment().program.metadata().ok()?;
-    (file.mode() & 0o100 != 0 && file.len() > 0).then(|| (file.ino(), file.mtime()))
+    (file.mode() & 0o100 != 0 && file.len() > 0).then(|| (file.ino(), file.mtime(), file.len()))
 }
 
 fn group_of(team: &Team) -> Result<Option<Group>> {
@@ -120,12 +140,13 @@ fn group_of(team: &Team) -> Result<Option<Group>> {
     let Some(fabric) = roster.fabric.clone() else { return Ok(None) };
     Ok(Some(Group {
         name: team.name().to_string(),
-        id: fabric.hosts.team_id.clone(),
+        // A home picks its team's id, and must not be able to pick that of another home's team.
+        id: invite::fingerprint(&operation::encode(&(fabric.hosts.home, team.name(), &fabric.hosts.team_id))),
         dir: team.dir().to_owned(),
         home: fabric.hosts.home,
         peers: fabric.peers().map(|host| Peer { key: host.key, addresses: host.addresses.clone() }).collect(),
         version: fabric.hosts.version,
-        expects_guests: fabric.is_home() && team.has_open_invite(),
+        expects_guests: team.expects_guests(&fabric),
         roster: if fabric.is_home() { operation::encode(&SharedRoster::of(roster)) } else { Vec::new() },
     }))
 }

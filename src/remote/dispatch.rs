@@ -1,6 +1,6 @@
 //! All that one host can ask of another. Nothing here starts a command or takes a path.
 
-use super::hosts::Leave;
+use super::departure::Leave;
 use crate::conversation::HasUnreadStatus;
 use crate::operation::{Handler, Request, handler};
 use crate::team::{AddMember, RemoveMember};

@@ -1,4 +1,4 @@
-//! The hosts of a team: their state, and how one goes.
+//! The hosts of a team: their state, and what home tells them.
 
 use std::net::SocketAddr;
 
@@ -6,7 +6,7 @@ use clawteam_transport::p2p::{HostId, HostKey, Obstacle};
 use serde::{Deserialize, Serialize};
 
 use crate::team::{Fabric, Hosts, Roster, TeamConfig};
-use crate::{Error, Name, Operation, Result, Team};
+use crate::{Error, Name, Result, Team};
 
 /// One host, as this one sees it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -32,20 +32,6 @@ pub struct HostStatus {
     pub address: Option<SocketAddr>,
     /// Why it is not online.
     pub obstacle: Option<Obstacle>,
-}
-
-/// A host that is no longer in the team.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Revoked {
-    /// Its id.
-    pub id: HostId,
-    /// Its name.
-    pub name: Name,
-    /// The members that went with it.
-    pub agents: Vec<Name>,
-    /// The tasks that they held, now back on the board.
-    pub released_tasks: Vec<String>,
 }
 
 /// What home tells every host.
@@ -76,28 +62,17 @@ pub(super) fn machine_name() -> Name {
     full.split('.').next().and_then(|name| name.parse().ok()).unwrap_or_else(|| Name::literal("host"))
 }
 
-/// Takes the host that asks out of the team.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Leave;
-
-impl Operation for Leave {
-    const NAME: &'static str = "host.leave";
-    type Output = Revoked;
-
-    fn apply(self, team: &Team) -> Result<Revoked> {
-        team.remove_host(team.origin().ok_or_else(|| {
-            Error::refused(format!("this host is the home of team '{}', and cannot leave it", team.name()))
-                .hint(format!("`clawteam team cleanup {}` ends the team", team.name()))
-        })?)
-    }
-}
-
 impl Team {
     /// The team's hosts; none for a team that has never invited one.
     pub fn hosts(&self) -> Result<Vec<HostStatus>> {
         let roster = self.roster()?;
         let Some(fabric) = &roster.fabric else { return Ok(Vec::new()) };
-        let links = self.clawteam().node().status()?.map(|node| node.peers).unwrap_or_default();
+        if self.needs_node(fabric)? {
+            self.clawteam().node().wake();
+        }
+        let node = self.clawteam().node().status()?;
+        node.iter().try_for_each(|_| self.require_own_key(fabric, self.clawteam().node().key()?))?;
+        let links = node.map(|node| node.peers).unwrap_or_default();
         let mut hosts = Vec::new();
         for host in &fabric.hosts.all {
             let (id, local) = (host.key.id(), host.key == fabric.this_host);
@@ -119,32 +94,25 @@ impl Team {
         Ok(hosts)
     }
 
-    /// Shuts out the host with this id or name, with its members, and frees their tasks. Only home may.
-    pub fn revoke(&self, host: &str) -> Result<Revoked> {
-        self.require_home("revokes")?;
-        let fabric = self
-            .fabric()?
-            .ok_or_else(|| Error::not_found(format!("team '{}' has no other hosts", self.name())))?;
-        let host = fabric.hosts.find(host)?;
-        if host.key == fabric.this_host {
-            return Err(Error::refused(format!("'{}' is this host", host.name))
-                .hint(format!("`clawteam team hosts {}` lists the others", self.name())));
+    /// Whether the node has work here: another host, one that may yet dial in, or mail to return.
+    pub(crate) fn needs_node(&self, fabric: &Fabric) -> Result<bool> {
+        Ok(fabric.peers().next().is_some()
+            || self.expects_guests(fabric)
+            || self.p2p_transport(fabric).has_queued()?)
+    }
+
+    pub(super) fn expects_guests(&self, fabric: &Fabric) -> bool {
+        fabric.is_home() && (self.has_open_invite() || self.awaits_departed(&fabric.hosts))
+    }
+
+    /// Fails if the team knows this host by a key that it no longer has.
+    pub(super) fn require_own_key(&self, fabric: &Fabric, key: HostKey) -> Result<()> {
+        if fabric.this_host == key || !fabric.is_home() {
+            return Ok(());
         }
-        self.remove_host(host.key)
-    }
-
-    /// Takes this host and its members out of the team. What they have received stays readable.
-    pub fn leave(&self) -> Result<Revoked> {
-        let left = self.run(Leave)?;
-        self.mark_excluded()?;
-        Ok(left)
-    }
-
-    pub(super) fn mark_excluded(&self) -> Result<()> {
-        self.edit_roster(|roster| {
-            roster.fabric.iter_mut().for_each(|fabric| fabric.excluded = true);
-            Ok(())
-        })
+        let path = self.clawteam().node_dir().join("key");
+        Err(Error::damaged(&path, format!("it is not the key that team '{}' was made with", self.name()))
+            .hint("restore it from a backup and run `clawteam node stop`, or make a new team"))
     }
 
     pub(crate) fn require_home(&self, verb: &str) -> Result<()> {
@@ -153,22 +121,5 @@ impl Team {
             Some(fabric) => Err(Error::refused(format!("only the home of team '{}' {verb}", self.name()))
                 .hint(format!("run this on host '{}'", fabric.home()?.name))),
         }
-    }
-
-    fn remove_host(&self, key: HostKey) -> Result<Revoked> {
-        let host = self.edit_roster(|roster| {
-            let hosts = roster.fabric.as_mut().map(|fabric| &mut fabric.hosts.all);
-            let host = hosts.and_then(|hosts| hosts.extract_if(.., |host| host.key == key).next());
-            let host = host.ok_or_else(|| Error::not_found("that host has already gone"))?;
-            self.void_invites_of(key)?;
-            roster.config.members.retain(|member| !host.agents.contains(&member.name));
-            Ok(host)
-        })?;
-        let mark = host.mark("");
-        // As home itself: a request's deadline must not stop this halfway.
-        let released_tasks = self.clawteam().team_at(self.name().clone()).release_tasks(|holder| {
-            holder.ends_with(&mark) || host.agents.iter().any(|agent| **agent == *holder)
-        })?;
-        Ok(Revoked { id: key.id(), name: host.name, agents: host.agents, released_tasks })
     }
 }

@@ -52,7 +52,7 @@ pub(super) struct Knock {
     pub member: AddMember,
 }
 
-fn fingerprint(secret: &[u8]) -> String {
+pub(super) fn fingerprint(secret: &[u8]) -> String {
     data_encoding::HEXLOWER.encode(&Blake2s256::digest(secret))
 }
 
@@ -69,7 +69,7 @@ impl Team {
         let mut addresses = node.start()?.addresses;
         let expires_at = time::write(jiff::Timestamp::now() + lifetime);
         self.edit_roster(|roster| {
-            roster.fabric.get_or_insert_with(|| {
+            let fabric = roster.fabric.get_or_insert_with(|| {
                 let home =
                     Host { key, name: machine_name(), addresses: addresses.clone(), agents: Vec::new() };
                 Fabric::new(
@@ -77,6 +77,7 @@ impl Team {
                     Hosts { team_id: random_hex::<16>(), version: 0, home: key, all: vec![home] },
                 )
             });
+            self.require_own_key(fabric, key)?;
             let mut invites = self.invites()?;
             invites.retain(|_, issued| time::since(&issued.expires_at).is_some_and(|ago| ago < REMEMBERED));
             invites.insert(fingerprint(&secret), Issued { expires_at: expires_at.clone(), used_by: None });
@@ -116,32 +117,28 @@ impl Team {
 
     /// The invite is bound to the guest before the roster changes. So a crash between the two
     /// lets in nobody else, and the same guest can simply try again.
-    fn redeem(&self, roster: &mut Roster, mut guest: Host, knock: Knock) -> Result<()> {
+    fn redeem(&self, roster: &mut Roster, guest: Host, knock: Knock) -> Result<()> {
         let mut invites = self.invites()?;
         let issued = invites.get_mut(&fingerprint(&knock.secret)).ok_or_else(|| spent("is not known"))?;
         if issued.used_by.is_some_and(|host| host != guest.key) {
             return Err(spent("has been used"));
         }
-        if issued.expires_at <= time::now() {
+        if issued.used_by.is_none() && issued.expires_at <= time::now() {
             return Err(spent("has expired"));
         }
-        let (key, hosts) =
-            (guest.key, &mut roster.fabric.as_mut().ok_or_else(|| spent("is not known"))?.hosts);
+        let (key, name) = (guest.key, &knock.member.name);
+        let hosts = &mut roster.fabric.as_mut().ok_or_else(|| spent("is not known"))?.hosts;
+        let is_listed = hosts.get(key).is_some_and(|host| host.agents.contains(name));
+        let is_member = |name: &Name| roster.config.members.iter().any(|member| member.name == *name);
         match hosts.get(key) {
-            Some(host) if host.agents.contains(&knock.member.name) => {}
-            Some(_) if issued.used_by.is_some() => return Err(spent("has been used")),
+            Some(_) if is_listed && is_member(name) => {}
+            // A crash between home's two files leaves a host whose first agent is not yet a member.
+            Some(host) if issued.used_by.is_some() && host.agents.iter().any(is_member) => {
+                return Err(spent("has been used"));
+            }
             known => {
                 if known.is_none() {
-                    if hosts.all.len() >= MAX_HOSTS || hosts.all.iter().any(|host| host.key.id() == key.id())
-                    {
-                        return Err(Error::refused(format!(
-                            "the team has no room for this host; the limit is {MAX_HOSTS}"
-                        )));
-                    }
-                    if hosts.all.iter().any(|host| host.name.eq_ignore_ascii_case(&guest.name)) {
-                        guest.name = format!("{:.50}-{:.6}", guest.name, key.id()).parse()?;
-                    }
-                    hosts.all.push(guest);
+                    seat(hosts, guest)?;
                 }
                 let identity = Identity { user: knock.user, ..self.clawteam().identity().clone() };
                 roster.add(knock.member.into_member(&identity), Some(key))?;
@@ -150,6 +147,24 @@ impl Team {
         issued.used_by = Some(key);
         json::write(&self.invites_path(), &invites)
     }
+}
+
+/// Adds a host under an id and a name that no other has.
+fn seat(hosts: &mut Hosts, mut guest: Host) -> Result<()> {
+    if hosts.all.len() >= MAX_HOSTS {
+        return Err(Error::refused(format!("the team has no room for this host; the limit is {MAX_HOSTS}"))
+            .hint("revoke a host that is no longer used"));
+    }
+    let is_taken = |name: &Name| hosts.all.iter().any(|host| host.name.eq_ignore_ascii_case(name));
+    if is_taken(&guest.name) {
+        guest.name = format!("{:.50}-{:.6}", guest.name, guest.key.id()).parse()?;
+    }
+    if is_taken(&guest.name) || hosts.all.iter().any(|host| host.key.id() == guest.key.id()) {
+        return Err(Error::refused("another host of the team has this host's name or id")
+            .hint("join from another data dir, which has a key of its own"));
+    }
+    hosts.all.push(guest);
+    Ok(())
 }
 
 fn spent(how: &str) -> Error {

@@ -46,7 +46,12 @@ impl Clawteam {
         let shared: SharedRoster = operation::decode::<Result<_>>(&reply)??;
         let roster = shared.adopt(&team, key, code.home())?;
         team.files().create_inbox(&roster.find(&agent, None)?.inbox())?;
-        team.write_roster(&roster, false)?;
+        if team.config_path().exists() {
+            // Under the lock, since the node may be noting that this host was out.
+            team.edit_roster(|old| Ok(std::mem::replace(old, roster)))?;
+        } else {
+            team.write_roster(&roster, false)?;
+        }
         node.wake();
         Ok(team)
     }

@@ -2,18 +2,21 @@
 //!
 //! Files are created 0600 and folders 0700.
 
+use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 use std::thread;
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{At, Result, if_present};
 
 const TEMPORARY: &str = ".tmp-";
+/// Writers sweep only these, since they also write in folders that are the user's.
+const OWN_TEMPORARY: &str = ".tmp-clawteam-";
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
 /// Files open at once while staging; macOS allows a process 256 by default.
 const STAGED_AT_ONCE: usize = 128;
@@ -134,6 +137,20 @@ pub fn sweep(dir: &Path, names: &[String]) -> Result<usize> {
     Ok(removed)
 }
 
+/// Sweeps `dir` if this is its first change in the present ten minutes. So any folder that is in
+/// use gets cleared, and a write costs the same however many files are there.
+fn sweep_now_and_then(dir: &Path) -> Option<usize> {
+    let period = |time: SystemTime| {
+        time.duration_since(SystemTime::UNIX_EPOCH)
+            .map_or(0, |time| time.as_secs() / ABANDONED_AFTER.as_secs())
+    };
+    if period(fs::metadata(dir).ok()?.modified().ok()?) == period(SystemTime::now()) {
+        return None;
+    }
+    let names = fs::read_dir(dir).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
+    sweep(dir, &names.filter(|name| name.starts_with(OWN_TEMPORARY)).collect::<Vec<_>>()).ok()
+}
+
 /// How long ago a file was written, if it is there.
 pub fn age(path: &Path) -> Result<Option<Duration>> {
     let written = if_present(fs::metadata(path).and_then(|file| file.modified())).at("read", path)?;
@@ -142,7 +159,13 @@ pub fn age(path: &Path) -> Result<Option<Duration>> {
 
 /// Writes each body to a synced temporary file in its folder.
 pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<Vec<TempPath>> {
-    let mut files = files.into_iter().peekable();
+    let mut seen = HashSet::new();
+    let sweep = |(dir, _): &(&'a Path, _)| {
+        if seen.insert(*dir) {
+            sweep_now_and_then(dir);
+        }
+    };
+    let mut files = files.into_iter().inspect(sweep).peekable();
     let mut staged = Vec::new();
     while files.peek().is_some() {
         let written: Vec<_> = files
@@ -157,7 +180,8 @@ pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -
 }
 
 fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
-    let create = || tempfile::Builder::new().prefix(TEMPORARY).make_in(dir, create_new).at("write in", dir);
+    let create =
+        || tempfile::Builder::new().prefix(OWN_TEMPORARY).make_in(dir, create_new).at("write in", dir);
     let mut file = creating_dir(dir, create)?;
     file.as_file_mut().write_all(body).at("write in", dir)?;
     Ok(file)

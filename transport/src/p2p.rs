@@ -16,6 +16,9 @@ mod control;
 mod delegate;
 mod dial;
 mod discovery;
+#[cfg(any(test, feature = "fuzzing"))]
+#[doc(hidden)]
+pub mod fuzzing;
 mod gate;
 mod handle;
 mod intake;
@@ -42,8 +45,9 @@ pub use node::{Exit, Node};
 use crate::file::{Posting, checked_name};
 use crate::{Claims, Error, FileTransport, Letter, Result, Transport, Watch};
 
-/// The most letters that a host has sent to another without an ack.
-pub(crate) const MAX_UNACKED_LETTERS: usize = link::WINDOW * outbox::BATCH_LETTERS;
+/// The most letters that a host may send again: those with no ack, and those whose removal from its
+/// outbox is not yet synced.
+pub(crate) const MAX_REPEATED_LETTERS: usize = (link::WINDOW + 1) * outbox::BATCH_LETTERS;
 
 /// A [`FileTransport`] that also takes letters for `<inbox>@<host id>`. Those wait in a synced
 /// outbox until that host has acked them, so a delivery never waits for the network.
@@ -76,6 +80,26 @@ impl P2pTransport {
     /// How many letters `host` has yet to ack.
     pub fn queued(&self, host: HostId) -> Result<usize> {
         outbox::queue(&self.files, host).len()
+    }
+
+    /// Sleeps until `hosts` have acked every letter. False if `watch` ends first.
+    pub fn flush(&self, hosts: &[HostId], watch: &mut Watch) -> Result<bool> {
+        for queue in hosts.iter().map(|host| outbox::queue(&self.files, *host)) {
+            if !queue.is_empty()? {
+                watch.folder(queue.dir());
+                if watch.until(|| queue.is_empty().map(|empty| empty.then_some(())))?.is_none() {
+                    return Ok(false);
+                }
+            }
+        }
+        Ok(true)
+    }
+
+    /// Whether any letter waits for any host.
+    pub fn has_queued(&self) -> Result<bool> {
+        outbox::hosts(&self.files)?
+            .into_iter()
+            .try_fold(false, |found, host| Ok(found || !outbox::queue(&self.files, host).is_empty()?))
     }
 }
 

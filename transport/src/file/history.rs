@@ -3,7 +3,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Tag;
-use crate::p2p::{HostId, MAX_UNACKED_LETTERS};
+use crate::p2p::{HostId, MAX_REPEATED_LETTERS};
 use crate::{Result, durable};
 
 /// The record of every letter: `evt-<tag>.json`, or `evt-<tag>@<host>.json` if another host sent
@@ -56,7 +56,7 @@ impl History {
         let (mut seen, mut removed) = (HashMap::new(), 0);
         for (written, name) in &entries {
             let may_recur = name.split_once('@').is_some_and(|(_, host)| {
-                *seen.entry(host).and_modify(|count| *count += 1).or_insert(1) <= MAX_UNACKED_LETTERS
+                *seen.entry(host).and_modify(|count| *count += 1).or_insert(1) <= MAX_REPEATED_LETTERS
             });
             if *written > age && !may_recur {
                 removed += usize::from(durable::unlink(&self.dir.join(name))?);

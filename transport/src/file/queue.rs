@@ -93,6 +93,17 @@ impl Queue {
         Ok(durable::list(&self.dir)?.into_iter().filter_map(Entry::from_file_name).count())
     }
 
+    /// Stops at the first letter, so it is cheap however many there are.
+    pub fn is_empty(&self) -> Result<bool> {
+        for entry in if_present(fs::read_dir(&self.dir)).at("list", &self.dir)?.into_iter().flatten() {
+            let name = entry.at("list", &self.dir)?.file_name().into_string();
+            if name.ok().and_then(Entry::from_file_name).is_some() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
+    }
+
     /// The letters, oldest first, for a caller that only looks.
     pub fn entries(&self) -> Result<Vec<Entry>> {
         Ok(in_order(self.list()?))

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::HostKey;
+use super::{HostId, HostKey};
 use crate::Deadline;
 
 /// Hosts that exchange mail.
@@ -13,7 +13,7 @@ use crate::Deadline;
 pub struct Group {
     /// Its name on this host.
     pub name: String,
-    /// What all its hosts know it by.
+    /// What all its hosts know it by. No two groups of one host may share it.
     pub id: String,
     /// The folder of its [`FileTransport`](crate::FileTransport).
     pub dir: PathBuf,
@@ -25,8 +25,18 @@ pub struct Group {
     pub roster: Vec<u8>,
     /// Grows with each change of the roster.
     pub version: u64,
-    /// Whether a host may be about to join, which keeps the node running.
+    /// Whether a host that is not a peer may yet dial in, which keeps the node running.
     pub expects_guests: bool,
+}
+
+impl Group {
+    pub(super) fn has(&self, host: HostId) -> bool {
+        self.peers.iter().any(|peer| peer.key.id() == host)
+    }
+
+    pub(super) fn needs_node(&self) -> bool {
+        self.expects_guests || !self.peers.is_empty()
+    }
 }
 
 /// Another host of a [`Group`].
@@ -79,12 +89,15 @@ pub enum Event {
         /// Where it can be reached.
         addresses: Vec<SocketAddr>,
     },
-    /// Home sent its [`Group::roster`].
-    Roster(Vec<u8>),
     /// Home called [`NodeHandle::announce`](super::NodeHandle::announce).
     Announcement,
     /// Home says that this host no longer belongs.
-    Excluded,
+    Excluded {
+        /// This host's [`Group::version`] before it asked. With another, it may have joined since.
+        version: u64,
+    },
+    /// A host has dialled in, and heard that it does not belong.
+    TurnedAway(HostKey),
     /// Letters from this host, each with the reason, are about to go to dead letters.
     Returned(Vec<(Parcel, String)>),
 }
@@ -108,6 +121,11 @@ pub trait Delegate: Send + Sync + 'static {
 
     /// Takes note of an event.
     fn observe(&self, group: &str, event: Event);
+
+    /// Keeps the [`Group::roster`] that home sent. If it cannot, it is asked again in a few seconds.
+    fn save_roster(&self, _group: &str, _roster: &[u8]) -> bool {
+        true
+    }
 
     /// Whether the node should make way for a newer program. Asked every few seconds.
     fn is_superseded(&self) -> bool {

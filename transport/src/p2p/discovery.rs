@@ -16,7 +16,12 @@ pub(super) struct Discovery {
 
 impl Discovery {
     /// Announces `host` at `local`, and browses from now on.
-    pub fn start(host: HostId, local: SocketAddr) -> mdns_sd::Result<Self> {
+    pub fn unless_on_loopback(host: HostId, local: SocketAddr) -> Option<Self> {
+        let started = (!local.ip().is_loopback()).then(|| Self::start(host, local))?;
+        started.inspect_err(|error| tracing::warn!("mDNS is off: {error}")).ok()
+    }
+
+    fn start(host: HostId, local: SocketAddr) -> mdns_sd::Result<Self> {
         let daemon = ServiceDaemon::new()?;
         let faults = daemon.monitor()?;
         if !local.ip().is_unspecified() {

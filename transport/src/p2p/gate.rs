@@ -11,7 +11,7 @@ use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader};
 /// The longest Noise message.
 pub(super) const MAX_FRAME_BYTES: usize = 65_535;
 /// All that is let through before a connection is trusted.
-const STRANGER_BYTES: usize = 4096;
+pub(super) const STRANGER_BYTES: usize = 4096;
 const LONG: u8 = 0b010;
 const COMMAND: u8 = 0b100;
 

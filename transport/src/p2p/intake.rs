@@ -41,6 +41,10 @@ pub(super) fn store(
     parcels: &[Parcel],
     judge: impl FnOnce(&[&Parcel]) -> Vec<Verdict>,
 ) -> Result<Option<Vec<Refusal>>> {
+    // The group has been removed, and a lock would bring its folder back.
+    if !files.dir().exists() {
+        return Ok(None);
+    }
     // A store begun by an earlier task or node may still be running.
     let _alone = Lock::exclusive(&files.history().dir().join(format!(".intake-{from}")))?;
     let (mut refused, mut known, mut new, mut tags) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
@@ -99,9 +103,11 @@ fn publish(files: &FileTransport, arrivals: &[(usize, Arrival)]) -> Result<()> {
     }
     for (inbox, staged) in by_inbox(arrivals) {
         let mut tail = inbox.lock_tail(staged.len())?;
-        for file in staged.into_iter().filter(|file| file.exists()) {
-            let tag = tail.next_tag();
-            tail.publish(file, &tag, None)?;
+        for file in staged {
+            if file.try_exists().at("read", file)? {
+                let tag = tail.next_tag();
+                tail.publish(file, &tag, None)?;
+            }
         }
         drop(tail);
         durable::sync_dir(inbox.dir())?;
@@ -115,4 +121,28 @@ fn by_inbox<'a>(arrivals: &'a [(usize, Arrival)]) -> BTreeMap<&'a Queue, Vec<&'a
         inboxes.entry(inbox).or_default().push(staged);
     }
     inboxes
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn no_name_in_a_letter_leads_outside_its_inbox() {
+        let root = tempfile::tempdir().unwrap();
+        let files = FileTransport::new(root.path().join("team"));
+        files.create_inbox("ann").unwrap();
+        let (good, outside) = ("1700000000000-0a", root.path().join("out").display().to_string());
+        let names = ["..", "../../out", &outside, "ann/../../../out", ".order", "ann\0", &"a".repeat(999)];
+        let parcel = |tag: &str, to: &str| Parcel { tag: tag.into(), recipient: to.into(), body: vec![1] };
+        let parcels: Vec<_> = names
+            .iter()
+            .flat_map(|name| [parcel(good, name), parcel(name, "ann"), parcel(&format!("{good}/{name}"), "")])
+            .collect();
+        let accept = |new: &[&Parcel]| vec![Verdict::Accept; new.len()];
+        let refused = store(&files, "0123456789ab".parse().unwrap(), &parcels, accept).unwrap().unwrap();
+        assert_eq!(refused.len(), parcels.len());
+        assert_eq!(durable::list(root.path()).unwrap(), ["team"]);
+        assert!(durable::list(&files.dir().join("inboxes/ann")).unwrap().is_empty());
+    }
 }

@@ -4,10 +4,12 @@ use std::str::FromStr;
 
 use data_encoding::HEXLOWER_PERMISSIVE as HEX;
 use serde::{Deserialize, Serialize};
+use snow::params::DHChoice;
+use snow::resolvers::{CryptoResolver, DefaultResolver};
+use snow::types::Dh;
 
-use super::seal;
 use crate::durable::{self, Lock};
-use crate::{Error, Result};
+use crate::{Error, Result, random_bytes};
 
 /// A host's public key, which is its identity.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
@@ -73,22 +75,36 @@ pub(super) struct KeyPair {
 }
 
 impl KeyPair {
+    pub fn from_private(private: [u8; 32]) -> Self {
+        Self { private, public: HostKey(curve(&private).pubkey().try_into().expect("a key has 32 bytes")) }
+    }
+
     pub fn load_or_create(dir: &Path) -> Result<Self> {
         let path = dir.join("key");
         let _lock = Lock::exclusive(&dir.join("key.lock"))?;
-        let bytes = match durable::read(&path)? {
-            Some(bytes) => bytes,
-            None => {
-                let pair =
-                    seal::noise().generate_keypair().map_err(|error| Error::Node(error.to_string()))?;
-                let bytes = [pair.private, pair.public].concat();
-                durable::replace(&path, &bytes)?;
-                bytes
-            }
+        let Some(bytes) = durable::read(&path)? else {
+            let pair = Self::from_private(random_bytes());
+            durable::replace(&path, &pair.to_bytes())?;
+            return Ok(pair);
         };
-        match bytes.as_chunks() {
-            ([private, public], []) => Ok(Self { private: *private, public: HostKey(*public) }),
-            _ => Err(Error::Damaged { path, cause: "it does not hold a key pair".into() }),
-        }
+        let pair = bytes.first_chunk().map(|private| Self::from_private(*private));
+        pair.filter(|pair| pair.to_bytes() == bytes)
+            .ok_or(Error::Damaged { path, cause: "it does not hold a key pair".into() })
     }
+
+    fn to_bytes(&self) -> Vec<u8> {
+        [self.private, self.public.0].concat()
+    }
+
+    /// False for a point of low order. Noise and snow accept those, and anyone can act as one.
+    pub fn shares_a_secret_with(&self, other: HostKey) -> bool {
+        let mut secret = [0; 32];
+        curve(&self.private).dh(&other.0, &mut secret).is_ok() && secret != [0; 32]
+    }
+}
+
+fn curve(private: &[u8; 32]) -> Box<dyn Dh> {
+    let mut curve = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("snow is built with X25519");
+    curve.set(private);
+    curve
 }

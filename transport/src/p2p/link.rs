@@ -99,6 +99,11 @@ impl Link {
         self.session.as_ref().is_some_and(|session| session.beat.is_some())
     }
 
+    /// Whether the other host is owed the answer to a call that is running.
+    pub fn is_answering(&self) -> bool {
+        self.is_online() && self.callee.is_busy()
+    }
+
     pub fn round_trip(&self) -> Option<Duration> {
         self.session.as_ref()?.round_trip
     }
@@ -169,6 +174,7 @@ impl Link {
                     self.send_beat(now);
                 }
             }
+            Some(Frame::Goodbye) => self.close("it said goodbye"),
             Some(_) if session.beat.is_none() => self.close("a frame before the first beat"),
             Some(Frame::Mail { version, parcels }) if session.arrived.len() < WINDOW => {
                 session.arrived.push_back((version, Arc::new(parcels)));

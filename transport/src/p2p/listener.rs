@@ -12,9 +12,10 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::oneshot;
 use tokio::task::{AbortHandle, JoinSet, spawn_blocking};
 
+use super::Event;
 use super::dial::Met;
 use super::gate::{self, Role};
-use super::node::Shared;
+use super::node::{Shared, Standing};
 use super::peer::Input;
 use super::pipe::Pipe;
 use super::seal::Handshake;
@@ -110,16 +111,21 @@ async fn meet(stream: TcpStream, unpaired: Unpaired, shared: Arc<Shared>) -> io:
         session.linger().await;
         return Ok(());
     };
-    match shared.member(&group, host) {
-        Ok(peer) => {
+    match shared.standing(&group, host).await {
+        Standing::Member(peer) => {
             let mut session = handshake.answer(&open).await?;
             let first_frame = Some(session.receive().await?);
             session.trust();
             shared.addresses().confirm(host.id(), address);
             let _ = peer.send(Input::Met(Box::new(Met { session, listening: hello.listening, first_frame })));
         }
-        Err(certain) if certain => handshake.answer(&Welcome::Unknown).await?.linger().await,
-        Err(_) => {}
+        Standing::Outsider(group) => {
+            handshake.answer(&Welcome::Unknown).await?.linger().await;
+            if let Some(group) = group {
+                shared.tell(&group, Event::TurnedAway(host)).await;
+            }
+        }
+        Standing::Unclear => {}
     }
     Ok(())
 }

@@ -1,29 +1,27 @@
-//! The background process's main loop: it keeps one task for each peer, and serves commands.
+//! The background process's life: how it starts, what it runs side by side, and when it ends.
 
-use std::collections::HashMap;
-use std::io;
+mod groups;
+mod orders;
+
 use std::net::SocketAddr;
-use std::os::unix::fs::{FileExt, MetadataExt};
+use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
-use tokio::net::unix::pipe;
+pub(super) use groups::{Reading, Standing};
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Semaphore, mpsc, oneshot};
+use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, MissedTickBehavior, interval, interval_at};
+use tokio::time::{Instant, timeout};
 
 use super::addresses::AddressBook;
-use super::control::{self, CallReply, KnockReply, Order, Paths, Ring};
+use super::control::Paths;
 use super::discovery::Discovery;
 use super::handle::within;
 use super::keys::KeyPair;
-use super::peer::{Input, PeerTask};
-use super::wire::{self, Listening};
-use super::{CallError, Delegate, Group, HostId, HostKey, NodeHandle, NodeStatus, dial, listener, outbox};
-use crate::durable::{self, Lock};
+use super::{Delegate, Group, NodeHandle, listener};
+use crate::durable::Lock;
 use crate::error::At;
 use crate::{Error, Result, raise_open_file_limit};
 
@@ -54,25 +52,20 @@ pub enum Exit {
     Superseded,
 }
 
-type PeerHandle = mpsc::UnboundedSender<Input>;
-
+/// What all of a node's tasks use.
 pub(super) struct Shared {
     pub keys: KeyPair,
     pub local: SocketAddr,
     pub delegate: Arc<dyn Delegate>,
     /// Calls may wait on a lock, and must leave threads free for mail.
-    pub callers: Arc<Semaphore>,
+    pub callers: Semaphore,
     pub guests: Semaphore,
+    /// Asks for the groups to be read again.
+    pub changed: Notify,
+    discovers: bool,
     addresses: Mutex<AddressBook>,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    groups: Vec<Arc<Group>>,
-    incomplete: bool,
-    /// By group id and host.
-    peers: HashMap<(String, HostKey), PeerHandle>,
+    groups: groups::Groups,
+    last_used: Mutex<Instant>,
 }
 
 impl Node {
@@ -88,76 +81,65 @@ impl Node {
             runtime.shutdown_timeout(Duration::from_secs(1));
             drop(lock);
             // A command that added a group just now saw a live bell, and started nobody.
-            if !matches!(exit, Ok(Exit::Idle)) || !delegate.census().groups.iter().any(needs_node) {
+            if !matches!(exit, Ok(Exit::Idle)) || !delegate.census().groups.iter().any(Group::needs_node) {
                 return exit;
             }
         }
     }
 
     async fn serve(&self, paths: &Paths, delegate: Arc<dyn Delegate>) -> Result<Exit> {
-        let listener = listener::bind(&self.dir, self.bind)?;
+        let (keys, listener) = (KeyPair::load_or_create(&self.dir)?, listener::bind(&self.dir, self.bind)?);
+        let local = listener.local_addr().at("start", &self.dir)?;
+        let discovery = Discovery::unless_on_loopback(keys.public.id(), local);
         let shared = Arc::new(Shared {
-            keys: KeyPair::load_or_create(&self.dir)?,
-            local: listener.local_addr().at("start", &self.dir)?,
+            keys,
+            local,
             delegate,
-            callers: Arc::new(Semaphore::new(CALLS_AT_ONCE)),
+            callers: Semaphore::new(CALLS_AT_ONCE),
             guests: Semaphore::new(1),
+            changed: Notify::new(),
+            discovers: discovery.is_some(),
             addresses: Mutex::new(AddressBook::open(&self.dir)),
-            state: Mutex::default(),
+            groups: groups::Groups::default(),
+            last_used: Mutex::new(Instant::now()),
         });
         let mut terminate = signal(SignalKind::terminate()).at("start", &self.dir)?;
         let mut interrupt = signal(SignalKind::interrupt()).at("start", &self.dir)?;
-        let (bell, bell_inode) = open_bell(paths)?;
-        let mut rings = BufReader::new(bell).split(b'\n');
-        tracing::info!("host {} listens on {}", shared.keys.public.id(), shared.local);
+        let (bell, doorway) = orders::open(paths)?;
+        tracing::info!("host {} listens on {local}", shared.keys.public.id());
         tokio::spawn(listener::serve(listener, shared.clone()));
-        let discovery = shared.discover();
-        shared.reload();
-
-        let (mut orders, mut chores, mut was_idle) = (JoinSet::new(), JoinSet::new(), false);
-        let mut review = interval(REVIEW);
-        review.set_missed_tick_behavior(MissedTickBehavior::Delay);
-        loop {
-            tokio::select! {
-                _ = terminate.recv() => return Ok(Exit::Stopped),
-                _ = interrupt.recv() => return Ok(Exit::Stopped),
-                Some(_) = orders.join_next() => was_idle = false,
-                Some(_) = chores.join_next() => {}
-                line = rings.next_segment() => {
-                    match serde_json::from_slice(&line.at("read", &paths.bell())?.unwrap_or_default()) {
-                        Ok(Ring::Stop) => return Ok(Exit::Stopped),
-                        Ok(Ring::Reload) => {
-                            shared.reload();
-                            shared.return_stray_mail(&mut chores);
-                        }
-                        Ok(Ring::Mail(group, host)) => shared.send(&group, host, Input::Mail),
-                        Ok(Ring::Announce(group)) => shared.announce(&group),
-                        Ok(Ring::Order(id)) => drop(orders.spawn(obey(shared.clone(), paths.order(&id), discovery))),
-                        Err(error) => tracing::warn!("an unknown ring: {error}"),
-                    }
-                }
-                _ = review.tick() => {
-                    if !paths.bell().metadata().is_ok_and(|bell| bell.ino() == bell_inode) {
-                        return Ok(Exit::Stopped);
-                    }
-                    shared.reload();
-                    shared.return_stray_mail(&mut chores);
-                    let quiet = orders.is_empty() && chores.is_empty();
-                    let idle = quiet && self.leaves_when_idle && !shared.is_needed();
-                    if std::mem::replace(&mut was_idle, idle) && idle {
-                        return Ok(Exit::Idle);
-                    }
-                    if shared.delegate.is_superseded() {
-                        return Ok(Exit::Superseded);
-                    }
-                }
-            }
+        tokio::spawn(follow(discovery, shared.clone()));
+        tokio::select! {
+            _ = terminate.recv() => Ok(Exit::Stopped),
+            _ = interrupt.recv() => Ok(Exit::Stopped),
+            stopped = orders::serve(bell, paths, &shared) => stopped.map(|()| Exit::Stopped),
+            exit = self.review(&doorway, &shared) => Ok(exit),
         }
     }
-}
 
-fn needs_node(group: &Group) -> bool {
-    group.expects_guests || !group.peers.is_empty()
+    /// Keeps up with the groups until there is a reason to end.
+    async fn review(&self, doorway: &orders::Doorway, shared: &Arc<Shared>) -> Exit {
+        let (mut chores, mut was_needed) = (JoinSet::new(), true);
+        while doorway.tidy() {
+            shared.reload().await;
+            while chores.try_join_next().is_some() {}
+            if chores.is_empty() {
+                shared.return_stray_mail(&mut chores);
+            }
+            let needed = shared.is_needed() || !chores.is_empty();
+            if std::mem::replace(&mut was_needed, needed) || needed {
+                shared.note_use();
+            }
+            if self.leaves_when_idle && locked(&shared.last_used).elapsed() >= REVIEW {
+                return Exit::Idle;
+            }
+            if shared.delegate.is_superseded() {
+                return Exit::Superseded;
+            }
+            let _ = timeout(REVIEW, shared.changed.notified()).await;
+        }
+        Exit::Stopped
+    }
 }
 
 /// Takes the lock, unless its holder is serving. One that is starting or ending is waited for.
@@ -176,175 +158,25 @@ fn take_over(paths: &Paths) -> Result<Option<Lock>> {
     Ok(lock)
 }
 
-fn open_bell(paths: &Paths) -> Result<(pipe::Receiver, u64)> {
-    let path = paths.bell();
-    durable::create_dir(&paths.orders())?;
-    for left in durable::list(&paths.orders())?.into_iter().map(|name| paths.orders().join(name)) {
-        if durable::age(&left)?.is_some_and(|age| age > REVIEW) {
-            durable::unlink(&left)?;
-        }
+async fn follow(discovery: Option<Discovery>, shared: Arc<Shared>) {
+    while let Some(discovery) = &discovery
+        && let Some((host, addresses)) = discovery.next().await
+    {
+        shared.addresses().discover(host, addresses);
+        shared.discovered(host);
     }
-    if !path.exists() {
-        control::make_pipe(&path)?;
-    }
-    let bell = control::open_pipe(&path, true).at("open", &path)?;
-    let inode = bell.metadata().at("open", &path)?.ino();
-    Ok((pipe::Receiver::from_file(bell).at("open", &path)?, inode))
 }
 
-/// Carries out a command's order. An error means that the command has gone.
-async fn obey(
-    shared: Arc<Shared>,
-    [order_path, reply_path]: [PathBuf; 2],
-    discovery: bool,
-) -> io::Result<()> {
-    let (order, reply_pipe) = (std::fs::read(&order_path), control::open_pipe(&reply_path, false));
-    std::fs::remove_file(order_path).and(std::fs::remove_file(reply_path))?;
-    let (order, mut reply_pipe) = (wire::decode(&order?)?, pipe::Sender::from_file(reply_pipe?)?);
-    let work = async {
-        match order {
-            Order::Status => wire::encode(&shared.status(discovery).await),
-            Order::Knock { host, hints, request } => {
-                let reply: KnockReply =
-                    dial::knock(shared, host, hints, request.into_vec()).await.map(Into::into);
-                wire::encode(&reply)
-            }
-            Order::Call { group, host, request, asked, patience } => {
-                let (reply, outcome) = oneshot::channel();
-                shared.send(
-                    &group,
-                    host,
-                    Input::Call { request: request.into_vec(), asked, patience, reply },
-                );
-                let reply: CallReply = outcome.await.unwrap_or(Err(CallError::Unconfirmed)).map(Into::into);
-                wire::encode(&reply)
-            }
-        }
-    };
-    tokio::pin!(work);
-    let second = Duration::from_secs(1);
-    let mut signs_of_life = interval_at(Instant::now() + second, second);
-    loop {
-        tokio::select! {
-            _ = signs_of_life.tick() => reply_pipe.write_u8(control::WORKING).await?,
-            reply = &mut work => {
-                let length = (reply.len() as u64).to_le_bytes();
-                return reply_pipe.write_all(&[&[control::REPLY], &length[..], &reply].concat()).await;
-            }
-        }
-    }
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
 impl Shared {
     pub fn addresses(&self) -> MutexGuard<'_, AddressBook> {
-        self.addresses.lock().unwrap_or_else(PoisonError::into_inner)
+        locked(&self.addresses)
     }
 
-    fn state(&self) -> MutexGuard<'_, State> {
-        self.state.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn is_needed(&self) -> bool {
-        self.state().groups.iter().any(|group| needs_node(group))
-    }
-
-    /// Reads the groups, and starts and ends peer tasks to match.
-    pub fn reload(self: &Arc<Self>) {
-        let census = self.delegate.census();
-        let mut state = self.state();
-        let mut before = std::mem::take(&mut state.peers);
-        (state.groups, state.incomplete) =
-            (census.groups.into_iter().map(Arc::new).collect(), census.incomplete);
-        for group in state.groups.clone() {
-            for peer in &group.peers {
-                let key = (group.id.clone(), peer.key);
-                let kept = before.remove(&key).filter(|task| task.send(Input::Group(group.clone())).is_ok());
-                state.peers.insert(
-                    key,
-                    kept.unwrap_or_else(|| PeerTask::spawn(self.clone(), group.clone(), peer.key)),
-                );
-            }
-        }
-    }
-
-    /// The task for a host that has dialled in. Else, whether it is certain not to belong.
-    pub fn member(self: &Arc<Self>, group_id: &str, host: HostKey) -> Result<PeerHandle, bool> {
-        let find = || self.state().peers.get(&(group_id.to_owned(), host)).cloned();
-        self.fresh(find).ok_or_else(|| !self.state().incomplete)
-    }
-
-    /// Looks again after a reload, in case the files are ahead of us.
-    fn fresh<T>(self: &Arc<Self>, find: impl Fn() -> Option<T>) -> Option<T> {
-        find().or_else(|| {
-            self.reload();
-            find()
-        })
-    }
-
-    fn peers_of(&self, group_name: &str) -> Vec<(HostId, PeerHandle)> {
-        let state = self.state();
-        let group = state.groups.iter().find(|group| group.name == group_name);
-        let peers = state.peers.iter().filter(|((id, _), _)| group.is_some_and(|group| group.id == *id));
-        peers.map(|((_, host), task)| (host.id(), task.clone())).collect()
-    }
-
-    fn send(self: &Arc<Self>, group: &str, host: HostId, input: Input) {
-        match (self.fresh(|| self.peers_of(group).into_iter().find(|(id, _)| *id == host)), input) {
-            (Some((_, task)), input) => drop(task.send(input)),
-            (None, Input::Call { reply, .. }) => drop(reply.send(Err(CallError::Unreachable))),
-            (None, _) => {}
-        }
-    }
-
-    fn announce(&self, group: &str) {
-        self.peers_of(group).into_iter().for_each(|(_, task)| drop(task.send(Input::Announce)));
-    }
-
-    fn return_stray_mail(&self, chores: &mut JoinSet<()>) {
-        if !chores.is_empty() {
-            return;
-        }
-        for group in self.state().groups.clone() {
-            for host in outbox::strays(&group).unwrap_or_default() {
-                let (group, delegate) = (group.clone(), self.delegate.clone());
-                chores.spawn_blocking(move || {
-                    outbox::return_all(&group, host, &*delegate)
-                        .unwrap_or_else(|error| tracing::warn!("{error}"));
-                });
-            }
-        }
-    }
-
-    /// Starts mDNS unless the node is confined to loopback, and says whether it runs.
-    fn discover(self: &Arc<Self>) -> bool {
-        if self.local.ip().is_loopback() {
-            return false;
-        }
-        let started = Discovery::start(self.keys.public.id(), self.local);
-        let Ok(discovery) = started.inspect_err(|error| tracing::warn!("mDNS is off: {error}")) else {
-            return false;
-        };
-        let shared = self.clone();
-        tokio::spawn(async move {
-            while let Some((host, addresses)) = discovery.next().await {
-                shared.addresses().discover(host, addresses);
-                for (_, task) in shared.state().peers.iter().filter(|((_, key), _)| key.id() == host) {
-                    let _ = task.send(Input::Discovered);
-                }
-            }
-        });
-        true
-    }
-
-    async fn status(&self, discovery: bool) -> NodeStatus {
-        let (tasks, mut peers): (Vec<_>, _) = (self.state().peers.values().cloned().collect(), Vec::new());
-        for task in tasks {
-            let (reply, status) = oneshot::channel();
-            let _ = task.send(Input::Status(reply));
-            peers.extend(status.await);
-        }
-        peers.sort_by_key(|peer| (peer.group.clone(), peer.host));
-        let Listening { port, addresses } = Listening::on(self.local);
-        NodeStatus { pid: std::process::id(), id: self.keys.public.id(), port, addresses, discovery, peers }
+    fn note_use(&self) {
+        *locked(&self.last_used) = Instant::now();
     }
 }

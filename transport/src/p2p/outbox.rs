@@ -1,6 +1,7 @@
 //! Letters that wait for one host, in `outbox/<host id>/`, until it acks them.
 
 use std::collections::{HashSet, VecDeque};
+use std::time::SystemTime;
 
 use super::wire::Refusal;
 use super::{Delegate, Event, Group, HostId, Parcel};
@@ -15,6 +16,35 @@ pub(super) fn queue(files: &FileTransport, host: HostId) -> Queue {
     Queue::new(files.dir().join("outbox").join(host.to_string()))
 }
 
+/// The hosts that have an outbox.
+pub(super) fn hosts(files: &FileTransport) -> Result<Vec<HostId>> {
+    Ok(named_folders(&files.dir().join("outbox"))?.into_iter().filter_map(|name| name.parse().ok()).collect())
+}
+
+/// Notices, for the cost of a `stat`, letters whose sender was killed before it rang the bell.
+pub(super) struct Lookout {
+    queue: Queue,
+    /// The folder's time at the last two looks. One is not enough, since that clock is coarse.
+    changed_at: [Option<SystemTime>; 2],
+}
+
+impl Lookout {
+    pub fn new(group: &Group, host: HostId) -> Self {
+        Self { queue: queue(&FileTransport::new(&group.dir), host), changed_at: [None; 2] }
+    }
+
+    pub fn sees_mail(&self) -> bool {
+        !self.queue.is_empty().unwrap_or(false)
+    }
+
+    pub fn sees_new_mail(&mut self) -> bool {
+        let now = self.queue.dir().metadata().and_then(|dir| dir.modified()).ok();
+        let [older, old] = self.changed_at;
+        self.changed_at = [old, now];
+        older != now && self.sees_mail()
+    }
+}
+
 /// One session's progress through an outbox.
 pub(super) struct Outbox {
     group: String,
@@ -23,13 +53,22 @@ pub(super) struct Outbox {
     /// The rest of the last listing, so that a long queue is not listed again for every batch.
     backlog: VecDeque<Entry>,
     unacked: VecDeque<Vec<Entry>>,
+    /// Removals that a power loss could undo; unknown, and so taken to be many, at first.
+    unsynced: usize,
 }
 
 impl Outbox {
     pub fn new(group: &Group, host: HostId) -> Self {
         let files = FileTransport::new(&group.dir);
         let (queue, group) = (queue(&files, host), group.name.clone());
-        Self { group, files, queue, backlog: VecDeque::new(), unacked: VecDeque::new() }
+        Self {
+            group,
+            files,
+            queue,
+            backlog: VecDeque::new(),
+            unacked: VecDeque::new(),
+            unsynced: BATCH_LETTERS,
+        }
     }
 
     /// The letters after those already taken, and whether more may follow.
@@ -55,7 +94,8 @@ impl Outbox {
         Ok((parcels, listing_is_old || !self.backlog.is_empty()))
     }
 
-    /// Removes the oldest batch taken. Not synced: the receiver skips whatever a crash brings back.
+    /// Removes the oldest batch taken. Seldom synced: the receiver skips what a crash brings back,
+    /// as long as that is no more than its history is sure to remember.
     pub fn settle(&mut self, refused: &[Refusal], delegate: &dyn Delegate) -> Result<()> {
         let entries = self.unacked.pop_front().unwrap_or_default();
         let mut returned = Vec::new();
@@ -74,7 +114,13 @@ impl Outbox {
         for (entry, parcel, reason) in returned {
             self.files.dead_letters().bury(&self.queue, entry, &parcel.recipient, reason)?;
         }
-        entries.iter().try_for_each(|entry| durable::unlink(&self.queue.paths(entry)[0]).map(drop))
+        entries.iter().try_for_each(|entry| durable::unlink(&self.queue.paths(entry)[0]).map(drop))?;
+        self.unsynced += entries.len();
+        if self.unsynced >= BATCH_LETTERS {
+            durable::sync_dir(self.queue.dir())?;
+            self.unsynced = 0;
+        }
+        Ok(())
     }
 
     fn read(&self, entry: &Entry) -> Result<Option<Parcel>> {
@@ -86,12 +132,8 @@ impl Outbox {
 
 /// The hosts that have letters waiting for them though they are not in `group`.
 pub(super) fn strays(group: &Group) -> Result<Vec<HostId>> {
-    let hosts = named_folders(&group.dir.join("outbox"))?.into_iter().filter_map(|name| name.parse().ok());
-    let is_stray = |host: &HostId| {
-        !group.peers.iter().any(|peer| peer.key.id() == *host)
-            && queue(&FileTransport::new(&group.dir), *host).len().is_ok_and(|waiting| waiting > 0)
-    };
-    Ok(hosts.filter(is_stray).collect())
+    let hosts = hosts(&FileTransport::new(&group.dir))?.into_iter();
+    Ok(hosts.filter(|host| !group.has(*host) && Lookout::new(group, *host).sees_mail()).collect())
 }
 
 /// Moves all that waits for a host that has left to dead letters.
@@ -100,8 +142,7 @@ pub(super) fn return_all(group: &Group, host: HostId, delegate: &dyn Delegate) -
     loop {
         let (parcels, _) = outbox.take_batch()?;
         // Read after the letters, which a command may have queued on a newer roster than `group`.
-        let absent = |now: Group| now.peers.iter().all(|peer| peer.key.id() != host);
-        if parcels.is_empty() || !delegate.group(&group.name).is_some_and(absent) {
+        if parcels.is_empty() || delegate.group(&group.name).is_none_or(|now| now.has(host)) {
             return Ok(());
         }
         let reason = format!("this host and host {host} are no longer in the team together");

@@ -5,6 +5,7 @@
 use std::io;
 use std::net::SocketAddr;
 
+use tempfile::TempDir;
 use tokio::io::AsyncReadExt;
 use tokio::net::{TcpStream, UnixListener, UnixStream};
 use tokio::sync::oneshot;
@@ -12,7 +13,7 @@ use tokio::task::JoinSet;
 use zeromq::{PullSocket, PushSocket, Socket, SocketRecv, SocketSend};
 
 use super::gate::{self, Ready, Role};
-use crate::random_bytes;
+use crate::{random_bytes, random_hex};
 
 /// Dropping it closes both connections.
 pub(super) struct Pipe {
@@ -82,19 +83,29 @@ impl Pipe {
 
 /// A ZeroMQ socket whose one peer is the returned stream, met on a path that is gone afterwards.
 async fn private_socket<S: Socket>(role: Role) -> io::Result<(S, UnixStream)> {
-    // Not under the data dir or TMPDIR: a socket's path holds only about 100 bytes.
-    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
-    let dir = tempfile::Builder::new().prefix("clawteam-").permissions(private).tempdir_in("/tmp")?;
-    let path = dir.path().join("gate");
+    let (path, _dir) = meeting_place()?;
     let listener = UnixListener::bind(&path)?;
     let mut socket = S::new();
-    let connect =
-        async { socket.connect(&format!("ipc://{}", path.display())).await.map_err(io::Error::other) };
+    let connect = async { socket.connect(&format!("ipc://{path}")).await.map_err(io::Error::other) };
     let accept = async {
         let (mut stream, _) = listener.accept().await?;
+        if stream.peer_cred()?.uid() != rustix::process::geteuid().as_raw() {
+            return Err(io::ErrorKind::PermissionDenied.into());
+        }
         gate::shake_hands(&mut stream, Some(Ready { role: role.opposite(), identity: Vec::new() })).await?;
         Ok(stream)
     };
     let ((), stream) = tokio::try_join!(connect, accept)?;
     Ok((socket, stream))
+}
+
+/// On Linux an abstract name, which needs no room on a disk and which a kill cannot leave behind.
+fn meeting_place() -> io::Result<(String, Option<TempDir>)> {
+    if cfg!(target_os = "linux") {
+        return Ok((format!("\0clawteam-{}", random_hex::<16>()), None));
+    }
+    // Not under the data dir or TMPDIR: a socket's path holds only about 100 bytes.
+    let private = std::os::unix::fs::PermissionsExt::from_mode(0o700);
+    let dir = tempfile::Builder::new().prefix("clawteam-").permissions(private).tempdir_in("/tmp")?;
+    Ok((format!("{}/gate", dir.path().display()), Some(dir)))
 }

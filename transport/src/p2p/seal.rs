@@ -4,6 +4,9 @@
 //! that is altered, replayed, reflected, reordered or dropped ends the session, and the layers
 //! above see an exact prefix of what was sent.
 
+#[cfg(test)]
+mod tests;
+
 use std::io;
 use std::net::SocketAddr;
 
@@ -26,12 +29,9 @@ const PIECE_BYTES: usize = MAX_FRAME_BYTES - TAG_BYTES - 1;
 const MAX_WHOLE_BYTES: usize = MAX_LETTER_BYTES + (1 << 20);
 const HANDSHAKE_OVERHEAD_BYTES: usize = 96;
 
-pub(super) fn noise<'a>() -> Builder<'a> {
-    Builder::new("Noise_IK_25519_ChaChaPoly_BLAKE2s".parse().expect("snow is built with these algorithms"))
-}
-
 fn keyed(keys: &KeyPair) -> Result<Builder<'_>, snow::Error> {
-    noise().prologue(wire::PROTOCOL)?.local_private_key(&keys.private)
+    let pattern = "Noise_IK_25519_ChaChaPoly_BLAKE2s".parse()?;
+    Builder::new(pattern).prologue(wire::PROTOCOL)?.local_private_key(&keys.private)
 }
 
 /// A session whose first message has been read, but not answered.
@@ -67,7 +67,8 @@ impl Handshake {
         let mut handshake = Self { pipe, state };
         let hello = handshake.read().await?;
         let key = handshake.state.get_remote_static().and_then(|key| key.try_into().ok());
-        Ok((handshake, HostKey(key.ok_or(io::ErrorKind::InvalidData)?), hello))
+        let key = key.map(HostKey).filter(|key| keys.shares_a_secret_with(*key));
+        Ok((handshake, key.ok_or(io::ErrorKind::InvalidData)?, hello))
     }
 
     pub async fn answer(mut self, welcome: &Welcome) -> io::Result<Session> {
@@ -150,6 +151,6 @@ impl Session {
 
     /// Stays until the other side hangs up, since closing would discard what is still queued.
     pub async fn linger(mut self) {
-        let _ = self.pipe.receive().await;
+        while self.pipe.receive().await.is_ok() {}
     }
 }

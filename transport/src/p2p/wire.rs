@@ -64,6 +64,8 @@ pub(super) enum Frame {
     },
     Roster(ByteBuf),
     Announcement,
+    /// The sender no longer counts the receiver as a peer, and waits for it to hang up.
+    Goodbye,
     /// A guest's one request, and the reply to it.
     Knock(ByteBuf),
 }

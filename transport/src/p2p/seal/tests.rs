@@ -1,0 +1,159 @@
+//! Real sessions over loopback, with someone in the middle who owns the wire.
+
+use tokio::net::TcpListener;
+
+use super::*;
+use crate::p2p::gate::{Role, shake_hands};
+use crate::p2p::wire::Listening;
+
+async fn wire() -> (Pipe, Pipe) {
+    let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
+    let accept = async || {
+        let mut stream = listener.accept().await.unwrap().0;
+        (shake_hands(&mut stream, None).await.unwrap().role, stream)
+    };
+    let answer = async {
+        let ((role, first), (_, second)) = tokio::join!(accept(), accept());
+        let (outgoing, incoming) = if role == Role::Pull { (first, second) } else { (second, first) };
+        Pipe::over(outgoing, incoming).await
+    };
+    tokio::try_join!(Pipe::dial(listener.local_addr().unwrap()), answer).unwrap()
+}
+
+fn keys(seed: u8) -> KeyPair {
+    KeyPair::from_private([seed; 32])
+}
+
+fn listening() -> Listening {
+    Listening { port: 1, addresses: Vec::new() }
+}
+
+fn hello() -> Hello {
+    Hello { group: Some("a secret group".into()), listening: listening() }
+}
+
+/// Host 1 dials host 2, which holds the key made of `listener`.
+async fn meet(listener: u8) -> io::Result<(Session, Session)> {
+    let ((near, far), own, hello) = (wire().await, keys(1), hello());
+    let answer = async {
+        let (handshake, host, _) = Handshake::hear(far, &keys(listener)).await?;
+        assert_eq!(host, own.public);
+        handshake.answer(&Welcome::Open(listening())).await
+    };
+    let ((dialler, _), listener) =
+        tokio::try_join!(Handshake::initiate(near, &own, keys(2).public, &hello), answer)?;
+    Ok((dialler, listener))
+}
+
+fn frame(text: &str) -> Frame {
+    Frame::Roster(text.as_bytes().to_vec().into())
+}
+
+/// What `from` puts on the wire for a frame, taken before `to` can open it.
+async fn intercept(from: &mut Session, to: &mut Session, text: &str) -> Vec<u8> {
+    from.send(frame(text)).await.unwrap();
+    to.pipe.receive().await.unwrap()
+}
+
+async fn inject(from: &mut Session, to: &mut Session, sealed: &[u8]) -> Option<Frame> {
+    from.pipe.send(sealed.to_vec()).await.unwrap();
+    to.receive().await.ok()
+}
+
+#[tokio::test]
+async fn a_frame_is_unreadable_on_the_wire_and_opens_only_once() {
+    let (mut ann, mut bea) = meet(2).await.unwrap();
+    let sealed = intercept(&mut ann, &mut bea, "top secret").await;
+    assert!(!sealed.windows(6).any(|window| window == b"secret"));
+    assert_eq!(inject(&mut ann, &mut bea, &sealed).await, Some(frame("top secret")));
+    assert_eq!(inject(&mut ann, &mut bea, &sealed).await, None);
+}
+
+#[tokio::test]
+async fn a_frame_does_not_open_at_its_sender_or_in_another_session_or_out_of_turn() {
+    let (mut ann, mut bea) = meet(2).await.unwrap();
+    let first = intercept(&mut ann, &mut bea, "first").await;
+    let second = intercept(&mut ann, &mut bea, "second").await;
+    assert_eq!(inject(&mut bea, &mut ann, &first).await, None);
+    assert_eq!(inject(&mut ann, &mut bea, &second).await, None);
+    let (mut ann, mut bea) = meet(2).await.unwrap();
+    assert_eq!(inject(&mut ann, &mut bea, &first).await, None);
+}
+
+#[tokio::test]
+async fn a_frame_does_not_open_if_any_byte_is_changed_or_cut_off() {
+    for at in 0..wire::encode(&frame("text")).len() + 1 + TAG_BYTES {
+        for cut in [false, true] {
+            let (mut ann, mut bea) = meet(2).await.unwrap();
+            let mut sealed = intercept(&mut ann, &mut bea, "text").await;
+            sealed[at] ^= 1;
+            sealed.truncate(if cut { at } else { usize::MAX });
+            assert_eq!(inject(&mut ann, &mut bea, &sealed).await, None);
+        }
+    }
+}
+
+#[tokio::test]
+async fn a_listener_with_another_key_cannot_even_read_the_hello() {
+    assert!(meet(3).await.is_err());
+}
+
+#[tokio::test]
+async fn a_recorded_session_cannot_be_played_again() {
+    let ((near, mut tap), (mut onward, far)) = (wire().await, wire().await);
+    let (ann, bea, hello) = (keys(1), keys(2), hello());
+    let answer = async |pipe| {
+        let (handshake, ..) = Handshake::hear(pipe, &bea).await?;
+        handshake.answer(&Welcome::Open(listening())).await?.receive().await
+    };
+    let dial = async {
+        let (mut session, _) = Handshake::initiate(near, &ann, bea.public, &hello).await?;
+        session.send(frame("orders")).await.map(|()| session)
+    };
+    let record = async {
+        let opening = tap.receive().await?;
+        onward.send(opening.clone()).await?;
+        tap.send(onward.receive().await?).await?;
+        let first = tap.receive().await?;
+        onward.send(first.clone()).await.map(|()| [opening, first])
+    };
+    let (_, recording, heard) = tokio::try_join!(dial, record, answer(far)).unwrap();
+    assert_eq!(heard, frame("orders"));
+
+    let (mut near, far) = wire().await;
+    for message in recording {
+        near.send(message).await.unwrap();
+    }
+    assert!(answer(far).await.is_err());
+}
+
+#[tokio::test]
+async fn a_stranger_gets_a_few_kilobytes_and_a_member_any_size() {
+    let large = "x".repeat(3 * PIECE_BYTES);
+    let (mut ann, mut bea) = meet(2).await.unwrap();
+    bea.trust();
+    ann.send(frame(&large)).await.unwrap();
+    assert_eq!(bea.receive().await.unwrap(), frame(&large));
+
+    let (mut ann, mut bea) = meet(2).await.unwrap();
+    ann.send(frame(&large)).await.unwrap();
+    assert!(tokio::time::timeout(std::time::Duration::from_millis(200), bea.receive_piece()).await.is_err());
+}
+
+#[test]
+fn a_key_that_anyone_could_act_as_is_refused() {
+    let one = HostKey(std::array::from_fn(|index| u8::from(index == 0)));
+    assert!(!keys(1).shares_a_secret_with(HostKey([0; 32])) && !keys(1).shares_a_secret_with(one));
+    assert!(keys(1).shares_a_secret_with(keys(2).public));
+}
+
+#[test]
+fn a_key_file_with_a_changed_byte_is_reported_as_damaged() {
+    let dir = tempfile::tempdir().unwrap();
+    let public = KeyPair::load_or_create(dir.path()).unwrap().public;
+    assert_eq!(KeyPair::load_or_create(dir.path()).unwrap().public, public);
+    let mut bytes = std::fs::read(dir.path().join("key")).unwrap();
+    bytes[9] ^= 1;
+    std::fs::write(dir.path().join("key"), bytes).unwrap();
+    assert!(matches!(KeyPair::load_or_create(dir.path()), Err(crate::Error::Damaged { .. })));
+}
