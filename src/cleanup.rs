@@ -2,15 +2,25 @@
 
 use clawteam_transport::{durable, random_hex};
 
+use crate::hook::Event;
+use crate::workspace::Removed;
 use crate::{Error, Result, Team};
 
 /// The parts of the data dir that hold a folder for each team, besides `teams` itself.
 const AREAS: [&str; 4] = ["tasks", "plans", "costs", "sessions"];
 
 impl Team {
-    /// Deletes the team's mail, tasks and records on this host. Away from home, this host leaves
-    /// the team, which goes on without it.
-    pub fn cleanup(&self) -> Result<()> {
+    /// Stops the team's agents on this host, saves their unmerged work, and then deletes its
+    /// worktrees, mail, tasks and records, but not its snapshots. If saving fails, nothing is
+    /// deleted. Away from home, this host leaves the team, which goes on without it.
+    pub fn cleanup(&self) -> Result<Vec<Removed>> {
+        let removed = self.remove_all_workspaces()?;
+        self.fire(Event::TeamShutdown, &[]);
+        self.delete_records().inspect_err(|_| removed.iter().for_each(Removed::log_way_back))?;
+        Ok(removed)
+    }
+
+    pub(crate) fn delete_records(&self) -> Result<()> {
         if self
             .fabric()
             .is_ok_and(|fabric| fabric.is_some_and(|fabric| !fabric.is_home() && !fabric.excluded))

@@ -1,5 +1,6 @@
 use clap::Subcommand;
 use clawteam::team::{AddMember, NewTeam, Roster};
+use clawteam::workspace::Removed;
 use clawteam::{Identity, Name, Result};
 use serde_json::json;
 
@@ -47,7 +48,7 @@ pub enum Command {
         /// The team
         team: Name,
     },
-    /// Remove a team from this host, with its mail and tasks
+    /// Stop a team's agents, save their unmerged work, and remove the team from this host
     #[command(after_help = "Example:\n  clawteam team cleanup api --force")]
     Cleanup {
         /// The team
@@ -85,11 +86,15 @@ impl Command {
                 input::confirm(
                     app,
                     force,
-                    &format!("Remove team {}, with its mail and tasks?", team.name()),
+                    &format!(
+                        "Stop the agents of team {}, and remove it with its mail and tasks?",
+                        team.name()
+                    ),
                 )?;
-                team.cleanup()?;
-                app.out.show(&json!({ "status": "cleaned", "team": team.name() }), |_| {
-                    format!("Removed team {}.", team.name())
+                let removed = team.cleanup()?;
+                app.out.show(&json!({ "status": "cleaned", "team": team.name(), "removed": removed }), |_| {
+                    let ways_back = removed.iter().flat_map(Removed::way_back);
+                    ways_back.fold(format!("Removed team {}.", team.name()), |text, line| text + "\n" + &line)
                 })
             }
             Self::Hosts(command) => command.run(app),

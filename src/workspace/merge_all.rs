@@ -1,0 +1,130 @@
+//! Merging all finished work, each agent's after the work that it builds on.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::check::Checker;
+use super::merge::Source;
+use super::{MergeOptions, Merged};
+use crate::agent::Liveness;
+use crate::task::{Graph, ListTasks, Status, Task};
+use crate::{Error, Name, Result, Team, text};
+
+/// What became of one agent's work in [`Team::merge_all`].
+#[derive(Clone, Debug, Serialize)]
+pub struct MergeReport {
+    /// Whose work.
+    pub agent: Name,
+    /// What became of it.
+    #[serde(flatten)]
+    pub outcome: Outcome,
+}
+
+/// The part of a [`MergeReport`] that varies.
+#[derive(Clone, Debug, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case")]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum Outcome {
+    Merged {
+        merge: Merged,
+    },
+    /// It is not finished, or builds on work that has not been merged.
+    Skipped {
+        reason: String,
+    },
+    /// It conflicts, fails the check, or cannot be fetched.
+    Failed {
+        error: Error,
+    },
+}
+
+/// The agent that a task's work comes from, in the one spelling.
+fn worker(task: &Task) -> String {
+    text::folded(if task.locked_by.is_empty() { &task.owner } else { &task.locked_by })
+}
+
+/// For each agent, the others whose tasks its own depend on, directly or not.
+pub(super) fn upstream_agents(tasks: &[Task]) -> BTreeMap<String, BTreeSet<String>> {
+    let (mut by_task, mut by_agent) =
+        (BTreeMap::<&str, BTreeSet<String>>::new(), BTreeMap::<_, BTreeSet<_>>::new());
+    for (task, needs) in Graph::new(tasks).in_order() {
+        let mut agents: BTreeSet<_> =
+            needs.iter().filter_map(|need| by_task.get(&*need.id)).flatten().cloned().collect();
+        agents.extend(needs.iter().filter(|need| need.status == Status::Completed).map(|need| worker(need)));
+        let own = worker(task);
+        by_agent
+            .entry(own.clone())
+            .or_default()
+            .extend(agents.iter().filter(|agent| **agent != own).cloned());
+        by_task.insert(&task.id, agents);
+    }
+    by_agent
+}
+
+impl Team {
+    /// Merges the work of each agent that has finished, in the order of their tasks' dependencies.
+    /// One failure holds back only the work that builds on it. `progress` hears each result at once.
+    pub fn merge_all(
+        &self,
+        options: &MergeOptions,
+        mut progress: impl FnMut(&MergeReport),
+    ) -> Result<Vec<MergeReport>> {
+        let mut checker = options.check.as_deref().map(|command| Checker::new(self, command)).transpose()?;
+        let tasks = self.whole_board()?;
+        let (upstream, none) = (upstream_agents(&tasks), BTreeSet::new());
+        let needs = |source: &Source| upstream.get(&text::folded(source.agent())).unwrap_or(&none);
+        let mut waiting: Vec<_> =
+            self.workspaces()?.into_iter().map(|here| Source::Here(here.into())).collect();
+        waiting.extend(self.members_away()?);
+        let (mut reports, mut held_back) = (Vec::new(), Vec::<Name>::new());
+        while !waiting.is_empty() {
+            let is_free =
+                |source| waiting.iter().all(|other| !needs(source).contains(&text::folded(other.agent())));
+            // Agents can depend on each other in a ring, though tasks cannot.
+            let next = waiting.iter().position(is_free).unwrap_or(0);
+            let source = waiting.remove(next);
+            let agent = source.agent().clone();
+            let unmerged = held_back.iter().find(|other| needs(&source).contains(&text::folded(other)));
+            let unmerged =
+                unmerged.map(|other| format!("it builds on the work of '{other}', which is not merged"));
+            let outcome = match self.why_unfinished(&agent, &tasks)?.or(unmerged) {
+                Some(reason) => Outcome::Skipped { reason },
+                None => match self.merge_from(&source, options, checker.as_mut()) {
+                    Ok(None) => continue,
+                    Ok(Some(merge)) => Outcome::Merged { merge },
+                    Err(error) => Outcome::Failed { error },
+                },
+            };
+            let has_commits =
+                || matches!(source, Source::Away(..)) || !matches!(self.unmerged_commits(&agent), Ok(0));
+            if matches!(outcome, Outcome::Failed { .. })
+                || (matches!(outcome, Outcome::Skipped { .. }) && has_commits())
+            {
+                held_back.push(agent.clone());
+            }
+            let report = MergeReport { agent, outcome };
+            progress(&report);
+            reports.push(report);
+        }
+        Ok(reports)
+    }
+
+    /// Every task. One that cannot be read might be the one that matters.
+    pub(super) fn whole_board(&self) -> Result<Vec<Task>> {
+        let list = self.run(ListTasks::default())?;
+        list.damaged.into_iter().next().map_or(Ok(list.tasks), Err)
+    }
+
+    fn why_unfinished(&self, agent: &Name, tasks: &[Task]) -> Result<Option<String>> {
+        let own: Vec<_> = tasks.iter().filter(|task| worker(task) == text::folded(agent)).collect();
+        if let Some(open) = own.iter().find(|task| task.status != Status::Completed) {
+            return Ok(Some(format!("its task {} is {}", open.id, open.status)));
+        }
+        if !own.is_empty() {
+            return Ok(None);
+        }
+        let has_ended = tasks.is_empty() && self.liveness(agent)? == Liveness::Dead;
+        Ok((!has_ended).then(|| "it has completed no task".into()))
+    }
+}
