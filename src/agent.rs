@@ -1,17 +1,37 @@
-//! Whether an agent is alive, and whether it is waiting for work.
+//! Agents that were spawned: whether they live, what they are doing, and how they end.
+//!
+//! Each runs under a supervisor, which holds a lock for as long as the agent lives. That lock is
+//! liveness, so a reused process id misleads nobody.
+//!
+//! | In the team's folder | What it holds |
+//! |---|---|
+//! | `spawn_registry.json` | Where each agent runs, and how it ended |
+//! | `activity/<agent>` | What its screen last showed it to be doing |
+//! | `agents/<agent>/` | Its locks, its log, and the notices that it has yet to see |
 
-use std::collections::BTreeMap;
+pub(crate) mod backend;
+mod ending;
+mod output;
+pub(crate) mod processes;
+pub(crate) mod registry;
+mod status;
+pub(crate) mod wake;
+
 use std::path::PathBuf;
 
 use clawteam_transport::durable::Lock;
-use rustix::process::{Pid, test_kill_process};
-use serde::Deserialize;
+pub use ending::Zombie;
+pub(crate) use output::{PlainText, last_lines};
+pub use registry::Exit;
+pub(crate) use status::Activity;
+pub use status::{AgentState, AgentStatus};
+pub use wake::Notice;
 
-use crate::operation::Handler;
-use crate::{Name, Result, Team, json};
+use crate::operation::{Handler, handler};
+use crate::{Name, Result, Team};
 
-pub(crate) const OF_HOME: &[Handler] = &[];
-pub(crate) const BY_HOME: &[Handler] = &[];
+pub(crate) const OF_HOME: &[Handler] = &[handler::<status::TeamAgents>()];
+pub(crate) const BY_HOME: &[Handler] = &[handler::<status::HostAgents>()];
 
 choice! {
     /// What this host knows of an agent's process.
@@ -23,28 +43,50 @@ choice! {
     }
 }
 
-#[derive(Deserialize)]
-struct Registered {
-    #[serde(default)]
-    pid: i32,
+/// The files that are kept for one agent.
+pub(crate) struct AgentFiles {
+    pub dir: PathBuf,
+    pub activity: PathBuf,
+}
+
+impl AgentFiles {
+    /// Held by the supervisor.
+    pub fn alive(&self) -> PathBuf {
+        self.dir.join("alive.lock")
+    }
+
+    /// Held while the agent's end is reported, and while a new run takes its place.
+    pub fn reporting(&self) -> PathBuf {
+        self.dir.join("report.lock")
+    }
+
+    /// Written each time that the agent asks for work.
+    pub fn checked_in(&self) -> PathBuf {
+        self.dir.join("checked-in")
+    }
+
+    pub fn log(&self) -> PathBuf {
+        self.dir.join("log/output")
+    }
+
+    /// What the log held before it was last full.
+    pub fn older_log(&self) -> PathBuf {
+        self.log().with_added_extension("1")
+    }
 }
 
 impl Team {
-    /// Called in the node each time this host has reached the team's home.
-    pub(crate) fn report_ended_agents(&self) -> Result<()> {
-        Ok(())
+    pub(crate) fn agent_files(&self, agent: &Name) -> AgentFiles {
+        AgentFiles { dir: self.dir().join("agents").join(agent), activity: self.activity_dir().join(agent) }
     }
 
-    /// Whether `agent` runs, as far as this host can tell.
-    pub fn liveness(&self, agent: &str) -> Result<Liveness> {
-        let registry: BTreeMap<String, Registered> =
-            json::read(&self.dir().join("spawn_registry.json"))?.unwrap_or_default();
-        let pid = registry.get(agent).and_then(|entry| Pid::from_raw(entry.pid.max(0)));
-        Ok(match pid.map(test_kill_process) {
-            None => Liveness::Unknown,
-            Some(Err(rustix::io::Errno::SRCH)) => Liveness::Dead,
-            Some(_) => Liveness::Alive,
-        })
+    fn activity_dir(&self) -> PathBuf {
+        self.dir().join("activity")
+    }
+
+    /// The name that the roster spells `typed` with, if that member lives on this host.
+    fn local_member(&self, typed: &Name) -> Result<Name> {
+        self.inbox(Some(typed))?.agent().parse()
     }
 
     /// Whether `agent` is asleep in [`Team::next`] on this host.

@@ -3,10 +3,13 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
+use crate::agent::processes::RUN_VARIABLE;
 use crate::{Error, Result};
 
 /// All that the library knows of the process that it runs in.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Environment {
     variables: BTreeMap<OsString, OsString>,
     /// The working directory.
@@ -32,6 +35,13 @@ impl Environment {
     #[must_use]
     pub fn with(mut self, variable: impl Into<OsString>, value: impl Into<OsString>) -> Self {
         self.variables.insert(variable.into(), value.into());
+        self
+    }
+
+    /// Removes a variable.
+    #[must_use]
+    pub fn without(mut self, variable: impl AsRef<OsStr>) -> Self {
+        self.variables.remove(variable.as_ref());
         self
     }
 
@@ -67,6 +77,15 @@ impl Environment {
     pub fn command(&self, program: impl AsRef<OsStr>) -> Command {
         let mut command = Command::new(program);
         command.env_clear().envs(&self.variables).current_dir(&self.cwd);
+        // What leaves the caller's session, as the node does, is not ended along with that agent.
+        if self.get(RUN_VARIABLE).is_some() {
+            command.env(RUN_VARIABLE, "");
+        }
         command
+    }
+
+    /// Where `program` is, by its path or on `PATH`.
+    pub fn find_program(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
+        which::which_in(program, self.variables.get(OsStr::new("PATH")), &self.cwd).ok()
     }
 }

@@ -65,6 +65,7 @@ impl Team {
     pub fn next(&self, watch: &mut Watch) -> Result<Next> {
         let inbox = self.inbox(None)?;
         let agent: Name = inbox.agent().parse()?;
+        self.check_in(&agent);
         inbox.watch(watch)?;
         self.watch_board(watch)?;
         let (mut patience, mut board_unavailable, mut waiting, mut quarantined) =

@@ -3,6 +3,7 @@
 use std::net::{IpAddr, SocketAddr};
 use std::path::PathBuf;
 use std::str::FromStr;
+use std::time::Duration;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -78,13 +79,20 @@ pub const SETTINGS: &[Setting] = &[
     setting("workspace", "CLAWTEAM_WORKSPACE", "auto", word::<WorkspaceMode>),
     setting("workspace_copy", "CLAWTEAM_WORKSPACE_COPY", "", any_text),
     setting("default_backend", "CLAWTEAM_DEFAULT_BACKEND", "tmux", word::<Backend>),
-    setting("skip_permissions", "CLAWTEAM_SKIP_PERMISSIONS", "false", flag),
+    setting(BYPASS, "CLAWTEAM_SKIP_PERMISSIONS", "false", flag),
+    setting("allow", "CLAWTEAM_ALLOW", "", any_text),
     setting("timezone", "CLAWTEAM_TIMEZONE", "UTC", |typed| {
         any_text(time_zone(typed)?.iana_name().unwrap_or(typed))
     }),
     setting("spawn_prompt_delay", "CLAWTEAM_SPAWN_PROMPT_DELAY", "2.0", seconds),
     setting("spawn_ready_timeout", "CLAWTEAM_SPAWN_READY_TIMEOUT", "30.0", seconds),
+    setting("stall_timeout", "CLAWTEAM_STALL_TIMEOUT", "600.0", seconds),
 ];
+
+const BYPASS: &str = "skip_permissions";
+/// The Python ClawTeam writes `"skip_permissions": true` whenever it saves, asked or not. So that
+/// counts only beside this key, which only `config set` writes.
+const BYPASS_CHOSEN: &str = "skip_permissions_chosen";
 
 fn any_text(typed: &str) -> Result<Value> {
     Ok(typed.into())
@@ -179,12 +187,20 @@ impl Settings {
 
     /// A setting's value, unchecked.
     pub fn resolve(&self, setting: &Setting) -> Resolved {
-        let from_file = || lookup(&self.file, setting.key).map(as_text).filter(|value| !value.is_empty());
+        let is_ignored = setting.key == BYPASS && self.has_unchosen_bypass();
+        let from_file =
+            || lookup(&self.file, setting.key).map(as_text).filter(|value| !value.is_empty() && !is_ignored);
         let (value, source) =
             (self.environment.get(setting.variable).map(|value| (value, Source::Environment)))
                 .or_else(|| from_file().map(|value| (value, Source::File)))
                 .unwrap_or((setting.default.into(), Source::Default));
         Resolved { value, source }
+    }
+
+    /// Whether the file asks to skip permissions, with no sign that the user chose that.
+    pub fn has_unchosen_bypass(&self) -> bool {
+        let is_on = |key| lookup(&self.file, key).and_then(|value| parse_flag(&as_text(value))) == Some(true);
+        is_on(BYPASS) && !is_on(BYPASS_CHOSEN)
     }
 
     /// A setting's value read by `parse`, or `None` if it is empty. An error names its source.
@@ -207,6 +223,11 @@ impl Settings {
         Ok(self.read(key, flag)? == Some(Value::Bool(true)))
     }
 
+    /// A setting that is a length of time.
+    pub(crate) fn duration(&self, key: &str) -> Result<Duration> {
+        Ok(self.read(key, time::parse_duration)?.unwrap_or_default())
+    }
+
     /// The zone that times are shown in.
     pub fn time_zone(&self) -> Result<jiff::tz::TimeZone> {
         Ok(self.read("timezone", time_zone)?.unwrap_or(jiff::tz::TimeZone::UTC))
@@ -225,6 +246,10 @@ impl Settings {
             file.retain(|key, _| {
                 !text::same_word(key, setting.key) || (key == setting.key && value.is_some())
             });
+            if setting.key == BYPASS {
+                file.retain(|key, _| !text::same_word(key, BYPASS_CHOSEN));
+                file.extend(value.clone().map(|value| (BYPASS_CHOSEN.to_owned(), value)));
+            }
             file.extend(value.map(|value| (setting.key.to_owned(), value)));
             Ok(saved)
         })

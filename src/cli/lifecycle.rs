@@ -1,9 +1,14 @@
+use std::time::Duration;
+
 use clap::{Args, Subcommand};
-use clawteam::{Name, Result};
+use clawteam::task::GetTask;
+use clawteam::time::parse_duration;
+use clawteam::{Name, Result, text};
 use serde_json::json;
 
 use super::App;
 use super::mail_view::receipt;
+use super::output::table;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -49,6 +54,36 @@ pub enum Command {
         #[arg(long, default_value = "", hide_default_value = true)]
         task_status: String,
     },
+    /// Report the end of an agent that had no supervisor: its tasks return to the board
+    #[command(after_help = "Example:\n  clawteam lifecycle on-exit --team api --agent ann")]
+    OnExit(Ended),
+    /// The same, after a crash
+    #[command(after_help = "Example:\n  clawteam lifecycle on-crash --team api --agent ann")]
+    OnCrash(Ended),
+    /// Report any end that has gone unnoticed, and list agents that have run for long; exit 1 if any
+    #[command(after_help = "Example:\n  clawteam lifecycle check-zombies --team api --max-hours 4")]
+    CheckZombies {
+        /// The team
+        #[arg(short, long)]
+        team: Name,
+        /// How long is too long
+        #[arg(long, default_value = "2.0", value_parser = hours)]
+        max_hours: Duration,
+    },
+}
+
+fn hours(typed: &str) -> Result<Duration> {
+    parse_duration(&format!("{}h", typed.trim().trim_end_matches('h')))
+}
+
+#[derive(Args)]
+pub struct Ended {
+    /// The team
+    #[arg(short, long)]
+    team: Name,
+    /// The agent that has ended
+    #[arg(short = 'n', long)]
+    agent: Name,
 }
 
 #[derive(Args)]
@@ -82,7 +117,43 @@ impl Command {
                     format!("Told {leader} that {agent} is idle.")
                 })
             }
+            Self::OnExit(ended) => ended.report(app, false),
+            Self::OnCrash(ended) => ended.report(app, true),
+            Self::CheckZombies { team, max_hours } => {
+                let zombies = app.team(&team)?.check_zombies(max_hours)?;
+                if !zombies.is_empty() {
+                    app.out.mark_failed();
+                }
+                app.out.show(&json!({ "team": team, "zombies": zombies }), |_| {
+                    let rows = zombies.iter().map(|zombie| {
+                        [
+                            zombie.agent_name.to_string(),
+                            zombie.backend.clone(),
+                            zombie.running_hours.to_string(),
+                        ]
+                    });
+                    table(["AGENT", "BACKEND", "HOURS"], rows, "No agent has run for that long.")
+                })
+            }
         }
+    }
+}
+
+impl Ended {
+    fn report(self, app: &App, crashed: bool) -> Result<()> {
+        let team = app.team(&self.team)?;
+        let tasks = team.agent_ended(&self.agent, crashed)?.into_iter().map(|id| team.run(GetTask { id }));
+        let tasks = tasks.collect::<Result<Vec<_>>>()?;
+        app.out.show(
+            &json!({ "status": "agent_exited", "agent": self.agent, "abandoned_tasks": tasks }),
+            |_| {
+                format!(
+                    "'{}' has ended; {} returned to the board.",
+                    self.agent,
+                    text::count(tasks.len(), "task")
+                )
+            },
+        )
     }
 }
 
