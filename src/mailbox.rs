@@ -4,6 +4,8 @@ mod inbox;
 mod records;
 mod send;
 
+use std::sync::Arc;
+
 use clawteam_transport::p2p::NodeHandle;
 use clawteam_transport::{P2pTransport, Transport};
 pub use inbox::{Delivery, Inbox};
@@ -17,11 +19,20 @@ use crate::team::{Fabric, Roster};
 pub(crate) const APPLICANT_PREFIX: &str = "_pending_";
 
 impl Team {
+    /// The same team, with its mail sent and read through `transport`. The history and dead
+    /// letters are still looked for in [`Team::dir`].
+    #[must_use]
+    pub fn with_transport(mut self, transport: Arc<dyn Transport>) -> Self {
+        self.custom_transport = Some(transport);
+        self
+    }
+
     /// A team that spans hosts always has outboxes. In file mode they wait for a node.
-    fn transport(&self, roster: &Roster) -> Box<dyn Transport> {
-        match &roster.fabric {
-            Some(fabric) => Box::new(self.p2p_transport(fabric)),
-            None => Box::new(self.files()),
+    fn transport(&self, roster: &Roster) -> Arc<dyn Transport> {
+        match (&self.custom_transport, &roster.fabric) {
+            (Some(custom), _) => custom.clone(),
+            (None, Some(fabric)) => Arc::new(self.p2p_transport(fabric)),
+            (None, None) => Arc::new(self.files()),
         }
     }
 

@@ -5,10 +5,11 @@ mod members;
 mod roster;
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use clawteam_transport::durable::{self, Lock};
 use clawteam_transport::p2p::HostKey;
-use clawteam_transport::{Deadline, FileTransport};
+use clawteam_transport::{Deadline, FileTransport, Transport};
 pub use fabric::{Fabric, Host, Hosts};
 pub use members::{AddMember, RemoveMember};
 pub use roster::{Member, Roster, TeamConfig};
@@ -22,6 +23,7 @@ pub struct Team {
     name: Name,
     dir: PathBuf,
     origin: Option<Origin>,
+    pub(crate) custom_transport: Option<Arc<dyn Transport>>,
 }
 
 /// The other host whose request is being served.
@@ -108,7 +110,13 @@ impl Clawteam {
     }
 
     pub(crate) fn team_at(&self, name: Name) -> Team {
-        Team { clawteam: self.clone(), dir: self.data_dir().join("teams").join(&name), name, origin: None }
+        Team {
+            clawteam: self.clone(),
+            dir: self.data_dir().join("teams").join(&name),
+            name,
+            origin: None,
+            custom_transport: None,
+        }
     }
 
     /// Held while a team comes or goes.

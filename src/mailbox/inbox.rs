@@ -1,4 +1,5 @@
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use clawteam_transport::{Claim, Claims, Transport, Watch};
 use rustix::process::{Resource, getrlimit};
@@ -15,7 +16,7 @@ const FOLLOW_BATCH: usize = 100;
 /// One agent's unread mail on this host.
 pub struct Inbox {
     team: Team,
-    transport: Box<dyn Transport>,
+    transport: Arc<dyn Transport>,
     agent: String,
     name: String,
     dir: PathBuf,
