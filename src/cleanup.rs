@@ -14,10 +14,18 @@ impl Team {
     /// worktrees, mail, tasks and records, but not its snapshots. If saving fails, nothing is
     /// deleted. Away from home, this host leaves the team, which goes on without it.
     pub fn cleanup(&self) -> Result<Vec<Removed>> {
+        self.stop_agents()?;
         let removed = self.remove_all_workspaces()?;
         self.fire(Event::TeamShutdown, &[]);
         self.delete_records().inspect_err(|_| removed.iter().for_each(Removed::log_way_back))?;
         Ok(removed)
+    }
+
+    /// The same for a team that never got going, of which no hook has heard.
+    pub(crate) fn discard(&self) -> Result<()> {
+        self.stop_agents()?;
+        self.remove_all_workspaces()?.iter().for_each(Removed::log_way_back);
+        self.delete_records()
     }
 
     pub(crate) fn delete_records(&self) -> Result<()> {

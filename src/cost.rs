@@ -214,11 +214,7 @@ impl Team {
     }
 
     pub(crate) fn cost_files(&self) -> Result<Vec<PathBuf>> {
-        let dir = self.area("costs");
-        let mut names = durable::list(&dir)?;
-        names.retain(|name| name.starts_with("cost-") && name.ends_with(".json"));
-        names.sort_unstable();
-        Ok(names.iter().map(|name| dir.join(name)).collect())
+        self.records("costs", "cost-")
     }
 
     /// The change is stored by now. Failing would have the caller report the same cost again.

@@ -96,6 +96,16 @@ impl Hook {
         }
     }
 
+    /// Why it never runs, if it does not.
+    pub fn obstacle(&self) -> Option<&'static str> {
+        let reasons = [
+            (!self.enabled, "disabled"),
+            (self.event.parse::<Event>().is_err(), "unknown event"),
+            (!text::same_word(&self.action, "shell"), "not a shell hook"),
+        ];
+        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
     fn is_on(&self, event: Event) -> bool {
         text::same_word(&self.event, event.as_str())
     }
@@ -160,8 +170,10 @@ impl Clawteam {
                 let value = value[..value.floor_char_boundary(MAX_FIELD_BYTES)].replace('\0', "");
                 shell.env(format!("OH_{}", name.to_uppercase()), value);
             }
-            let (failure, output) =
-                run_limited(shell).unwrap_or_else(|cause| (Some(cause.to_string()), String::new()));
+            let (failure, output) = match run_limited(shell, TIME_LIMIT) {
+                Ok(run) => (run.failure, run.stdout + &run.stderr),
+                Err(cause) => (Some(cause.to_string()), String::new()),
+            };
             HookRun { command: hook.command, failure, output }
         };
         Ok(hooks.into_iter().map(run).collect())
@@ -192,26 +204,32 @@ impl Team {
     }
 }
 
-/// Gives the failure, if any, and the output. That goes to a file: a pipe could be held open by
-/// something that the hook leaves running.
-fn run_limited(mut shell: std::process::Command) -> std::io::Result<(Option<String>, String)> {
-    let mut log = tempfile::tempfile()?;
-    let mut child = shell
-        .stdin(Stdio::null())
-        .stdout(log.try_clone()?)
-        .stderr(log.try_clone()?)
-        .process_group(0)
-        .spawn()?;
+/// How a program ended, and the start of what it printed.
+pub(crate) struct Finished {
+    pub code: Option<i32>,
+    pub failure: Option<String>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// The output goes to files: a pipe could be held open by something that the program leaves running.
+pub(crate) fn run_limited(mut program: std::process::Command, limit: Duration) -> std::io::Result<Finished> {
+    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
+    program.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+    let mut child = program.process_group(0).spawn()?;
     let (group, (ended, end)) = (Pid::from_child(&child), mpsc::channel());
     thread::spawn(move || ended.send(child.wait()));
-    let failure = match end.recv_timeout(TIME_LIMIT) {
-        Ok(status) => Some(status?).filter(|status| !status.success()).map(|status| status.to_string()),
-        Err(_) => {
+    let (code, failure) = match end.recv_timeout(limit).ok().transpose()? {
+        Some(status) => (status.code(), (!status.success()).then(|| status.to_string())),
+        None => {
             kill_process_group(group, Signal::KILL)?;
-            Some(format!("stopped after {} s", TIME_LIMIT.as_secs()))
+            (None, Some(format!("stopped after {} s", limit.as_secs())))
         }
     };
-    let mut output = Vec::new();
-    log.rewind().and_then(|()| log.take(MAX_OUTPUT_BYTES).read_to_end(&mut output))?;
-    Ok((failure, String::from_utf8_lossy(&output).into_owned()))
+    let start_of = |mut log: std::fs::File| {
+        let mut output = Vec::new();
+        log.rewind().and_then(|()| log.take(MAX_OUTPUT_BYTES).read_to_end(&mut output))?;
+        Ok::<_, std::io::Error>(String::from_utf8_lossy(&output).into_owned())
+    };
+    Ok(Finished { code, failure, stdout: start_of(stdout)?, stderr: start_of(stderr)? })
 }

@@ -3,10 +3,15 @@
 //! A profile names the variable that holds a secret. The secret itself travels only in the agent's
 //! environment.
 
+mod edit;
+mod trial;
+
 use std::collections::BTreeMap;
 use std::path::Path;
 
+pub use edit::ProfileChange;
 use serde::{Deserialize, Serialize};
+pub use trial::Trial;
 
 use crate::json::Extra;
 use crate::settings::Settings;
@@ -83,6 +88,10 @@ fn stored_name(profiles: &BTreeMap<String, Profile>, typed: &str) -> Result<Stri
     })
 }
 
+fn program_name(command: &[String]) -> String {
+    Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy().to_lowercase()
+}
+
 impl Clawteam {
     /// Applies the profile `name` to `command`, which replaces the profile's own unless it is empty.
     /// With neither, the setting `default_profile` applies.
@@ -103,7 +112,7 @@ impl Clawteam {
             return Err(Error::invalid("the profile names no program")
                 .hint("give it one with `clawteam profile set NAME --agent claude`"));
         }
-        let program = Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy().to_lowercase();
+        let program = program_name(&command);
         let known = KNOWN_PROGRAMS.iter().find(|(known, ..)| *known == program);
         let secret = |variable: &str| {
             self.environment().get(variable).ok_or_else(|| {

@@ -4,6 +4,7 @@ use clawteam::workspace::Removed;
 use clawteam::{Identity, Name, Result};
 use serde_json::json;
 
+use super::extras::snapshot;
 use super::output::{Clock, fields, table};
 use super::{App, hosts, input, join_request};
 
@@ -58,6 +59,8 @@ pub enum Command {
         force: bool,
     },
     #[command(flatten)]
+    Snapshots(snapshot::Command),
+    #[command(flatten)]
     Hosts(hosts::Command),
     #[command(flatten)]
     JoinRequest(join_request::Command),
@@ -97,6 +100,7 @@ impl Command {
                     ways_back.fold(format!("Removed team {}.", team.name()), |text, line| text + "\n" + &line)
                 })
             }
+            Self::Snapshots(command) => command.run(app),
             Self::Hosts(command) => command.run(app),
             Self::JoinRequest(command) => command.run(app),
         }

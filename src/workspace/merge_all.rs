@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::check::Checker;
 use super::merge::Source;
 use super::{MergeOptions, Merged};
-use crate::agent::Liveness;
+use crate::agent::{Exit, Liveness};
 use crate::task::{Graph, ListTasks, Status, Task};
 use crate::{Error, Name, Result, Team, text};
 
@@ -116,10 +116,27 @@ impl Team {
         list.damaged.into_iter().next().map_or(Ok(list.tasks), Err)
     }
 
+    fn has_uncommitted_files(&self, agent: &Name) -> bool {
+        let changes = self.workspace(agent).and_then(|workspace| self.checkout_of(&workspace)?.status(&[]));
+        changes.is_ok_and(|changes| !changes.is_empty())
+    }
+
     fn why_unfinished(&self, agent: &Name, tasks: &[Task]) -> Result<Option<String>> {
         let own: Vec<_> = tasks.iter().filter(|task| worker(task) == text::folded(agent)).collect();
         if let Some(open) = own.iter().find(|task| task.status != Status::Completed) {
             return Ok(Some(format!("its task {} is {}", open.id, open.status)));
+        }
+        // Whatever task it held has gone back to the board, and it may have left half of that.
+        let is_returned = |task: &Task| task.status == Status::Pending && !task.started_at.is_empty();
+        let is_doubtful = |exit: Exit| match tasks.is_empty() {
+            true => exit.is_crash(),
+            false => {
+                (exit.is_crash() || exit.stopped)
+                    && (tasks.iter().any(is_returned) || self.has_uncommitted_files(agent))
+            }
+        };
+        if self.entry(agent)?.and_then(|run| run.exit).is_some_and(is_doubtful) {
+            return Ok(Some("it was cut short, so look at its work and merge it by name".into()));
         }
         if !own.is_empty() {
             return Ok(None);

@@ -66,7 +66,8 @@ impl Clawteam {
         found.map(Some)
     }
 
-    pub(super) fn existing_dir(&self, typed: Option<&Path>) -> Result<PathBuf> {
+    /// A folder as typed; the working directory by default.
+    pub(crate) fn existing_dir(&self, typed: Option<&Path>) -> Result<PathBuf> {
         let dir = self.environment().path(typed.unwrap_or(Path::new(".")))?;
         match dir.canonicalize() {
             Ok(real) if real.is_dir() => Ok(real),
