@@ -128,51 +128,64 @@ pub fn relocate(from: &Path, to: &Path) -> Result<()> {
 
 /// Removes the temporary files among `names` that a killed writer left in `dir`.
 pub fn sweep(dir: &Path, names: &[String]) -> Result<usize> {
+    remove_abandoned(dir, names.iter().filter(|name| name.starts_with(TEMPORARY)))
+}
+
+/// Removes those of `names` that were written long before `dir` last changed. Both times are the
+/// file system's, whose clock need not be ours.
+pub(crate) fn remove_abandoned(dir: &Path, names: impl IntoIterator<Item: AsRef<Path>>) -> Result<usize> {
     let mut removed = 0;
-    for path in names.iter().filter(|name| name.starts_with(TEMPORARY)).map(|name| dir.join(name)) {
-        if age(&path)?.is_some_and(|age| age > ABANDONED_AFTER) {
+    for path in names.into_iter().map(|name| dir.join(name)) {
+        if modified(&path)?.zip(modified(dir)?).is_some_and(|(file, dir)| file + ABANDONED_AFTER < dir) {
             removed += usize::from(unlink(&path)?);
         }
     }
     Ok(removed)
 }
 
-/// Sweeps `dir` if this is its first change in the present ten minutes. So any folder that is in
-/// use gets cleared, and a write costs the same however many files are there.
-fn sweep_now_and_then(dir: &Path) -> Option<usize> {
-    let period = |time: SystemTime| {
-        time.duration_since(SystemTime::UNIX_EPOCH)
-            .map_or(0, |time| time.as_secs() / ABANDONED_AFTER.as_secs())
-    };
-    if period(fs::metadata(dir).ok()?.modified().ok()?) == period(SystemTime::now()) {
-        return None;
+fn modified(path: &Path) -> Result<Option<SystemTime>> {
+    if_present(fs::metadata(path).and_then(|file| file.modified())).at("read", path)
+}
+
+/// Which ten minutes of its file system's clock `dir` last changed in.
+fn period(dir: &Path) -> Option<u64> {
+    let changed = modified(dir).ok()??.duration_since(SystemTime::UNIX_EPOCH).ok()?;
+    Some(changed.as_secs() / ABANDONED_AFTER.as_secs())
+}
+
+/// Also sweeps `dir`, if this is its first change in ten minutes. So any folder that is in use gets
+/// cleared, and other writes cost the same however many files are there.
+fn write_first_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
+    let (before, file) = (period(dir), write_temporary(dir, body)?);
+    if before.is_some() && before != period(dir) {
+        let names = list(dir).unwrap_or_default().into_iter();
+        let _ = remove_abandoned(dir, names.filter(|name| name.starts_with(OWN_TEMPORARY)));
     }
-    let names = fs::read_dir(dir).ok()?.filter_map(|entry| entry.ok()?.file_name().into_string().ok());
-    sweep(dir, &names.filter(|name| name.starts_with(OWN_TEMPORARY)).collect::<Vec<_>>()).ok()
+    Ok(file)
 }
 
 /// How long ago a file was written, if it is there.
 pub fn age(path: &Path) -> Result<Option<Duration>> {
-    let written = if_present(fs::metadata(path).and_then(|file| file.modified())).at("read", path)?;
-    Ok(written.map(|written| written.elapsed().unwrap_or_default()))
+    Ok(modified(path)?.map(|written| written.elapsed().unwrap_or_default()))
 }
 
 /// Writes each body to a synced temporary file in its folder.
 pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<Vec<TempPath>> {
-    let mut seen = HashSet::new();
-    let sweep = |(dir, _): &(&'a Path, _)| {
-        if seen.insert(*dir) {
-            sweep_now_and_then(dir);
-        }
-    };
-    let mut files = files.into_iter().inspect(sweep).peekable();
+    let (mut files, mut seen) = (files.into_iter().peekable(), HashSet::new());
     let mut staged = Vec::new();
     while files.peek().is_some() {
-        let written: Vec<_> = files
-            .by_ref()
-            .take(STAGED_AT_ONCE)
-            .map(|(dir, body)| write_temporary(dir, body))
-            .collect::<Result<_>>()?;
+        let written: Vec<_> =
+            files
+                .by_ref()
+                .take(STAGED_AT_ONCE)
+                .map(|(dir, body)| {
+                    if seen.insert(dir) {
+                        write_first_temporary(dir, body)
+                    } else {
+                        write_temporary(dir, body)
+                    }
+                })
+                .collect::<Result<_>>()?;
         in_parallel(&written, |file| file.as_file().sync_all().at("write in", parent(file.path())))?;
         staged.extend(written.into_iter().map(NamedTempFile::into_temp_path));
     }

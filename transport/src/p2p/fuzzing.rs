@@ -4,6 +4,7 @@ use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
+use super::Parcel;
 use super::gate::{self, MAX_FRAME_BYTES, STRANGER_BYTES};
 use super::link::{Effect, Link};
 use super::wire::{self, Beat, Frame, Hello, Welcome};
@@ -66,53 +67,55 @@ pub fn frames(bytes: &[u8]) {
     }
 }
 
+/// A handshake, a short frame and a long one.
+pub fn gate_sample() -> Vec<u8> {
+    let mut bytes = b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL".to_vec();
+    bytes.resize(64, 0);
+    bytes.extend(b"\x04\x1a\x05READY\x0bSocket-Type\0\0\0\x04PUSH\0\x03abc\x02\0\0\0\0\0\0\x13\x88");
+    bytes.extend([7; 5000]);
+    bytes
+}
+
+/// Frames with the largest numbers that each field can hold.
+pub fn frames_sample() -> Vec<u8> {
+    let (most, forever) = (u64::MAX, Duration::MAX);
+    let parcel = Parcel { tag: "1700000000000-0a".into(), recipient: "ann".into(), body: vec![1] };
+    let frames = [
+        Frame::Beat(Beat { run: most, clock: forever, echo: Some(forever) }),
+        Frame::Mail { version: most, parcels: vec![parcel] },
+        Frame::Ack { refused: vec![wire::Refusal { index: usize::MAX, reason: "no".into() }] },
+        Frame::Call { id: most, oldest_open: most, expires: forever, request: vec![1].into() },
+        Frame::Answer { id: 1, body: None },
+        Frame::Roster(vec![1].into()),
+        Frame::Goodbye,
+    ];
+    frames.iter().map(wire::encode).flat_map(|frame| [vec![frame.len() as u8], frame].concat()).collect()
+}
+
+/// `sample` with `changes` made: each is three bytes, a place and what to put there. So a fuzzer
+/// starts from valid input with no corpus.
+pub fn overlaid(mut sample: Vec<u8>, changes: &[u8]) -> Vec<u8> {
+    for [high, low, byte] in changes.as_chunks().0 {
+        let at = usize::from(u16::from_be_bytes([*high, *low])) % sample.len().min(1024);
+        sample[at] = *byte;
+    }
+    sample
+}
+
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;
-    use proptest::sample::Index;
+    use proptest::test_runner::RngSeed;
 
     use super::*;
-    use crate::p2p::Parcel;
-
-    fn gate_sample() -> Vec<u8> {
-        let mut bytes = b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL".to_vec();
-        bytes.resize(64, 0);
-        bytes.extend(b"\x04\x1a\x05READY\x0bSocket-Type\0\0\0\x04PUSH\0\x03abc\x02\0\0\0\0\0\0\x13\x88");
-        bytes.extend([7; 5000]);
-        bytes
-    }
-
-    /// With the largest numbers that each field can hold.
-    fn frames_sample() -> Vec<u8> {
-        let (most, forever) = (u64::MAX, Duration::MAX);
-        let parcel = Parcel { tag: "1700000000000-0a".into(), recipient: "ann".into(), body: vec![1] };
-        let frames = [
-            Frame::Beat(Beat { run: most, clock: forever, echo: Some(forever) }),
-            Frame::Mail { version: most, parcels: vec![parcel] },
-            Frame::Ack { refused: vec![wire::Refusal { index: usize::MAX, reason: "no".into() }] },
-            Frame::Call { id: most, oldest_open: most, expires: forever, request: vec![1].into() },
-            Frame::Answer { id: 1, body: None },
-            Frame::Roster(vec![1].into()),
-            Frame::Goodbye,
-        ];
-        frames.iter().map(wire::encode).flat_map(|frame| [vec![frame.len() as u8], frame].concat()).collect()
-    }
-
-    fn damaged(mut bytes: Vec<u8>, span: usize, changes: &[(Index, u8)]) -> Vec<u8> {
-        let span = span.min(bytes.len());
-        changes.iter().for_each(|(at, byte)| bytes[at.index(span)] = *byte);
-        bytes
-    }
 
     proptest! {
-        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
+        #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::with_cases(2000) })]
 
         #[test]
-        fn damaged_input_breaks_neither_the_gate_nor_the_link(
-            changes in prop::collection::vec(any::<(Index, u8)>(), 0..4),
-        ) {
-            gate(&damaged(gate_sample(), 110, &changes));
-            frames(&damaged(frames_sample(), usize::MAX, &changes));
+        fn damaged_input_breaks_neither_the_gate_nor_the_link(changes in prop::collection::vec(any::<u8>(), 0..24)) {
+            gate(&overlaid(gate_sample(), &changes));
+            frames(&overlaid(frames_sample(), &changes));
         }
     }
 }

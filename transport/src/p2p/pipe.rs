@@ -81,6 +81,13 @@ impl Pipe {
     }
 }
 
+impl Drop for Pipe {
+    // A PULL's stream holds a waker that holds the stream, so a drop alone would leak it.
+    fn drop(&mut self) {
+        self.pull.backend().shutdown();
+    }
+}
+
 /// A ZeroMQ socket whose one peer is the returned stream, met on a path that is gone afterwards.
 async fn private_socket<S: Socket>(role: Role) -> io::Result<(S, UnixStream)> {
     let (path, _dir) = meeting_place()?;

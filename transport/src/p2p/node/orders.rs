@@ -20,9 +20,6 @@ use crate::p2p::wire::{self, Listening};
 use crate::p2p::{CallError, NodeStatus, dial};
 use crate::{Result, durable};
 
-/// No command waits nearly this long for its order to be read.
-const ORDER_LIFETIME: Duration = Duration::from_secs(60);
-
 /// The files by which commands reach this node.
 pub(super) struct Doorway {
     paths: Paths,
@@ -48,11 +45,7 @@ impl Doorway {
     /// Removes what killed commands left. False if commands can no longer reach this node.
     pub fn tidy(&self) -> bool {
         let dir = self.paths.orders();
-        for left in durable::list(&dir).unwrap_or_default().into_iter().map(|name| dir.join(name)) {
-            if durable::age(&left).is_ok_and(|age| age > Some(ORDER_LIFETIME)) {
-                let _ = durable::unlink(&left);
-            }
-        }
+        let _ = durable::list(&dir).and_then(|names| durable::remove_abandoned(&dir, names));
         self.paths.bell().metadata().is_ok_and(|bell| bell.ino() == self.bell_inode)
     }
 }

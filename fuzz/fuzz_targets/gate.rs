@@ -1,0 +1,8 @@
+#![no_main]
+
+use clawteam_transport::p2p::fuzzing;
+
+libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
+    fuzzing::gate(bytes);
+    fuzzing::gate(&fuzzing::overlaid(fuzzing::gate_sample(), bytes));
+});
