@@ -13,6 +13,7 @@ mod join_request;
 mod lifecycle;
 mod logging;
 mod mail_view;
+mod manuals;
 mod next;
 mod node;
 mod output;
@@ -81,6 +82,8 @@ enum Command {
     Identity(Group<identity::Command>),
     /// Show and change settings
     Config(Group<config::Command>),
+    #[command(flatten)]
+    Manuals(manuals::Command),
 }
 
 // As `Args`, a group's subcommands are built only when it is chosen.
@@ -129,6 +132,7 @@ impl Command {
             Self::Node(group) => group.command.run(app),
             Self::Identity(group) => group.command.run(app),
             Self::Config(group) => group.command.run(app),
+            Self::Manuals(command) => command.run(app),
         }
     }
 }

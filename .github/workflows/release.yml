@@ -1,0 +1,53 @@
+name: Release
+
+on:
+  push:
+    tags: ["v*"]
+
+permissions:
+  contents: read
+
+jobs:
+  build:
+    strategy:
+      matrix:
+        include:
+          - { os: ubuntu-24.04, target: x86_64-linux }
+          - { os: ubuntu-24.04-arm, target: aarch64-linux }
+          - { os: macos-15, target: aarch64-macos }
+          - { os: macos-15-intel, target: x86_64-macos }
+    runs-on: ${{ matrix.os }}
+    env:
+      NAME: clawteam-${{ github.ref_name }}-${{ matrix.target }}
+    steps:
+      - uses: actions/checkout@v4
+      - run: rustup update stable
+      - run: cargo test --locked --workspace
+      - run: cargo build --locked --release
+      - name: Pack
+        run: |
+          mkdir -p "$NAME/completions"
+          cp target/release/clawteam README.md LICENSE packaging/clawteam-node.service "$NAME"
+          "$NAME/clawteam" manual --out "$NAME/man"
+          for shell in bash zsh fish; do
+            "$NAME/clawteam" completions "$shell" > "$NAME/completions/clawteam.$shell"
+          done
+          tar czf "$NAME.tar.gz" "$NAME"
+      - uses: actions/upload-artifact@v4
+        with:
+          name: ${{ matrix.target }}
+          path: "*.tar.gz"
+
+  publish:
+    needs: build
+    runs-on: ubuntu-24.04
+    permissions:
+      contents: write
+    steps:
+      - uses: actions/download-artifact@v4
+        with:
+          merge-multiple: true
+      - run: sha256sum -- *.tar.gz > SHA256SUMS
+      - run: gh release create "$GITHUB_REF_NAME" --repo "$GITHUB_REPOSITORY" --generate-notes -- *.tar.gz SHA256SUMS
+        env:
+          GH_TOKEN: ${{ github.token }}
