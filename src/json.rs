@@ -17,8 +17,12 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<Option<T>> {
 }
 
 pub fn parse<T: DeserializeOwned>(path: &Path, bytes: &[u8]) -> Result<T> {
-    let text = text::decode(bytes, "it").map_err(|cause| Error::damaged(path, cause))?;
-    serde_json::from_str(&text).map_err(|cause| Error::damaged(path, cause))
+    from_bytes(bytes).map_err(|cause| Error::damaged(path, cause))
+}
+
+/// Reads JSON in any encoding that [`text::decode`] does.
+pub fn from_bytes<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
+    serde_json::from_str(&text::decode(bytes, "it")?).map_err(|cause| Error::invalid(cause.to_string()))
 }
 
 pub fn to_bytes(value: &impl Serialize) -> Result<Vec<u8>> {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use clawteam_transport::durable::{self, Lock};
 use clawteam_transport::{Watch, random_hex};
 
-use super::store::{Change, Store};
+use super::store::{Change, Store, Stored};
 use super::{Status, Task};
 use crate::team::Roster;
 use crate::{Error, Result, Team, text, time};
@@ -14,7 +14,7 @@ pub(super) struct Board<'a> {
     pub team: &'a Team,
     store: Store,
     /// `Ok(None)` for an id that is known to have no task.
-    seen: HashMap<String, Result<Option<Task>>>,
+    seen: HashMap<String, Stored>,
     is_whole: bool,
     /// The `updatedAt` that each changed task had.
     changed: BTreeMap<String, Option<String>>,
@@ -95,7 +95,7 @@ impl<'a> Board<'a> {
         }
     }
 
-    fn load(&mut self, id: &str) -> &mut Result<Option<Task>> {
+    fn load(&mut self, id: &str) -> &mut Stored {
         self.seen.entry(id.to_owned()).or_insert_with(|| self.store.read(id))
     }
 
@@ -105,7 +105,10 @@ impl<'a> Board<'a> {
 
     /// Whether a task holds up those that depend on it. A damaged one does.
     fn is_unfinished(&mut self, id: &str) -> bool {
-        !matches!(self.load(id), Ok(None | Some(Task { status: Status::Completed, .. })))
+        !self
+            .load(id)
+            .as_ref()
+            .is_ok_and(|task| task.as_ref().is_none_or(|task| task.status == Status::Completed))
     }
 
     /// The id of the one task that `typed` is the id, or the start of the id, of.
@@ -132,7 +135,7 @@ impl<'a> Board<'a> {
 
     fn stored(&mut self, id: &str) -> Result<&mut Task> {
         let task = self.load(id).as_mut().map_err(|error| error.clone())?;
-        task.as_mut().ok_or_else(|| Error::not_found(format!("there is no task '{id}'")))
+        task.as_deref_mut().ok_or_else(|| Error::not_found(format!("there is no task '{id}'")))
     }
 
     /// A task, with its status true to its dependencies.
@@ -158,16 +161,15 @@ impl<'a> Board<'a> {
         let next = self.now.parse().map(|now: jiff::Timestamp| now + std::time::Duration::from_micros(1));
         let created_at = std::mem::replace(&mut self.now, next.map_or_else(|_| time::now(), time::write));
         *self.load(&id) =
-            Ok(Some(Task { id: id.clone(), updated_at: created_at.clone(), created_at, ..task }));
+            Ok(Some(Box::new(Task { id: id.clone(), updated_at: created_at.clone(), created_at, ..task })));
         self.changed.insert(id.clone(), None);
         id
     }
 
     /// Removes a task, damaged or not.
-    pub fn remove(&mut self, id: &str) -> Option<Task> {
+    pub fn remove(&mut self, id: &str) {
         let task = std::mem::replace(self.load(id), Ok(None)).ok().flatten();
-        self.changed.entry(id.to_owned()).or_insert(task.as_ref().map(|task| task.updated_at.clone()));
-        task
+        self.changed.entry(id.to_owned()).or_insert(task.map(|task| task.updated_at));
     }
 
     /// Drops the dependencies that are finished or gone, and makes the status agree with the rest.
@@ -201,11 +203,11 @@ impl<'a> Board<'a> {
 
     /// The tasks that have been read, in no order.
     pub fn tasks(&self) -> impl Iterator<Item = &Task> {
-        self.seen.values().flatten().flatten()
+        self.seen.values().flatten().filter_map(Option::as_deref)
     }
 
     /// Takes them, for a caller that has done with the board.
-    pub fn take_tasks(&mut self) -> impl Iterator<Item = Task> {
+    pub fn take_tasks(&mut self) -> impl Iterator<Item = Box<Task>> {
         self.seen.drain().filter_map(|(_, task)| task.ok().flatten())
     }
 
@@ -222,6 +224,8 @@ impl<'a> Board<'a> {
 
     pub fn changes(&mut self) -> Result<Vec<Change>> {
         let changed = std::mem::take(&mut self.changed).into_iter();
-        changed.map(|(id, was)| Ok(Change { task: self.load(&id).clone()?, id: id.parse()?, was })).collect()
+        changed
+            .map(|(id, was)| Ok(Change { task: self.load(&id).clone()?.map(|task| *task), id, was }))
+            .collect()
     }
 }

@@ -185,7 +185,7 @@ fn perform(team: &Team, model: &Model, agent: &str, request: &Request) -> Result
 }
 
 fn stored(store: &Store) -> Vec<Task> {
-    store.ids().unwrap().iter().map(|id| store.read(id).unwrap().unwrap()).collect()
+    store.ids().unwrap().iter().map(|id| *store.read(id).unwrap().unwrap()).collect()
 }
 
 /// Puts the files as a crash would have left them: the journal written, and of the change from
@@ -196,7 +196,7 @@ fn crash(store: &Store, before: &[Task], survivors: u8) {
     let mut ids: BTreeSet<_> = before.iter().chain(&after).map(|task| &task.id).collect();
     ids.retain(|id| find(before, id) != find(&after, id));
     let change = |id: &str, to| Change {
-        id: id.parse().unwrap(),
+        id: id.into(),
         was: find(before, id).map(|task| task.updated_at),
         task: find(to, id),
     };

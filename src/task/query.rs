@@ -54,13 +54,15 @@ impl Operation for ListTasks {
                 && self.priority.is_none_or(|priority| task.priority == priority)
                 && self.owner.as_ref().is_none_or(|owner| text::same_word(&task.owner, owner))
         };
-        let mut list = team.read_board(|board| {
+        let (damaged, mut tasks): (_, Vec<_>) = team.read_board(|board| {
             board.load_all()?;
-            Ok(TaskList { damaged: board.damaged(), tasks: board.take_tasks().filter(matches).collect() })
+            Ok((board.damaged(), board.take_tasks().filter(|task| matches(task)).collect()))
         })?;
         let rank = |task: &Task| self.sort_by_priority.then_some(task.priority);
-        list.tasks.sort_by_cached_key(|task| (rank(task), task.created_at.clone(), task.id.clone()));
-        Ok(list)
+        tasks.sort_unstable_by(|one, other| {
+            (rank(one), &one.created_at, &one.id).cmp(&(rank(other), &other.created_at, &other.id))
+        });
+        Ok(TaskList { tasks: tasks.into_iter().map(|task| *task).collect(), damaged })
     }
 }
 

@@ -4,7 +4,6 @@
 //! takes the lock after a crash finishes it.
 
 use std::fs::File;
-use std::io::{ErrorKind, Read};
 use std::path::PathBuf;
 use std::thread;
 
@@ -13,10 +12,14 @@ use rustix::fs::{Mode, OFlags};
 use serde::{Deserialize, Serialize};
 
 use super::Task;
-use crate::{Error, Name, Result, Team, json};
+use crate::{Error, Result, Team, json};
 
+const MAX_ID_BYTES: usize = 200;
 const FILES_WORTH_A_THREAD: usize = 200;
 const MAX_READ_THREADS: usize = 4;
+
+/// A task, none, or why it cannot be read. Boxed, since thousands are moved about.
+pub(super) type Stored = Result<Option<Box<Task>>>;
 
 pub(super) struct Store {
     pub dir: PathBuf,
@@ -24,7 +27,7 @@ pub(super) struct Store {
 
 #[derive(Serialize, Deserialize)]
 pub(super) struct Change {
-    pub id: Name,
+    pub id: String,
     /// The `updatedAt` that it replaces. The Python ClawTeam knows no journal, and whatever it
     /// has written since a crash is newer.
     pub was: Option<String>,
@@ -50,49 +53,43 @@ impl Store {
     }
 
     pub fn ids(&self) -> Result<Vec<String>> {
-        let id = |name: String| {
-            Some(name.strip_prefix("task-")?.strip_suffix(".json")?.parse::<Name>().ok()?.to_string())
-        };
+        let id = |name: String| name.strip_prefix("task-")?.strip_suffix(".json").map(str::to_owned);
         Ok(durable::list(&self.dir)?.into_iter().filter_map(id).collect())
     }
 
-    pub fn read(&self, id: &str) -> Result<Option<Task>> {
-        let Ok(id) = id.parse::<Name>() else { return Ok(None) };
-        durable::read(&self.path(&id))?.map(|bytes| self.parse(&id, &bytes)).transpose()
+    pub fn read(&self, id: &str) -> Stored {
+        if id.contains(['/', '\0']) || id.len() > MAX_ID_BYTES {
+            return Ok(None);
+        }
+        durable::read(&self.path(id))?.map(|bytes| self.parse(id, &bytes)).transpose()
     }
 
-    fn parse(&self, id: &str, bytes: &[u8]) -> Result<Task> {
-        let path = self.path(id);
-        let task: Task = json::parse(&path, bytes)?;
+    fn parse(&self, id: &str, bytes: &[u8]) -> Result<Box<Task>> {
+        let task =
+            json::from_bytes::<Box<Task>>(bytes).map_err(|cause| Error::damaged(&self.path(id), cause))?;
         if task.id == id {
             Ok(task)
         } else {
-            Err(Error::damaged(&path, format!("it holds task '{}'", task.id)))
+            Err(Error::damaged(&self.path(id), format!("it holds task '{}'", task.id)))
         }
     }
 
     /// Reads many tasks. This is most of the cost of a claim, so it spares each file a walk down
     /// the path and two system calls, and uses several cores.
-    pub fn read_all(&self, ids: &[String]) -> Result<Vec<Result<Option<Task>>>> {
+    pub fn read_all(&self, ids: &[String]) -> Result<Vec<Stored>> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
         let dir = File::open(&self.dir)
             .map_err(|cause| Error::io(format!("read {}", self.dir.display()), cause))?;
         let read_share = |ids: &[String]| -> Vec<_> {
-            let mut bytes = Vec::with_capacity(4096);
+            let mut buffer = [0; 8192];
             let read = |id: &String| {
-                bytes.clear();
                 let file =
                     rustix::fs::openat(&dir, file_name(id), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
-                match file
-                    .map_err(Into::into)
-                    .and_then(|file| File::from(file).take(u64::MAX).read_to_end(&mut bytes))
-                {
-                    Ok(_) => self.parse(id, &bytes).map(Some),
-                    Err(cause) if cause.kind() == ErrorKind::NotFound => Ok(None),
-                    Err(cause) => Err(Error::io(format!("read {}", self.path(id).display()), cause)),
-                }
+                let length = file.and_then(|file| rustix::io::read(file, &mut buffer)).unwrap_or_default();
+                // Whatever one read does not give whole, such as a long task, is read the plain way.
+                self.parse(id, &buffer[..length]).map(Some).or_else(|_| self.read(id))
             };
             ids.iter().map(read).collect()
         };

@@ -144,11 +144,14 @@ impl World {
                 }
             }
             Step::Reset => host.hang_up(),
+            Step::FinishStore | Step::FailStore(_) if process.storing.is_none() => {}
             Step::FinishStore => {
-                host.store(usize::MAX).then(|| host.process.link.stored(Some(Vec::new()), now)).unwrap_or(())
+                host.store(usize::MAX);
+                host.process.link.stored(Some(Vec::new()), now);
             }
             Step::FailStore(stored) => {
-                host.store(stored).then(|| host.process.link.stored(None, now)).unwrap_or(())
+                host.store(stored);
+                host.process.link.stored(None, now);
             }
             Step::StartRun => {
                 let Some((run, id, expires, call)) = process.queued.pop_front() else { return };
@@ -270,11 +273,10 @@ impl Host {
     }
 
     /// Stores up to `limit` letters of the batch under way, if there is one.
-    fn store(&mut self, limit: usize) -> bool {
-        let Some(parcels) = self.process.storing.take() else { return false };
+    fn store(&mut self, limit: usize) {
+        let Some(parcels) = self.process.storing.take() else { return };
         let letters = parcels.iter().take(limit).map(|parcel| parcel.tag.parse::<usize>().unwrap());
         self.disk.inbox.extend(letters.filter(|letter| self.disk.history.insert(*letter)));
-        true
     }
 
     fn perform(&mut self, effect: Effect, other: &mut Host) {
