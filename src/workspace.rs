@@ -15,6 +15,7 @@ mod merge_all;
 mod prepare;
 mod remove;
 mod repository;
+mod save;
 mod sync;
 
 use std::path::PathBuf;

@@ -117,7 +117,7 @@ impl Operation for NoteMerged {
             && git.count(&[&commit, "--not", "--branches"])? > 0
             && let Some(head) = git.resolve(&format!("{commit}^"))?
         {
-            team.checkout_of(&workspace)?.adopt(&Work { commit: commit.clone(), head })?;
+            team.checkout_to_commit_in(&workspace)?.adopt(&Work { commit: commit.clone(), head })?;
         }
         git.run(&["update-ref", &team.own_ref("merged", &self.agent), &commit]).map(drop)
     }

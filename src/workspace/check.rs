@@ -6,6 +6,7 @@ use std::process::Stdio;
 
 use clawteam_transport::durable::{self, Lock};
 
+use super::Repository;
 use super::git::{self, Git};
 use crate::{Error, Name, Result, Team};
 
@@ -37,7 +38,7 @@ impl<'a> Checker<'a> {
         } else {
             self.close();
             self.open = Some((git.clone(), Lock::exclusive(&path.with_added_extension("lock"))?));
-            team.discard_check_worktree(git);
+            team.discard_check_worktree();
             let _lock = git.lock()?;
             git.clone().with_hooks().run(&[
                 "worktree",
@@ -69,8 +70,8 @@ impl<'a> Checker<'a> {
     }
 
     fn close(&mut self) {
-        if let Some((git, _lock)) = self.open.take() {
-            self.team.discard_check_worktree(&git);
+        if let Some(_open) = self.open.take() {
+            self.team.discard_check_worktree();
         }
     }
 }
@@ -87,12 +88,13 @@ impl Team {
     }
 
     /// It holds nobody's work. What cannot be removed now is removed before the next check.
-    pub(super) fn discard_check_worktree(&self, git: &Git) {
+    pub(super) fn discard_check_worktree(&self) {
         let path = self.check_worktree();
-        if path.exists() {
+        if let Some(root) = Repository::root_of_worktree(self.clawteam(), &path) {
+            let git = Git::at(self.clawteam(), &root);
             let _lock = git.lock();
             let _ = git.run(&["worktree", "remove", "--force", "--force", &path.to_string_lossy()]);
-            let _ = durable::remove_dir(&path);
         }
+        let _ = durable::remove_dir(&path);
     }
 }

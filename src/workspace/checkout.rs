@@ -49,6 +49,14 @@ impl Git {
         Ok(OPERATIONS.iter().find(|(file, _)| git_dir.join(file).exists()).map(|(_, operation)| *operation))
     }
 
+    /// Commits that only an operation under way knows of: where it began, and what it stashed.
+    pub fn parked_commits(&self) -> Result<Vec<String>> {
+        let git_dir = self.git_dir()?;
+        let files = ["rebase-merge/orig-head", "rebase-apply/orig-head", "rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+        let ids = files.iter().filter_map(|file| fs::read_to_string(git_dir.join(file)).ok());
+        Ok(ids.map(|id| id.trim().to_owned()).filter(|id| git::is_object_id(id)).collect())
+    }
+
     pub fn require_no_operation(&self) -> Result<()> {
         self.operation()?.map_or(Ok(()), |operation| Err(under_way(operation, &self.dir)))
     }
@@ -142,7 +150,7 @@ impl Team {
     /// `None` if there was nothing to commit.
     pub fn checkpoint(&self, agent: &Name, message: Option<&str>) -> Result<Option<String>> {
         let workspace = self.workspace(agent)?;
-        let (git, usual) = (self.checkout_of(&workspace)?, checkpoint_message(&workspace.agent_name));
+        let (git, usual) = (self.checkout_to_commit_in(&workspace)?, checkpoint_message(&workspace.agent_name));
         let work = git.work(message.filter(|message| !message.trim().is_empty()).unwrap_or(&usual))?;
         if work.commit != work.head && !git.adopt(&work)? {
             return Err(Error::refused(format!("'{agent}' used git at the same moment")).hint("try again"));
@@ -170,6 +178,17 @@ impl Team {
     pub(super) fn checkout_of(&self, workspace: &Workspace) -> Result<Git> {
         let git = self.repository_of(workspace).in_worktree(&workspace.worktree_path);
         if workspace.is_present() { Ok(git) } else { Err(self.lost(workspace)) }
+    }
+
+    /// The same, unless a commit there would be one on the user's own branch.
+    pub(super) fn checkout_to_commit_in(&self, workspace: &Workspace) -> Result<Git> {
+        let checkout = self.checkout_of(workspace)?;
+        if checkout.lookup(&["symbolic-ref", "--quiet", "HEAD"])? == Some(workspace.base()) {
+            let Workspace { agent_name, base_branch, branch_name, .. } = workspace;
+            return Err(Error::refused(format!("'{agent_name}' has {base_branch} itself checked out"))
+                .hint(format!("run `git switch {branch_name}` in its worktree")));
+        }
+        Ok(checkout)
     }
 
     fn lost(&self, Workspace { worktree_path, agent_name, .. }: &Workspace) -> Error {

@@ -210,7 +210,7 @@ impl Team {
 
     fn tidy(&self, workspace: &Workspace, work: &Work, options: &MergeOptions) -> Result<Option<Removed>> {
         if workspace.is_present() {
-            self.checkout_of(workspace)?.adopt(work)?;
+            self.checkout_to_commit_in(workspace)?.adopt(work)?;
         }
         if options.keep_worktree || self.liveness(&workspace.agent_name)? == Liveness::Alive {
             return Ok(None);

@@ -74,21 +74,20 @@ impl Team {
         let tasks = self.whole_board()?;
         let (upstream, none) = (upstream_agents(&tasks), BTreeSet::new());
         let needs = |source: &Source| upstream.get(&text::folded(source.agent())).unwrap_or(&none);
-        let mut waiting: Vec<_> =
-            self.workspaces()?.into_iter().map(|here| Source::Here(here.into())).collect();
-        waiting.extend(self.members_away()?);
+        let here = self.workspaces()?.into_iter().map(|here| Source::Here(here.into()));
+        let judged = here.chain(self.members_away()?).map(|source| Ok((self.why_unfinished(source.agent(), &tasks)?, source)));
+        let mut waiting = judged.collect::<Result<Vec<_>>>()?;
         let (mut reports, mut held_back) = (Vec::new(), Vec::<Name>::new());
-        while !waiting.is_empty() {
-            let is_free =
-                |source| waiting.iter().all(|other| !needs(source).contains(&text::folded(other.agent())));
-            // Agents can depend on each other in a ring, though tasks cannot.
-            let next = waiting.iter().position(is_free).unwrap_or(0);
-            let source = waiting.remove(next);
+        loop {
+            let names: BTreeSet<_> = waiting.iter().map(|(_, source)| text::folded(source.agent())).collect();
+            // Agents can wait for each other in a ring, though tasks cannot: a leader plans, then reviews.
+            let rank = |at: &usize| (waiting[*at].0.is_none(), needs(&waiting[*at].1).intersection(&names).count());
+            let Some(next) = (0..waiting.len()).min_by_key(rank) else { return Ok(reports) };
+            let (unfinished, source) = waiting.remove(next);
             let agent = source.agent().clone();
             let unmerged = held_back.iter().find(|other| needs(&source).contains(&text::folded(other)));
-            let unmerged =
-                unmerged.map(|other| format!("it builds on the work of '{other}', which is not merged"));
-            let outcome = match self.why_unfinished(&agent, &tasks)?.or(unmerged) {
+            let unmerged = unmerged.map(|other| format!("it builds on the work of '{other}', which is not merged"));
+            let outcome = match unfinished.or(unmerged) {
                 Some(reason) => Outcome::Skipped { reason },
                 None => match self.merge_from(&source, options, checker.as_mut()) {
                     Ok(None) => continue,
@@ -107,7 +106,6 @@ impl Team {
             progress(&report);
             reports.push(report);
         }
-        Ok(reports)
     }
 
     /// Every task. One that cannot be read might be the one that matters.

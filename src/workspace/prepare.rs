@@ -2,10 +2,11 @@
 
 use std::path::PathBuf;
 
-use clawteam_transport::durable;
+use clawteam_transport::durable::{self, Lock};
 
 use super::git::Git;
-use super::remove::{Contents, Removed};
+use super::remove::Removed;
+use super::save::Contents;
 use super::{Repository, Workspace, branch_name, repository};
 use crate::json::Extra;
 use crate::{Error, Name, Result, Team, time};
@@ -20,6 +21,8 @@ pub struct Prepared {
     common_dir: PathBuf,
     /// The registry's entry before.
     recorded: Option<Workspace>,
+    /// Whether the team had no registry before.
+    is_first: bool,
     /// Whether the worktree was made now, rather than continued.
     is_new: bool,
     /// What was removed to make room.
@@ -37,7 +40,6 @@ impl Team {
         fresh: bool,
     ) -> Result<Prepared> {
         self.clawteam().prepare_data_dir()?;
-        durable::create_dir(&self.area("workspaces"))?;
         let lock = repository::lock(&repository.common_dir)?;
         let known = self.workspaces()?;
         // Work that an agent hands on from its own worktree is bound for the same branch as its own.
@@ -54,6 +56,7 @@ impl Team {
             team: self.clone(),
             common_dir: repository.common_dir.clone(),
             recorded: known.iter().find(|other| other.agent_name == *agent).cloned(),
+            is_first: !self.workspace_registry().exists(),
             is_new: false,
             replaced: None,
         };
@@ -73,17 +76,12 @@ impl Team {
     /// The entry for a folder of which nothing is known.
     pub(super) fn stray_workspace(&self, agent: Name) -> Workspace {
         let worktree_path = self.worktree_path(&agent);
-        let holder = worktree_path
-            .join(".git")
-            .is_file()
-            .then(|| Repository::holding(self.clawteam(), &worktree_path));
+        let root = Repository::root_of_worktree(self.clawteam(), &worktree_path);
         Workspace {
             agent_id: String::new(),
             team_name: self.name().clone(),
             branch_name: branch_name(self.name(), &agent),
-            repo_root: holder
-                .and_then(Result::ok)
-                .map_or_else(|| self.area("workspaces"), |holder| holder.root),
+            repo_root: root.unwrap_or_else(|| self.area("workspaces")),
             worktree_path,
             base_branch: String::new(),
             created_at: time::now(),
@@ -187,12 +185,12 @@ impl Prepared {
             }
         }
         team.record_workspace(agent, recorded)?;
-        let (area, registry) = (team.area("workspaces"), team.workspace_registry());
-        if !team.config_path().exists() && team.workspaces()?.is_empty() && durable::list(&area)?.len() <= 2 {
-            [registry.with_added_extension("lock"), registry]
-                .iter()
-                .try_for_each(|file| durable::unlink(file).map(drop))?;
-            let _ = std::fs::remove_dir(&area);
+        let (registry, lock) = (team.workspace_registry(), team.workspace_registry().with_added_extension("lock"));
+        let _registry = Lock::exclusive(&lock)?;
+        if self.is_first && team.workspaces()?.is_empty() {
+            durable::unlink(&registry).and(durable::unlink(&lock))?;
+            // Only if it is empty.
+            let _ = std::fs::remove_dir(team.area("workspaces"));
         }
         Ok(())
     }

@@ -86,6 +86,10 @@ impl Repository {
         &self.root
     }
 
+    pub(super) fn root_of_worktree(clawteam: &Clawteam, dir: &Path) -> Option<PathBuf> {
+        Some(dir.join(".git").is_file().then(|| Self::holding(clawteam, dir))?.ok()?.root)
+    }
+
     pub(super) fn holding(clawteam: &Clawteam, dir: &Path) -> Result<Self> {
         if !is_in_repository(dir) {
             return Err(Error::not_found(format!("{} is not in a git repository", dir.display()))

@@ -1,1 +1,133 @@
+//! Templates, profiles, hooks, costs, sessions and snapshots.
 
+mod documented;
+mod launch;
+mod python;
+mod snapshots;
+
+use serde_json::{Value, json};
+
+use crate::sandbox::{Host, assert_says, strings};
+
+fn write_settings(host: &Host, bytes: impl AsRef<[u8]>) {
+    std::fs::create_dir_all(host.root().join(".clawteam")).unwrap();
+    std::fs::write(host.root().join(".clawteam/config.json"), bytes).unwrap();
+}
+
+fn read_json(path: std::path::PathBuf) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
+#[test]
+fn a_profiles_secret_reaches_its_agent_and_is_never_shown() {
+    let host = Host::new();
+    let script = r#"printf '%s\n' "$THEIR_KEY $URL $MAPPED $DB_PASSWORD $PLAIN" "$@" | tee seen"#;
+    let set = host.run("profile set p --model m1 --base-url https://me:pw-1@example.test/v1 --base-url-env URL --arg --fast");
+    let set = set.args("--api-key-env MY_KEY --api-key-target-env THEIR_KEY --env-map MAPPED=OTHER --env PLAIN=a=b --env DB_PASSWORD=pw-2");
+    set.arg("--command").arg(format!("sh -c {} sh", shlex::try_quote(script).unwrap())).ok();
+    assert_says(&host.run("profile test p").env("OTHER", "x").refused(), "MY_KEY, which is not set");
+
+    let commands = ["profile test P --prompt hi", "profile test p --prompt hi --json", "profile show p", "profile list --json"];
+    let shown = commands.map(|line| host.run(line).env("MY_KEY", "pw-3").env("OTHER", "pw-4").ok()).concat();
+
+    let seen = std::fs::read_to_string(host.root().join("seen")).unwrap();
+    assert_eq!(seen, "pw-3 https://me:pw-1@example.test/v1 pw-4 pw-2 a=b\n--model\nm1\n--fast\n-p\nhi\n");
+    assert!(!shown.contains("pw-"), "{shown}");
+    assert!(!host.run("profile set p --api-key-env sk-pasted").refused().contains("sk-pasted"));
+}
+
+#[test]
+fn a_profile_is_changed_in_part_and_what_we_do_not_know_survives() {
+    let host = Host::new();
+    write_settings(&host, r#"{"presets": {"a": 1}, "profiles": {"fast": {"agent": "false", "model": "m1", "later": [1]}}}"#);
+    host.run("profile set FAST --model m2").ok();
+    host.run("hook add -e teamlaunch -c true").ok();
+    host.run("profile set empty --model m").refused();
+
+    let file = read_json(host.root().join(".clawteam/config.json"));
+    let fast = &file["profiles"]["fast"];
+    assert_eq!(json!([file["presets"], fast["agent"], fast["model"], fast["later"]]), json!([{ "a": 1 }, "false", "m2", [1]]));
+    assert_says(&host.run("profile test fast").refused(), "exit status: 1");
+    assert_says(&host.run("profile remove fsat").refused(), "did you mean 'fast'");
+    host.run("profile remove fast").ok();
+    assert_eq!(host.run("profile list").json(), json!({}));
+}
+
+#[test]
+fn hooks_run_in_order_with_their_data_as_variables_and_can_be_removed() {
+    let host = Host::new();
+    host.run("hook add -e WorkerCrash -p 5 -c 'echo second; exit 4'").ok();
+    host.run("hook add -e workercrash -p -1 -c").arg(r#"echo "$OH_AGENT_NAME""#).ok();
+    assert_says(&host.run("hook add -e WorkerCrashed -c true").refused(), "WorkerCrash,");
+
+    let said = host.run("hook test -e WorkerCrash -n").arg("$(touch owned)").refused();
+
+    assert_says(&said, "ok\n  $(touch owned)\necho second; exit 4: exit status: 4\n  second");
+    assert!(!host.root().join("owned").exists());
+    host.run("hook remove -e WorkerCrash -c 'echo second; exit 4'").ok();
+    assert_eq!(host.run("hook list").json()[0]["priority"], -1);
+    host.run("hook remove -e WorkerCrash").ok();
+    host.run("hook test -e WorkerCrash").refused();
+}
+
+#[test]
+fn costs_are_summed_across_hosts_and_the_leader_hears_once_of_each_budget_passed() {
+    let home = Host::p2p().with_team(&["ann"]);
+    let away = Host::p2p().joining(&home, "bea");
+    away.run("cost budget t 0.03").ok();
+    let report = |host: &Host, agent| host.run_as(agent, "cost report t --cost-cents 1 --input-tokens 10").start();
+
+    [report(&home, "ann"), report(&home, "ann"), report(&away, "bea")].into_iter().for_each(|report| drop(report.ok()));
+    assert_eq!(home.receive("leader"), [""; 0]);
+    report(&away, "bea").ok();
+    [report(&home, "ann"), report(&away, "bea")].into_iter().for_each(|report| drop(report.ok()));
+    assert_eq!(home.receive("leader"), ["Team t has spent $0.04, past its budget of $0.03."]);
+
+    home.run("cost budget t 0.065").ok();
+    report(&home, "ann").ok();
+    assert_eq!(home.receive("leader"), ["Team t has spent $0.07, past its budget of $0.065."]);
+    let costs = away.run("cost show t -a bea").json();
+    assert_eq!(costs["summary"]["byAgent"], json!({ "ann": 4.0, "bea": 3.0 }));
+    assert_eq!((strings(&costs["events"], "agentName").len(), &costs["summary"]["totalInputTokens"]), (3, &json!(70)));
+}
+
+#[test]
+fn a_cost_that_is_no_amount_is_refused_and_a_damaged_one_is_reported() {
+    let host = Host::new().with_team(&[]);
+    for line in ["report t --cost-cents=-1", "report t --cost-cents NaN", "report t --input-tokens=-5", "budget t inf", "budget t 1,5"] {
+        host.run("cost").args(line).refused();
+    }
+    host.run("cost report t --cost-cents 250").ok();
+    std::fs::write(host.data("costs/t/cost-x.json"), "{").unwrap();
+    let said = host.run("cost show t").refused();
+    assert_says(&said, "cost-x.json is damaged");
+    assert_says(&said, "Spent: $2.50");
+}
+
+#[test]
+fn a_session_keeps_what_a_later_save_leaves_out() {
+    let host = Host::new().with_team(&["ann", "bob"]);
+    host.run_as("ann", "session save t -s one").ok();
+    host.run("session save t -a ANN --last-task t1").ok();
+    host.run("session save t -a bob -s two").ok();
+
+    let ann = host.run("session show t -a ann").json();
+    assert_eq!(json!([ann["sessionId"], ann["lastTaskId"]]), json!(["one", "t1"]));
+    assert_eq!(host.run("session clear t -a ann").json()["count"], 1);
+    assert_eq!(strings(&host.run("session show t").json(), "agentName"), ["bob"]);
+    host.run("session show t -a ann").refused();
+}
+
+#[test]
+fn damaged_settings_are_an_error_and_stay_as_they_are() {
+    let host = Host::new();
+    for (settings, command, cause) in [
+        ("{\n\"transport\": \"file\",\n}", "config set user me", "line 3"),
+        ("{\"hooks\": [{\"event\": \"TeamLaunch\"}]}", "hook add -e TeamLaunch -c true", "missing field `command`"),
+        ("{\"profiles\": []}", "profile set p --agent x", "in \"profiles\""),
+    ] {
+        write_settings(&host, settings);
+        assert_says(&host.run(command).refused(), cause);
+        assert_eq!(std::fs::read_to_string(host.root().join(".clawteam/config.json")).unwrap(), settings);
+    }
+}

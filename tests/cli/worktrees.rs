@@ -1,1 +1,128 @@
+//! Worktrees, on real git.
 
+mod merging;
+mod removing;
+mod spawning;
+mod teamwork;
+
+use std::ops::Deref;
+use std::path::{Path, PathBuf};
+
+use clawteam::settings::WorkspaceMode;
+use clawteam::workspace::Prepared;
+use clawteam::{Clawteam, Environment};
+
+use crate::sandbox::{Call, Host};
+
+/// A host with team `t` and a repository, whose path has a space. Its agents are stopped on drop.
+pub struct Project {
+    host: Host,
+    pub repo: PathBuf,
+}
+
+impl Deref for Project {
+    type Target = Host;
+
+    fn deref(&self) -> &Host {
+        &self.host
+    }
+}
+
+impl Drop for Project {
+    fn drop(&mut self) {
+        for (team, _) in self.library().teams().unwrap_or_default() {
+            let _ = team.stop_agents();
+        }
+    }
+}
+
+impl Project {
+    pub fn new() -> Self {
+        let project = Self::on(Host::new().with_team(&[]));
+        project.start_repository();
+        project
+    }
+
+    /// With an empty folder for the repository.
+    pub fn on(mut host: Host) -> Self {
+        host.variables.insert("GIT_CONFIG_NOSYSTEM".into(), "1".into());
+        let repo = host.root().canonicalize().unwrap().join("my repo");
+        std::fs::create_dir(&repo).unwrap();
+        let config = "[user]\nname = Test\nemail = test@example.com\n[protocol \"file\"]\nallow = always\n";
+        std::fs::write(host.root().join(".gitconfig"), config).unwrap();
+        Self { host, repo }
+    }
+
+    pub fn start_repository(&self) {
+        self.mine("git init -qb main; seq 20 > lines; printf '*.log\\n.env\\nbuild/\\nnode_modules/\\n' > .gitignore");
+        self.commit(&self.repo, "README", "start");
+    }
+
+    /// `clawteam`, run in the repository.
+    pub fn cli(&self, line: &str) -> Call {
+        let mut call = self.run(line);
+        call.0.current_dir(&self.repo);
+        call
+    }
+
+    /// What a shell script prints in `dir`, trimmed.
+    #[track_caller]
+    pub fn sh(&self, dir: &Path, script: &str) -> String {
+        let mut call = self.program("sh").arg("-ec").arg(script);
+        call.0.current_dir(dir);
+        call.ok().trim().to_owned()
+    }
+
+    /// The same in the user's own checkout.
+    #[track_caller]
+    pub fn mine(&self, script: &str) -> String {
+        self.sh(&self.repo, script)
+    }
+
+    #[track_caller]
+    pub fn commit(&self, dir: &Path, file: &str, text: &str) -> String {
+        self.sh(dir, &format!("echo {text} > {file}; git add -A; git commit -qm 'Write {file}'; git rev-parse HEAD"))
+    }
+
+    fn library(&self) -> Clawteam {
+        let variables = self.variables.iter();
+        Clawteam::open(variables.fold(Environment::at(self.root()), |all, (name, value)| all.with(name, value))).unwrap()
+    }
+
+    fn prepare(&self, agent: &str, fresh: bool) -> clawteam::Result<Prepared> {
+        let (clawteam, team, agent) = (self.library(), "t".parse()?, agent.parse()?);
+        let repository = clawteam.check_workspace(&team, &agent, Some(&self.repo), WorkspaceMode::Always)?;
+        clawteam.team(&team)?.prepare_workspace(&repository.unwrap(), &agent, "id", fresh)
+    }
+
+    /// Adds a member with a worktree and no process.
+    fn worktree(&self, agent: &str) -> PathBuf {
+        self.run("team add-member t").arg(agent).output();
+        self.prepare(agent, false).unwrap().workspace.worktree_path
+    }
+
+    /// Starts an agent that only waits, and gives its worktree.
+    pub fn running(&self, agent: &str) -> PathBuf {
+        self.cli(&format!("spawn subprocess -t t -n {agent} -- sleep 60")).ok();
+        self.data("workspaces/t").join(agent)
+    }
+
+    /// All that git knows of a checkout, and its files.
+    fn state(&self, dir: &Path) -> String {
+        self.sh(
+            dir,
+            "git for-each-ref; git worktree list; git status --porcelain -b --ignored; git ls-files -s; \
+             find . -name .git -prune -o -type f -exec cksum {} + | sort",
+        )
+    }
+
+    fn saved_refs(&self) -> Vec<String> {
+        self.mine("git for-each-ref --format='%(refname)' refs/clawteam").lines().map(String::from).collect()
+    }
+
+    fn install_hooks(&self, names: &str, script: &str) {
+        self.mine(&format!(
+            "mkdir -p .git/hooks; for hook in {names}; do printf '#!/bin/sh\\n{script}\\n' > .git/hooks/$hook; chmod +x .git/hooks/$hook; done"
+        ));
+    }
+}
