@@ -36,6 +36,8 @@ pub struct LaunchOptions {
     pub workspace: Option<WorkspaceMode>,
     /// The repository, if not the one in the working directory.
     pub repo: Option<PathBuf>,
+    /// The starts of more commands that the agents may run unasked.
+    pub allow: Vec<String>,
 }
 
 /// A team that is under way.
@@ -74,6 +76,7 @@ impl Clawteam {
             profile: role.profile.clone().or(options.profile.clone()),
             workspace: options.workspace.or(template.about.workspace).or(Some(WorkspaceMode::Never)),
             repo: options.repo.clone(),
+            allow: [&template.about.allow[..], &options.allow].concat(),
             ..Spawn::new(name.clone(), role.name.clone())
         };
         let requests: Vec<_> = template.roles().map(request).collect();

@@ -17,7 +17,7 @@ const BUILT_IN: [(&str, &str); 3] = [
     ("software-dev", include_str!("../../templates/software-dev.toml")),
 ];
 const MAX_TEMPLATE_BYTES: u64 = 16 << 20;
-const TEMPLATE_KEYS: &[&str] = &["name", "description", "command", "backend", "workspace"];
+const TEMPLATE_KEYS: &[&str] = &["name", "description", "command", "backend", "workspace", "allow"];
 const ROLE_KEYS: &[&str] = &["name", "type", "task", "command", "profile"];
 const TASK_KEYS: &[&str] = &[
     "name",
@@ -65,6 +65,9 @@ pub struct About {
     /// Whether they get worktrees; by default they share the working directory.
     #[serde(deserialize_with = "workspace_mode")]
     pub workspace: Option<WorkspaceMode>,
+    /// The starts of more commands that they may run unasked.
+    #[serde(deserialize_with = "document::texts")]
+    pub allow: Vec<String>,
 }
 
 /// One agent of a template.

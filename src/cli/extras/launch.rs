@@ -37,6 +37,9 @@ pub struct Launch {
     /// The agents' command: one line, or repeated for each word
     #[arg(long, allow_hyphen_values = true)]
     command: Vec<String>,
+    /// Let them run commands that start so without asking; may repeat
+    #[arg(long, value_name = "COMMAND")]
+    allow: Vec<String>,
 }
 
 impl Launch {
@@ -54,6 +57,7 @@ impl Launch {
                 .then_some(WorkspaceMode::Always)
                 .or(self.no_workspace.then_some(WorkspaceMode::Never)),
             repo: self.repo,
+            allow: self.allow,
         };
         let Launched { team, agents } = clawteam.launch(&template, &options)?;
         let mut said = std::collections::HashSet::new();
@@ -126,6 +130,7 @@ fn described(template: &Template) -> String {
         ("Description", about.description.clone()),
         ("Command", about.command.join(" ")),
         ("Backend", about.backend.map(|backend| backend.to_string()).unwrap_or_default()),
+        ("Allowed", about.allow.join(", ")),
         ("Worktrees", about.workspace.unwrap_or(WorkspaceMode::Never).to_string()),
     ]);
     let agents =
