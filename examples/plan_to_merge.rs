@@ -58,8 +58,12 @@ fn main() -> Result {
     let home = tempfile::tempdir_in("/tmp")?;
     let mut environment = Environment::at(home.path()).with("TMUX_TMPDIR", home.path());
     environment = environment.with("PATH", std::env::var_os("PATH").unwrap_or_default());
-    environment.program = std::env::current_exe()?.ancestors().nth(2).ok_or("not under target/")?.join("clawteam");
-    shell(&environment, "git config --global user.name Demo; git config --global user.email demo@example.com")?;
+    environment.program =
+        std::env::current_exe()?.ancestors().nth(2).ok_or("not under target/")?.join("clawteam");
+    shell(
+        &environment,
+        "git config --global user.name Demo; git config --global user.email demo@example.com",
+    )?;
     shell(&environment, "git init -qb main repo; cd repo; touch CHANGES; git add .; git commit -qm Start")?;
     environment.cwd = home.path().join("repo");
 
@@ -101,19 +105,21 @@ fn lead(team: &Team) -> Result {
 fn wait_for_the_board(team: &Team) -> Result {
     let mut watch = Watch::new(Some(Duration::from_secs(60)));
     team.watch_board(&mut watch)?;
-    let is_done = || team.run(TaskStats).map(|stats| (stats.counts.completed == stats.counts.total).then_some(()));
+    let is_done =
+        || team.run(TaskStats).map(|stats| (stats.counts.completed == stats.counts.total).then_some(()));
     Ok(watch.until(is_done)?.ok_or("the workers did not finish")?)
 }
 
 /// Merges all finished work that passes a check, and gives what did not land.
 fn merge(team: &Team) -> Result<Vec<MergeReport>> {
     let check = Some("for script in *.sh; do sh \"$script\" || exit; done".into());
-    let mut reports = team.merge_all(&MergeOptions { check, ..MergeOptions::default() }, |report| match &report.outcome {
-        Outcome::Merged { merge } if merge.commit.is_none() => {}
-        Outcome::Merged { merge } => println!("Merged {}: {}", report.agent, merge.files.join(", ")),
-        Outcome::Skipped { reason } => println!("Skipped {}: {reason}", report.agent),
-        Outcome::Failed { error } => println!("Not merged: {error}"),
-    })?;
+    let mut reports =
+        team.merge_all(&MergeOptions { check, ..MergeOptions::default() }, |report| match &report.outcome {
+            Outcome::Merged { merge } if merge.commit.is_none() => {}
+            Outcome::Merged { merge } => println!("Merged {}: {}", report.agent, merge.files.join(", ")),
+            Outcome::Skipped { reason } => println!("Skipped {}: {reason}", report.agent),
+            Outcome::Failed { error } => println!("Not merged: {error}"),
+        })?;
     reports.retain(|report| !matches!(report.outcome, Outcome::Merged { .. }));
     Ok(reports)
 }

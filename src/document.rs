@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use serde::{Deserialize, Deserializer};
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
 use crate::{Error, Result, text};
@@ -63,4 +64,31 @@ pub fn texts<'de, D: Deserializer<'de>>(reader: D) -> Result<Vec<String>, D::Err
     };
     items.retain(|item| !item.trim().is_empty());
     Ok(items)
+}
+
+/// A record in the settings file, read however its keys are spelt and whether or not its numbers
+/// are in quotes. Keys that it does not have stay as they are, for a rewrite to keep.
+#[derive(Default, Serialize)]
+#[serde(transparent)]
+pub struct Lenient<T>(pub T);
+
+impl<'de, T: Default + Serialize + DeserializeOwned> Deserialize<'de> for Lenient<T> {
+    fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
+        let (usual, mut tidy) = (serde_json::json!(T::default()), serde_json::Map::new());
+        for (key, value) in serde_json::Map::deserialize(reader)? {
+            let known =
+                usual.as_object().into_iter().flatten().find(|(known, _)| text::same_word(known, &key));
+            let value = match (known, value) {
+                (Some(_), Value::Null) => continue,
+                (Some((_, Value::Bool(_) | Value::Number(_))), Value::String(quoted)) => {
+                    serde_json::from_str(&quoted.to_lowercase()).unwrap_or(quoted.into())
+                }
+                (_, value) => value,
+            };
+            if tidy.insert(known.map_or(&key, |(known, _)| known).clone(), value).is_some() {
+                return Err(serde::de::Error::custom(format!("the key '{key}' is given twice")));
+            }
+        }
+        T::deserialize(Value::Object(tidy)).map(Self).map_err(serde::de::Error::custom)
+    }
 }

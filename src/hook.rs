@@ -13,6 +13,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
+use crate::document::Lenient;
 use crate::json::Extra;
 use crate::settings::Settings;
 use crate::{Clawteam, Error, Result, Team, text};
@@ -45,7 +46,7 @@ choice! {
 }
 
 /// One entry of the list.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Hook {
     /// An [`Event`]. One that is not known never fires.
     pub event: String,
@@ -114,7 +115,7 @@ impl Hook {
 impl Settings {
     /// Every hook, as stored.
     pub fn hooks(&self) -> Result<Vec<Hook>> {
-        self.section("hooks")
+        Ok(self.section::<Vec<_>>("hooks")?.into_iter().map(|Lenient(hook)| hook).collect())
     }
 
     /// Saves a hook, in place of any with the same event and command.
@@ -122,19 +123,19 @@ impl Settings {
         if hook.command.trim().is_empty() {
             return Err(Error::invalid("a hook needs a command"));
         }
-        self.edit_section("hooks", |hooks: &mut Vec<Hook>| {
-            hooks.retain(|other| {
+        self.edit_section("hooks", |hooks: &mut Vec<Lenient<Hook>>| {
+            hooks.retain(|Lenient(other)| {
                 !(text::same_word(&other.event, &hook.event) && other.command == hook.command)
             });
-            hooks.push(hook);
+            hooks.push(Lenient(hook));
             Ok(())
         })
     }
 
     /// Removes an event's hooks, or only the one with `command`, and gives their number.
     pub fn remove_hooks(&self, event: &str, command: Option<&str>) -> Result<usize> {
-        self.edit_section("hooks", |hooks: &mut Vec<Hook>| {
-            let matches = |hook: &mut Hook| {
+        self.edit_section("hooks", |hooks: &mut Vec<Lenient<Hook>>| {
+            let matches = |Lenient(hook): &mut Lenient<Hook>| {
                 text::same_word(&hook.event, event) && command.is_none_or(|command| hook.command == command)
             };
             match hooks.extract_if(.., matches).count() {

@@ -13,6 +13,7 @@ pub use edit::ProfileChange;
 use serde::{Deserialize, Serialize};
 pub use trial::Trial;
 
+use crate::document::Lenient;
 use crate::json::Extra;
 use crate::settings::Settings;
 use crate::{Clawteam, Error, Result, text};
@@ -26,6 +27,9 @@ const KNOWN_PROGRAMS: [(&str, &str, &str); 6] = [
     ("gemini", "GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
     ("kimi", "KIMI_BASE_URL", "KIMI_API_KEY"),
 ];
+
+/// The `profiles` part of the settings.
+type Stored = BTreeMap<String, Lenient<Profile>>;
 
 /// One profile. A text field that is not set is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -69,7 +73,11 @@ pub struct Launch {
 impl Settings {
     /// Every profile, by name.
     pub fn profiles(&self) -> Result<BTreeMap<String, Profile>> {
-        self.section("profiles")
+        Ok(self
+            .section::<Stored>("profiles")?
+            .into_iter()
+            .map(|(name, Lenient(profile))| (name, profile))
+            .collect())
     }
 
     /// One profile.
@@ -79,7 +87,7 @@ impl Settings {
     }
 }
 
-fn stored_name(profiles: &BTreeMap<String, Profile>, typed: &str) -> Result<String> {
+fn stored_name<T>(profiles: &BTreeMap<String, T>, typed: &str) -> Result<String> {
     let alike = profiles.keys().filter(|name| text::same_word(name, typed)).min_by_key(|name| *name != typed);
     alike.cloned().ok_or_else(|| {
         Error::not_found(format!("there is no profile '{typed}'"))

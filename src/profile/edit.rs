@@ -2,7 +2,8 @@
 
 use std::collections::BTreeMap;
 
-use super::{Profile, stored_name};
+use super::{Profile, Stored, stored_name};
+use crate::document::Lenient;
 use crate::settings::Settings;
 use crate::{Error, Result, text};
 
@@ -116,8 +117,8 @@ impl Settings {
         if name.trim().is_empty() {
             return Err(Error::invalid("a profile needs a name"));
         }
-        self.edit_section("profiles", |profiles: &mut BTreeMap<String, Profile>| {
-            let profile =
+        self.edit_section("profiles", |profiles: &mut Stored| {
+            let Lenient(profile) =
                 profiles.entry(stored_name(profiles, name).unwrap_or(name.trim().to_owned())).or_default();
             profile.apply(change).map(|()| profile.clone())
         })
@@ -130,7 +131,7 @@ impl Settings {
                 "first run `clawteam config set default_profile ''`, and unset CLAWTEAM_DEFAULT_PROFILE",
             ));
         }
-        self.edit_section("profiles", |profiles: &mut BTreeMap<String, Profile>| {
+        self.edit_section("profiles", |profiles: &mut Stored| {
             profiles.remove(&stored_name(profiles, name)?);
             Ok(())
         })

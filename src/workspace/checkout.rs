@@ -52,7 +52,13 @@ impl Git {
     /// Commits that only an operation under way knows of: where it began, and what it stashed.
     pub fn parked_commits(&self) -> Result<Vec<String>> {
         let git_dir = self.git_dir()?;
-        let files = ["rebase-merge/orig-head", "rebase-apply/orig-head", "rebase-merge/autostash", "rebase-apply/autostash", "MERGE_AUTOSTASH"];
+        let files = [
+            "rebase-merge/orig-head",
+            "rebase-apply/orig-head",
+            "rebase-merge/autostash",
+            "rebase-apply/autostash",
+            "MERGE_AUTOSTASH",
+        ];
         let ids = files.iter().filter_map(|file| fs::read_to_string(git_dir.join(file)).ok());
         Ok(ids.map(|id| id.trim().to_owned()).filter(|id| git::is_object_id(id)).collect())
     }
@@ -150,7 +156,8 @@ impl Team {
     /// `None` if there was nothing to commit.
     pub fn checkpoint(&self, agent: &Name, message: Option<&str>) -> Result<Option<String>> {
         let workspace = self.workspace(agent)?;
-        let (git, usual) = (self.checkout_to_commit_in(&workspace)?, checkpoint_message(&workspace.agent_name));
+        let (git, usual) =
+            (self.checkout_to_commit_in(&workspace)?, checkpoint_message(&workspace.agent_name));
         let work = git.work(message.filter(|message| !message.trim().is_empty()).unwrap_or(&usual))?;
         if work.commit != work.head && !git.adopt(&work)? {
             return Err(Error::refused(format!("'{agent}' used git at the same moment")).hint("try again"));

@@ -75,18 +75,22 @@ impl Team {
         let (upstream, none) = (upstream_agents(&tasks), BTreeSet::new());
         let needs = |source: &Source| upstream.get(&text::folded(source.agent())).unwrap_or(&none);
         let here = self.workspaces()?.into_iter().map(|here| Source::Here(here.into()));
-        let judged = here.chain(self.members_away()?).map(|source| Ok((self.why_unfinished(source.agent(), &tasks)?, source)));
+        let judged = here
+            .chain(self.members_away()?)
+            .map(|source| Ok((self.why_unfinished(source.agent(), &tasks)?, source)));
         let mut waiting = judged.collect::<Result<Vec<_>>>()?;
         let (mut reports, mut held_back) = (Vec::new(), Vec::<Name>::new());
         loop {
             let names: BTreeSet<_> = waiting.iter().map(|(_, source)| text::folded(source.agent())).collect();
             // Agents can wait for each other in a ring, though tasks cannot: a leader plans, then reviews.
-            let rank = |at: &usize| (waiting[*at].0.is_none(), needs(&waiting[*at].1).intersection(&names).count());
+            let rank =
+                |at: &usize| (waiting[*at].0.is_none(), needs(&waiting[*at].1).intersection(&names).count());
             let Some(next) = (0..waiting.len()).min_by_key(rank) else { return Ok(reports) };
             let (unfinished, source) = waiting.remove(next);
             let agent = source.agent().clone();
             let unmerged = held_back.iter().find(|other| needs(&source).contains(&text::folded(other)));
-            let unmerged = unmerged.map(|other| format!("it builds on the work of '{other}', which is not merged"));
+            let unmerged =
+                unmerged.map(|other| format!("it builds on the work of '{other}', which is not merged"));
             let outcome = match unfinished.or(unmerged) {
                 Some(reason) => Outcome::Skipped { reason },
                 None => match self.merge_from(&source, options, checker.as_mut()) {
@@ -140,6 +144,6 @@ impl Team {
             return Ok(None);
         }
         let has_ended = tasks.is_empty() && self.liveness(agent)? == Liveness::Dead;
-        Ok((!has_ended).then(|| "it has completed no task".into()))
+        Ok((!has_ended).then(|| "it has completed no task; name it to merge it anyway".into()))
     }
 }

@@ -185,7 +185,8 @@ impl Prepared {
             }
         }
         team.record_workspace(agent, recorded)?;
-        let (registry, lock) = (team.workspace_registry(), team.workspace_registry().with_added_extension("lock"));
+        let (registry, lock) =
+            (team.workspace_registry(), team.workspace_registry().with_added_extension("lock"));
         let _registry = Lock::exclusive(&lock)?;
         if self.is_first && team.workspaces()?.is_empty() {
             durable::unlink(&registry).and(durable::unlink(&lock))?;

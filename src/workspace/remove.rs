@@ -5,9 +5,9 @@ use std::path::{Path, PathBuf};
 use clawteam_transport::durable;
 use serde::Serialize;
 
+use super::Workspace;
 use super::git::Git;
 use super::save::{Contents, Saved, stamp};
-use super::Workspace;
 use crate::agent::Liveness;
 use crate::hook::Event;
 use crate::{Error, Name, Result, Team, text};
@@ -92,7 +92,9 @@ impl Team {
 
     fn remove_area(&self) -> Result<()> {
         if let Some(late) = self.workspaces()?.first() {
-            return Err(Error::refused(format!("'{}' was spawned meanwhile", late.agent_name)).hint("try again"));
+            return Err(
+                Error::refused(format!("'{}' was spawned meanwhile", late.agent_name)).hint("try again")
+            );
         }
         let (area, aside) = (self.area("workspaces"), self.area("saved").join(stamp()));
         let is_ours = |name: &String| {
@@ -183,4 +185,3 @@ impl Team {
         Ok(removed)
     }
 }
-

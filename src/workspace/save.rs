@@ -61,7 +61,10 @@ impl Team {
         let parked = capture.as_ref().map(|_| checkout.parked_commits()).transpose()?.unwrap_or_default();
         let mut unmerged = Vec::new();
         for commit in listed.iter().flat_map(|listed| &listed.head).chain(&branch_tip).chain(&parked) {
-            if !unmerged.contains(commit) && landed != Some(commit) && !git.has_landed(commit, &workspace.base())? {
+            if !unmerged.contains(commit)
+                && landed != Some(commit)
+                && !git.has_landed(commit, &workspace.base())?
+            {
                 unmerged.push(commit.clone());
             }
         }

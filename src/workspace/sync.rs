@@ -23,7 +23,8 @@ impl Team {
     /// a task which its own depend on. A conflict is an error, and is left there to be resolved.
     pub fn sync_workspace(&self, agent: &Name) -> Result<Synced> {
         let workspace = self.workspace(agent)?;
-        let (agent, checkout) = (&workspace.agent_name, self.checkout_to_commit_in(&workspace)?.with_author()?);
+        let (agent, checkout) =
+            (&workspace.agent_name, self.checkout_to_commit_in(&workspace)?.with_author()?);
         checkout.require_no_operation()?;
         let upstream = upstream_agents(&self.whole_board()?).remove(&text::folded(agent)).unwrap_or_default();
         let is_upstream = |name: &Name| upstream.contains(&text::folded(name));

@@ -22,12 +22,19 @@ fn read_json(path: std::path::PathBuf) -> Value {
 fn a_profiles_secret_reaches_its_agent_and_is_never_shown() {
     let host = Host::new();
     let script = r#"printf '%s\n' "$THEIR_KEY $URL $MAPPED $DB_PASSWORD $PLAIN" "$@" | tee seen"#;
-    let set = host.run("profile set p --model m1 --base-url https://me:pw-1@example.test/v1 --base-url-env URL --arg --fast");
+    let set = host.run(
+        "profile set p --model m1 --base-url https://me:pw-1@example.test/v1 --base-url-env URL --arg --fast",
+    );
     let set = set.args("--api-key-env MY_KEY --api-key-target-env THEIR_KEY --env-map MAPPED=OTHER --env PLAIN=a=b --env DB_PASSWORD=pw-2");
     set.arg("--command").arg(format!("sh -c {} sh", shlex::try_quote(script).unwrap())).ok();
     assert_says(&host.run("profile test p").env("OTHER", "x").refused(), "MY_KEY, which is not set");
 
-    let commands = ["profile test P --prompt hi", "profile test p --prompt hi --json", "profile show p", "profile list --json"];
+    let commands = [
+        "profile test P --prompt hi",
+        "profile test p --prompt hi --json",
+        "profile show p",
+        "profile list --json",
+    ];
     let shown = commands.map(|line| host.run(line).env("MY_KEY", "pw-3").env("OTHER", "pw-4").ok()).concat();
 
     let seen = std::fs::read_to_string(host.root().join("seen")).unwrap();
@@ -39,14 +46,20 @@ fn a_profiles_secret_reaches_its_agent_and_is_never_shown() {
 #[test]
 fn a_profile_is_changed_in_part_and_what_we_do_not_know_survives() {
     let host = Host::new();
-    write_settings(&host, r#"{"presets": {"a": 1}, "profiles": {"fast": {"agent": "false", "model": "m1", "later": [1]}}}"#);
+    write_settings(
+        &host,
+        r#"{"presets": {"a": 1}, "profiles": {"fast": {"agent": "false", "model": "m1", "later": [1]}}}"#,
+    );
     host.run("profile set FAST --model m2").ok();
     host.run("hook add -e teamlaunch -c true").ok();
     host.run("profile set empty --model m").refused();
 
     let file = read_json(host.root().join(".clawteam/config.json"));
     let fast = &file["profiles"]["fast"];
-    assert_eq!(json!([file["presets"], fast["agent"], fast["model"], fast["later"]]), json!([{ "a": 1 }, "false", "m2", [1]]));
+    assert_eq!(
+        json!([file["presets"], fast["agent"], fast["model"], fast["later"]]),
+        json!([{ "a": 1 }, "false", "m2", [1]])
+    );
     assert_says(&host.run("profile test fast").refused(), "exit status: 1");
     assert_says(&host.run("profile remove fsat").refused(), "did you mean 'fast'");
     host.run("profile remove fast").ok();
@@ -75,9 +88,12 @@ fn costs_are_summed_across_hosts_and_the_leader_hears_once_of_each_budget_passed
     let home = Host::p2p().with_team(&["ann"]);
     let away = Host::p2p().joining(&home, "bea");
     away.run("cost budget t 0.03").ok();
-    let report = |host: &Host, agent| host.run_as(agent, "cost report t --cost-cents 1 --input-tokens 10").start();
+    let report =
+        |host: &Host, agent| host.run_as(agent, "cost report t --cost-cents 1 --input-tokens 10").start();
 
-    [report(&home, "ann"), report(&home, "ann"), report(&away, "bea")].into_iter().for_each(|report| drop(report.ok()));
+    [report(&home, "ann"), report(&home, "ann"), report(&away, "bea")]
+        .into_iter()
+        .for_each(|report| drop(report.ok()));
     assert_eq!(home.receive("leader"), [""; 0]);
     report(&away, "bea").ok();
     [report(&home, "ann"), report(&away, "bea")].into_iter().for_each(|report| drop(report.ok()));
@@ -88,13 +104,22 @@ fn costs_are_summed_across_hosts_and_the_leader_hears_once_of_each_budget_passed
     assert_eq!(home.receive("leader"), ["Team t has spent $0.07, past its budget of $0.065."]);
     let costs = away.run("cost show t -a bea").json();
     assert_eq!(costs["summary"]["byAgent"], json!({ "ann": 4.0, "bea": 3.0 }));
-    assert_eq!((strings(&costs["events"], "agentName").len(), &costs["summary"]["totalInputTokens"]), (3, &json!(70)));
+    assert_eq!(
+        (strings(&costs["events"], "agentName").len(), &costs["summary"]["totalInputTokens"]),
+        (3, &json!(70))
+    );
 }
 
 #[test]
 fn a_cost_that_is_no_amount_is_refused_and_a_damaged_one_is_reported() {
     let host = Host::new().with_team(&[]);
-    for line in ["report t --cost-cents=-1", "report t --cost-cents NaN", "report t --input-tokens=-5", "budget t inf", "budget t 1,5"] {
+    for line in [
+        "report t --cost-cents=-1",
+        "report t --cost-cents NaN",
+        "report t --input-tokens=-5",
+        "budget t inf",
+        "budget t 1,5",
+    ] {
         host.run("cost").args(line).refused();
     }
     host.run("cost report t --cost-cents 250").ok();
@@ -123,11 +148,29 @@ fn damaged_settings_are_an_error_and_stay_as_they_are() {
     let host = Host::new();
     for (settings, command, cause) in [
         ("{\n\"transport\": \"file\",\n}", "config set user me", "line 3"),
-        ("{\"hooks\": [{\"event\": \"TeamLaunch\"}]}", "hook add -e TeamLaunch -c true", "missing field `command`"),
+        (
+            "{\"hooks\": [{\"event\": \"TeamLaunch\"}]}",
+            "hook add -e TeamLaunch -c true",
+            "missing field `command`",
+        ),
         ("{\"profiles\": []}", "profile set p --agent x", "in \"profiles\""),
     ] {
         write_settings(&host, settings);
         assert_says(&host.run(command).refused(), cause);
         assert_eq!(std::fs::read_to_string(host.root().join(".clawteam/config.json")).unwrap(), settings);
     }
+}
+
+#[test]
+fn hooks_and_profiles_mean_the_same_however_their_keys_are_spelt() {
+    let host = Host::new();
+    let hooks = r#"[{"Event": "teamlaunch", "COMMAND": "true", "Enabled": "False", "priority": "2", "action": null}]"#;
+    let profiles =
+        r#"{"fast": {"Agent": "claude", "Base-URL": "http://x.test", "ENV": {"Mixed_Case": "b"}}}"#;
+    write_settings(&host, format!("\u{feff}{{\r\n\"Hooks\": {hooks},\r\n\"Profiles\": {profiles}}}"));
+
+    let (hook, fast) = (&host.run("hook list").json()[0], host.run("profile show fast").json());
+
+    assert_eq!(json!([hook["enabled"], hook["priority"], hook["action"]]), json!([false, 2, "shell"]));
+    assert_eq!(json!([fast["base_url"], fast["env"]]), json!(["http://x.test", { "Mixed_Case": "b" }]));
 }

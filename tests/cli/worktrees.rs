@@ -81,12 +81,18 @@ impl Project {
 
     #[track_caller]
     pub fn commit(&self, dir: &Path, file: &str, text: &str) -> String {
-        self.sh(dir, &format!("echo {text} > {file}; git add -A; git commit -qm 'Write {file}'; git rev-parse HEAD"))
+        self.sh(
+            dir,
+            &format!("echo {text} > {file}; git add -A; git commit -qm 'Write {file}'; git rev-parse HEAD"),
+        )
     }
 
     fn library(&self) -> Clawteam {
         let variables = self.variables.iter();
-        Clawteam::open(variables.fold(Environment::at(self.root()), |all, (name, value)| all.with(name, value))).unwrap()
+        Clawteam::open(
+            variables.fold(Environment::at(self.root()), |all, (name, value)| all.with(name, value)),
+        )
+        .unwrap()
     }
 
     fn prepare(&self, agent: &str, fresh: bool) -> clawteam::Result<Prepared> {

@@ -22,12 +22,21 @@ impl Help {
     /// What is wrong with a command line, if anything is.
     fn fault(&mut self, line: &str) -> Option<String> {
         let mut words = shlex::split(line).unwrap_or_else(|| line.split(' ').map(String::from).collect());
-        words.truncate(words.iter().position(|word| ["--", "|", "||", "&&", ";", "&"].contains(&&**word)).unwrap_or(words.len()));
+        words.truncate(
+            words
+                .iter()
+                .position(|word| ["--", "|", "||", "&&", ";", "&"].contains(&&**word))
+                .unwrap_or(words.len()),
+        );
         let (mut command, mut has_begun) = (String::new(), false);
         for (at, word) in words.iter().enumerate() {
             let is_value = at > 0 && ["--data-dir", "--transport"].contains(&&*words[at - 1]);
             let is_plain = word.chars().all(|letter| letter.is_ascii_lowercase() || letter == '-');
-            if let Some(flag) = word.split('=').next().filter(|flag| flag.starts_with('-') && flag.contains(char::is_alphabetic)) {
+            if let Some(flag) = word
+                .split('=')
+                .next()
+                .filter(|flag| flag.starts_with('-') && flag.contains(char::is_alphabetic))
+            {
                 let is_listed = self.of(&command).split([' ', ',', '\n', ']']).any(|listed| listed == flag);
                 let is_alias = |help: &mut Self| {
                     !help.of(&format!("{command} {flag}")).contains("unexpected argument")
@@ -67,14 +76,20 @@ fn every_command_and_flag_that_is_said_to_carry_over_does() {
 #[test]
 fn every_command_line_in_the_documents_exists() {
     let root = Path::new(env!("CARGO_MANIFEST_DIR"));
-    let (mut paths, mut help) = (["README.md", "docs", "skills", "templates"].map(|name| root.join(name)).to_vec(), Help(Host::new(), HashMap::new()));
+    let (mut paths, mut help) = (
+        ["README.md", "docs", "skills", "templates"].map(|name| root.join(name)).to_vec(),
+        Help(Host::new(), HashMap::new()),
+    );
     let (mut faults, mut seen) = (Vec::new(), 0);
     while let Some(path) = paths.pop() {
         paths.extend(path.read_dir().into_iter().flatten().map(|entry| entry.unwrap().path()));
         let text = std::fs::read_to_string(&path).unwrap_or_default();
         let in_blocks = text.split("```").skip(1).step_by(2).flat_map(str::lines);
         let quoted = text.split("```").step_by(2).flat_map(|prose| prose.split('`').skip(1).step_by(2));
-        for line in in_blocks.chain(quoted).filter_map(|line| line.trim_start_matches(['$', ' ']).strip_prefix("clawteam ")) {
+        for line in in_blocks
+            .chain(quoted)
+            .filter_map(|line| line.trim_start_matches(['$', ' ']).strip_prefix("clawteam "))
+        {
             seen += 1;
             faults.extend(help.fault(line).map(|fault| format!("{}: {fault}", path.display())));
         }

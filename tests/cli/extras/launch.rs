@@ -51,14 +51,18 @@ fn a_launch_makes_the_members_the_tasks_and_the_prompts() {
     let tasks = project.cli("task list").arg(team).json();
     assert_eq!(strings(&tasks, "status"), ["pending", "blocked"]);
     eventually("the leader starts", || project.root().join("boss").exists());
-    assert_says(&project.mine("cat ~/boss"), &format!("Lead {team} as boss:\nfix {{agent_name}} $(id) {{\"json\": {{other}}}}"));
+    assert_says(
+        &project.mine("cat ~/boss"),
+        &format!("Lead {team} as boss:\nfix {{agent_name}} $(id) {{\"json\": {{other}}}}"),
+    );
     assert_eq!(project.mine("cat ~/launched; git worktree list | wc -l"), "2\n1");
     assert_says(&project.cli("launch pair -g x --team").arg(team).refused(), "already a team");
 }
 
 #[test]
 fn a_launch_that_fails_at_any_step_leaves_nothing() {
-    let third = |command: &str| format!("{TEMPLATE}\n[[template.agents]]\nname = 'cy'\ncommand = '{command}'\n");
+    let third =
+        |command: &str| format!("{TEMPLATE}\n[[template.agents]]\nname = 'cy'\ncommand = '{command}'\n");
     for (template, cause) in [
         (third("no-such-cli"), "agent 'cy'"),
         (third("./unrunnable"), "agent 'cy'"),
@@ -71,7 +75,10 @@ fn a_launch_that_fails_at_any_step_leaves_nothing() {
 
         assert_says(&project.cli("launch pair -g x -t new --workspace").refused(), cause);
 
-        assert_eq!(project.mine("git for-each-ref --format='%(refname)'; git worktree list | wc -l"), "refs/heads/main\n1");
+        assert_eq!(
+            project.mine("git for-each-ref --format='%(refname)'; git worktree list | wc -l"),
+            "refs/heads/main\n1"
+        );
         let left: Vec<_> = project.files().into_keys().filter(|path| path.ends_with("new")).collect();
         assert_eq!(left, [std::path::PathBuf::new(); 0], "{cause}");
     }
@@ -81,7 +88,10 @@ fn a_launch_that_fails_at_any_step_leaves_nothing() {
 fn each_built_in_template_launches_and_its_plan_can_be_worked_through() {
     let project = Project::new();
     for name in strings(&project.cli("template list").json(), "name") {
-        let output = project.cli(&format!("launch {name} -t {name} -g x -b subprocess --command")).arg("sh -c 'exec sleep 60'").output();
+        let output = project
+            .cli(&format!("launch {name} -t {name} -g x -b subprocess --command"))
+            .arg("sh -c 'exec sleep 60'")
+            .output();
         assert!(output.status.success() && output.stderr.is_empty(), "{output:?}");
         let team = |line: &str| project.cli(&line.replace("TEAM", &name));
         while let Some(task) = team("task list TEAM -s pending").json().get(0) {
@@ -100,11 +110,17 @@ fn a_template_means_the_same_however_it_was_saved() {
     let host = Host::new();
     install(&host, "pair", TEMPLATE);
     let clean = host.run("template show pair").json();
-    let utf16 = |text: String| [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>();
+    let utf16 = |text: String| {
+        [0xfeff].into_iter().chain(text.encode_utf16()).flat_map(u16::to_le_bytes).collect::<Vec<_>>()
+    };
     for saved in [
         format!("\u{feff}\n\n{TEMPLATE}\n\n").into_bytes(),
         utf16(TEMPLATE.replace('\n', "\r\n")),
-        TEMPLATE.replace("[template", "[Template").replace("blocked_by", "Blocked-By").replace("subprocess", " SubProcess").into_bytes(),
+        TEMPLATE
+            .replace("[template", "[Template")
+            .replace("blocked_by", "Blocked-By")
+            .replace("subprocess", " SubProcess")
+            .into_bytes(),
         TEMPLATE.replace("type =", "colour = 1\ntype =").into_bytes(),
     ] {
         install(&host, "pair", saved);
@@ -121,6 +137,9 @@ fn a_broken_template_is_named_with_its_line_and_hides_no_other() {
     assert_says(&host.run("launch broken").refused(), "at line 3");
     let listed = host.run("template list --json").output();
     assert_says(&String::from_utf8_lossy(&listed.stderr), "broken.toml");
-    assert_eq!(strings(&serde_json::from_slice(&listed.stdout).unwrap(), "source"), ["user", "builtin", "builtin"]);
+    assert_eq!(
+        strings(&serde_json::from_slice(&listed.stdout).unwrap(), "source"),
+        ["user", "builtin", "builtin"]
+    );
     assert_eq!(host.run("template show .clawteam/templates/code-review.toml").json()["agents"], json!([]));
 }

@@ -10,7 +10,9 @@ fn a_data_dir_that_python_wrote_and_we_used_loses_nothing_for_python() {
     let python = |line: &str| {
         let mut call = project.program(&tool).arg("--json").args(line).env("CLAWTEAM_AGENT_NAME", "leader");
         call.0.current_dir(&project.repo);
-        serde_json::from_str::<Value>(&call.ok()).unwrap()
+        // Its `spawn` prints a line of text before the JSON.
+        let printed = call.ok();
+        serde_json::from_str::<Value>(&printed[printed.find(['{', '[']).unwrap()..]).unwrap()
     };
     python("team spawn-team py -n leader -d 'Démo 团队'");
     python("profile set fast --agent claude --model m1 --env A=b");
@@ -22,8 +24,10 @@ fn a_data_dir_that_python_wrote_and_we_used_loses_nothing_for_python() {
     python("cost budget py 5");
     python("session save py -a ann -s session-1");
     let theirs = python("team snapshot py")["id"].as_str().unwrap().to_owned();
-    let unchanged = || ["profile show fast", "config get gource_resolution", "session show py -a ann"].map(python);
-    let (before, team, workspace) = (unchanged(), python("team status py"), python("workspace list py")["workspaces"][0].clone());
+    let unchanged =
+        || ["profile show fast", "config get gource_resolution", "session show py -a ann"].map(python);
+    let (before, team, workspace) =
+        (unchanged(), python("team status py"), python("workspace list py")["workspaces"][0].clone());
 
     project.cli("team restore py -f").arg(&theirs).ok();
     project.commit(&project.data("workspaces/py/ann"), "ann", "x");
@@ -55,7 +59,10 @@ fn a_data_dir_that_python_wrote_and_we_used_loses_nothing_for_python() {
         assert_eq!(now["description"], team["description"]);
         assert_eq!(python(&format!("task get py {}", task["id"])), task);
         assert_eq!(python("task list py").as_array().unwrap().len(), 2);
-        assert_eq!((&costs["summary"]["totalCostCents"], &costs["budget_cents"]), (&3.5.into(), &500.0.into()));
+        assert_eq!(
+            (&costs["summary"]["totalCostCents"], &costs["budget_cents"]),
+            (&3.5.into(), &500.0.into())
+        );
         assert_eq!(strings(&python("inbox receive py -a ann"), "content"), ["from python", "from us"]);
     }
 }

@@ -16,10 +16,19 @@ fn a_restore_goes_back_loses_no_mail_and_can_itself_be_undone() {
     let host = Host::new().with_team(&["ann"]);
     let first = host.task("first");
     host.run("inbox send t ann --each-line").stdin("one\ntwo\nthree").ok();
-    let state = || ["task list t", "session show t", "cost show t", "team status t"].map(|line| host.run(line).json());
+    let state = || {
+        ["task list t", "session show t", "cost show t", "team status t"].map(|line| host.run(line).json())
+    };
     let (then, id) = (state(), snapshot(&host));
     host.run_as("ann", "inbox receive t -l 2").ok();
-    for line in ["inbox send t ann newer", "task create t second", "session save t -s s", "cost report t", "cost budget t 5", "team add-member t bob"] {
+    for line in [
+        "inbox send t ann newer",
+        "task create t second",
+        "session save t -s s",
+        "cost report t",
+        "cost budget t 5",
+        "team add-member t bob",
+    ] {
         host.run(line).ok();
     }
     host.run("task update t -s completed").arg(first).ok();
@@ -50,7 +59,13 @@ fn a_restore_mends_a_damaged_team_and_brings_back_a_removed_one() {
     }
 
     let backup = host.run("team restore t -f").arg(&id).json()["backup_id"].as_str().unwrap().to_owned();
-    assert_eq!(read_json(host.data(&format!("snapshots/t/snap-{backup}.json")))["damaged"].as_object().unwrap().len(), 2);
+    assert_eq!(
+        read_json(host.data(&format!("snapshots/t/snap-{backup}.json")))["damaged"]
+            .as_object()
+            .unwrap()
+            .len(),
+        2
+    );
     assert_eq!(host.status_of(&task), "pending");
 
     host.run("team cleanup t -f").ok();
@@ -58,14 +73,19 @@ fn a_restore_mends_a_damaged_team_and_brings_back_a_removed_one() {
     host.run("team snapshot-delete t ../../teams/x").refused();
     assert_eq!(strings(&host.run("team snapshots t").json(), "id"), [backup, id.clone()]);
     host.run("team restore t -f").arg(&id).ok();
-    assert_eq!((members(&host), host.receive("ann")), (vec!["leader".into(), "ann".into()], vec!["hello".into()]));
+    assert_eq!(
+        (members(&host), host.receive("ann")),
+        (vec!["leader".into(), "ann".into()], vec!["hello".into()])
+    );
     assert_eq!(host.run("inbox log t").json()["messages"][0]["content"], "hello");
 }
 
 #[test]
 fn a_snapshot_never_holds_half_of_a_change() {
     let host = Host::new().with_team(&[]);
-    let plan = json!((0..10).map(|number| json!({ "subject": format!("task {number}") })).collect::<Vec<_>>()).to_string();
+    let plan =
+        json!((0..10).map(|number| json!({ "subject": format!("task {number}") })).collect::<Vec<_>>())
+            .to_string();
     std::thread::scope(|scope| {
         scope.spawn(|| (0..15).for_each(|_| drop(host.run("task import t -").stdin(&plan).ok())));
         for _ in 0..15 {
@@ -87,7 +107,12 @@ fn a_restore_neither_brings_back_a_revoked_host_nor_shuts_out_a_new_one() {
     let newer = Host::p2p().joining(&home, "cy");
     newer.run_as("cy", "inbox send t leader once").ok();
     assert_eq!(home.collect("leader", 1), ["once"]);
-    let history = || std::fs::read_dir(home.data("teams/t/events")).unwrap().map(|file| file.unwrap().path()).collect::<std::collections::BTreeSet<_>>();
+    let history = || {
+        std::fs::read_dir(home.data("teams/t/events"))
+            .unwrap()
+            .map(|file| file.unwrap().path())
+            .collect::<std::collections::BTreeSet<_>>()
+    };
     let before = (strings(&hosts(), "key"), history());
 
     home.run("team restore t -f").arg(&id).ok();

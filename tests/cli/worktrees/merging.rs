@@ -12,7 +12,10 @@ fn a_merge_has_two_parents_and_takes_uncommitted_files_too() {
     let merged = project.cli("workspace merge t ANN").json();
 
     assert_eq!(merged["files"], serde_json::json!(["README", "a draft", "done"]));
-    assert_eq!(project.mine("git log -1 --format=%P | wc -w; git status --porcelain; cat done 'a draft'"), "2\ndone\nwip");
+    assert_eq!(
+        project.mine("git log -1 --format=%P | wc -w; git status --porcelain; cat done 'a draft'"),
+        "2\ndone\nwip"
+    );
     assert!(!ann.exists());
     assert_eq!(project.mine("git for-each-ref --format='%(refname)'"), "refs/heads/main\nrefs/tags/main");
 }
@@ -27,7 +30,8 @@ fn a_merge_takes_the_branch_or_commit_that_is_really_checked_out() {
     project.sh(&bob, "git switch -q --detach");
     project.commit(&bob, "detached", "x");
 
-    let saved = project.cli("workspace merge t ann").json()["removed"]["saved_ref"].as_str().unwrap().to_owned();
+    let saved =
+        project.cli("workspace merge t ann").json()["removed"]["saved_ref"].as_str().unwrap().to_owned();
     project.cli("workspace merge t bob").ok();
 
     assert_eq!(project.mine("LC_ALL=C ls"), "README\ndetached\nlines\nsecond-try");
@@ -49,7 +53,10 @@ fn a_merge_leaves_the_users_branch_index_and_edits_alone() {
     project.cli("workspace merge t bob").ok();
 
     assert_eq!(project.mine(edits), before);
-    assert_eq!(project.mine("git branch --show-current; git show main:ann main:bob; ls bob 2>/dev/null || true"), "mine\nx\nx");
+    assert_eq!(
+        project.mine("git branch --show-current; git show main:ann main:bob; ls bob 2>/dev/null || true"),
+        "mine\nx\nx"
+    );
 }
 
 #[test]
@@ -138,9 +145,14 @@ fn merges_at_the_same_moment_all_land() {
     let project = Project::new();
     let agents = ["a", "b", "c", "d", "e"];
     agents.iter().for_each(|agent| drop(project.commit(&project.worktree(agent), agent, "x")));
-    let merge = |agent| project.cli(&format!("workspace merge t {agent}")).args(if agent < "c" { "--check true" } else { "" });
+    let merge = |agent| {
+        project.cli(&format!("workspace merge t {agent}")).args(if agent < "c" { "--check true" } else { "" })
+    };
     agents.map(|agent| merge(agent).start()).into_iter().for_each(|merge| drop(merge.ok()));
-    assert_eq!(project.mine("cat a b c d e | wc -l; git status --porcelain; git worktree list | wc -l"), "5\n1");
+    assert_eq!(
+        project.mine("cat a b c d e | wc -l; git status --porcelain; git worktree list | wc -l"),
+        "5\n1"
+    );
 }
 
 #[test]

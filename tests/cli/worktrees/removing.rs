@@ -44,7 +44,10 @@ fn work_in_the_middle_of_a_rebase_is_saved_with_the_branch_that_it_came_from() {
 
     let (saved, _) = saved(&project.cli("workspace cleanup t").json());
 
-    assert_eq!(project.mine(&format!("git merge-base --is-ancestor {commit} {saved}; git show {saved}:README")), "half resolved");
+    assert_eq!(
+        project.mine(&format!("git merge-base --is-ancestor {commit} {saved}; git show {saved}:README")),
+        "half resolved"
+    );
     assert_eq!(project.mine(&format!("git show {saved}^3:lines")), "stashed");
 }
 
@@ -62,7 +65,10 @@ fn ignored_files_and_nested_repositories_are_moved_aside_but_caches_are_not() {
 
     let (_, files) = saved(&project.cli("workspace cleanup t").json());
 
-    assert_eq!(project.sh(&files, "ls -A; cat run.log sub/new/a; git -C added log --format=%s"), "added\nrun.log\nsub\nresult\na\nb");
+    assert_eq!(
+        project.sh(&files, "ls -A; cat run.log sub/new/a; git -C added log --format=%s"),
+        "added\nrun.log\nsub\nresult\na\nb"
+    );
     assert!(!ann.exists());
 }
 
@@ -173,22 +179,32 @@ fn a_cleanup_spares_the_users_own_worktrees_and_a_branch_that_they_have_checked_
 
     project.cli("team cleanup t --force").ok();
 
-    assert_eq!(project.mine("git rev-parse -q --verify main >/dev/null; git log -1 --format=%s"), "Write README");
+    assert_eq!(
+        project.mine("git rev-parse -q --verify main >/dev/null; git log -1 --format=%s"),
+        "Write README"
+    );
     assert_says(&project.mine("git worktree list"), "unplugged");
 }
 
 #[test]
 fn a_team_cleanup_stops_its_agents_before_it_saves_what_they_wrote() {
     let project = Project::new();
-    let script = "trap 'echo last > words; exit' TERM; touch ready; sleep 60 & wait";
+    let script =
+        "trap 'echo last > words; exit' TERM; touch ready; for i in $(seq 60); do sleep 1 & wait; done";
     project.cli("spawn subprocess -t t -n ann -- sh -c").arg(script).ok();
     crate::sandbox::eventually("ann starts", || project.data("workspaces/t/ann/ready").exists());
     for event in ["AfterWorkspaceCleanup", "TeamShutdown"] {
-        project.cli("hook add -c 'echo $CLAWTEAM_EVENT_TYPE $OH_TEAM_NAME $OH_AGENT_NAME >> ~/events' -e").arg(event).ok();
+        project
+            .cli("hook add -c 'echo $CLAWTEAM_EVENT_TYPE $OH_TEAM_NAME $OH_AGENT_NAME >> ~/events' -e")
+            .arg(event)
+            .ok();
     }
 
     let (saved, _) = saved(&project.cli("team cleanup t --force").json());
 
-    assert_eq!(project.mine(&format!("git show {saved}:words; cat ~/events")), "last\nAfterWorkspaceCleanup t ann\nTeamShutdown t");
+    assert_eq!(
+        project.mine(&format!("git show {saved}:words; cat ~/events")),
+        "last\nAfterWorkspaceCleanup t ann\nTeamShutdown t"
+    );
     assert_eq!(project.cli("team discover").json(), serde_json::json!([]));
 }

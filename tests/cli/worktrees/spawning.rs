@@ -23,7 +23,10 @@ fn a_fresh_start_saves_the_old_work_and_its_undoing_puts_that_back() {
     let ann = project.worktree("ann");
     project.commit(&ann, "done", "x");
     project.sh(&ann, "echo x > wip; echo y > README; git add README; rm lines");
-    let look = || project.sh(&ann, "git status --porcelain -b; git rev-parse HEAD") + &project.cli("workspace list t").ok();
+    let look = || {
+        project.sh(&ann, "git status --porcelain -b; git rev-parse HEAD")
+            + &project.cli("workspace list t").ok()
+    };
     let before = look();
 
     let fresh = project.prepare("ann", true).unwrap();
@@ -51,7 +54,10 @@ fn worktrees_can_be_made_at_the_same_moment() {
 #[test]
 fn a_failing_checkout_hook_or_a_branch_in_the_way_leaves_nothing_behind() {
     for (obstacle, cause) in [
-        ("mkdir -p .git/hooks; printf '#!/bin/sh\\necho no way >&2; exit 1' > .git/hooks/post-checkout; chmod +x .git/hooks/*", "no way"),
+        (
+            "mkdir -p .git/hooks; printf '#!/bin/sh\\necho no way >&2; exit 1' > .git/hooks/post-checkout; chmod +x .git/hooks/*",
+            "no way",
+        ),
         ("git branch clawteam", "refs/heads/clawteam"),
         ("git switch -qc clawteam/new/ann", "is checked out in"),
     ] {
@@ -67,7 +73,9 @@ fn a_failing_checkout_hook_or_a_branch_in_the_way_leaves_nothing_behind() {
 #[test]
 fn what_git_cannot_work_with_is_refused_with_the_cause() {
     let project = Project::on(Host::new().with_team(&[]));
-    let spawn = |arguments: &str| project.cli(&format!("spawn subprocess -t t {arguments} -- /bin/sh -c 'exec /bin/sleep 60'"));
+    let spawn = |arguments: &str| {
+        project.cli(&format!("spawn subprocess -t t {arguments} -- /bin/sh -c 'exec /bin/sleep 60'"))
+    };
     assert_says(&spawn("-n ann --workspace").refused(), "not in a git repository");
     project.mine("git init -qb main");
     assert_says(&spawn("-n ann").refused(), "no commit yet");
@@ -103,7 +111,10 @@ fn listed_files_are_copied_only_where_they_stay_out_of_commits() {
     let prepared = project.prepare("ann", false).unwrap();
 
     let ann = &prepared.workspace.worktree_path;
-    assert_eq!(project.sh(ann, "cat .env build/x/y; git status --porcelain --ignored"), "a\nb\n!! .env\n!! build/");
+    assert_eq!(
+        project.sh(ann, "cat .env build/x/y; git status --porcelain --ignored"),
+        "a\nb\n!! .env\n!! build/"
+    );
     assert_says(&prepared.notes.concat(), ": key");
     assert!(project.cli("workspace cleanup t").json()["removed"][0]["saved_files"].is_null());
     project.cli("config set workspace_copy ../secrets").ok();

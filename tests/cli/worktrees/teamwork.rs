@@ -31,10 +31,21 @@ fn finished_work_is_merged_in_dependency_order_and_only_if_the_check_passes() {
 
     assert_eq!(output.status.code(), Some(1));
     let results = &serde_json::from_slice::<serde_json::Value>(&output.stdout).unwrap()["results"];
-    let outcomes = strings(results, "agent").into_iter().zip(strings(results, "status")).map(|(agent, status)| format!("{agent} {status}"));
+    let outcomes = strings(results, "agent")
+        .into_iter()
+        .zip(strings(results, "status"))
+        .map(|(agent, status)| format!("{agent} {status}"));
     assert_eq!(
         outcomes.collect::<Vec<_>>(),
-        ["busy skipped", "unasked skipped", "base merged", "middle merged", "top merged", "faulty failed", "follower skipped"]
+        [
+            "busy skipped",
+            "unasked skipped",
+            "base merged",
+            "middle merged",
+            "top merged",
+            "faulty failed",
+            "follower skipped"
+        ]
     );
     assert_says(results[5]["error"]["message"].as_str().unwrap(), "it broke");
     assert_eq!(project.mine("LC_ALL=C ls; git worktree list | wc -l"), "README\nbase\nlines\nmiddle\ntop\n5");
@@ -52,7 +63,9 @@ fn a_merge_is_checked_again_if_the_branch_moved_meanwhile() {
 #[test]
 fn what_a_crashed_agent_left_half_done_is_not_merged_with_the_rest() {
     let project = Project::new();
-    project.cli("spawn subprocess -t t -n ann -- sh -c 'until test -e half; do sleep 0.05; done; exit 9'").ok();
+    project
+        .cli("spawn subprocess -t t -n ann -- sh -c 'until test -e half; do sleep 0.05; done; exit 9'")
+        .ok();
     project.finished("ann", None);
     let second = project.task("second");
     project.run_as("ann", "task claim t").ok();
@@ -80,7 +93,10 @@ fn sync_brings_the_base_and_the_work_that_a_task_depends_on() {
     let synced = project.cli("workspace sync t ann").json();
 
     assert_eq!(synced["merged"], json!(["main", "clawteam/t/first", "clawteam/t/second"]));
-    assert_eq!(project.sh(&ann, "LC_ALL=C ls; git status --porcelain"), "README\nfirst\nlines\nnewer\nsecond\nwip");
+    assert_eq!(
+        project.sh(&ann, "LC_ALL=C ls; git status --porcelain"),
+        "README\nfirst\nlines\nnewer\nsecond\nwip"
+    );
     assert_eq!(project.cli("workspace sync t ann").json()["merged"], json!([]));
     assert_eq!(project.mine("git rev-parse main"), main);
 }
@@ -102,9 +118,15 @@ fn conflicts_are_found_by_trying_the_merges_and_the_look_leaves_no_trace() {
     assert_eq!(strings(&found, "file"), ["README", "né w", "lines"]);
     assert_eq!(strings(&found, "severity"), ["high", "high", "medium"]);
     assert_eq!((&found[0]["agents"], &found[1]["agents"]), (&json!(["ann"]), &json!(["ann", "bob"])));
-    assert_eq!(project.cli("context files t").json(), json!({ "README": ["ann"], "lines": ["ann", "bob"], "né w": ["ann", "bob"] }));
+    assert_eq!(
+        project.cli("context files t").json(),
+        json!({ "README": ["ann"], "lines": ["ann", "bob"], "né w": ["ann", "bob"] })
+    );
     assert_eq!(diff["summary"], "ann: 1 commit, 3 files changed, +3 -1");
-    assert_eq!((strings(&log, "message"), &log[0]["files"]), (vec!["a | b".to_owned()], &diff["files_changed"]));
+    assert_eq!(
+        (strings(&log, "message"), &log[0]["files"]),
+        (vec!["a | b".to_owned()], &diff["files_changed"])
+    );
     assert_says(&project.cli("context inject t bob").ok(), "agree on them with ann: lines, né w");
     assert_eq!(look(), before);
 }
@@ -116,7 +138,10 @@ fn home_merges_a_remote_agents_work_of_many_pieces_again_and_again() {
     let away = Project::on(Host::p2p().joining(&home, "bea"));
     away.mine(&format!("git clone -q '{}' .; git remote remove origin", home.repo.display()));
     let dee = away.running("dee");
-    away.sh(&dee, "head -c 3500000 /dev/urandom > large; git add large; git commit -qm large; echo one > wip");
+    away.sh(
+        &dee,
+        "head -c 3500000 /dev/urandom > large; git add large; git commit -qm large; echo one > wip",
+    );
     home.commit(&home.repo, "README", "newer");
 
     home.cli("workspace merge t dee").ok();
