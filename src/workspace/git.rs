@@ -3,6 +3,7 @@
 use std::ffi::{OsStr, OsString};
 use std::io::{self, Write};
 use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 use std::thread;
@@ -142,6 +143,10 @@ impl Git {
         command.env("GIT_OPTIONAL_LOCKS", "0").env("LANGUAGE", "en").envs(self.variables.iter().cloned());
         command.args(self.config.iter().flat_map(|setting| ["-c", setting])).args(arguments);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+        if matches!(arguments[0], "merge" | "update-ref") {
+            // Out of reach of a Ctrl-C, which would leave a checkout half updated or a ref locked.
+            command.process_group(0);
+        }
         let run = |mut child: std::process::Child| {
             let stdin = child.stdin.take().filter(|_| !input.is_empty());
             thread::scope(|scope| {

@@ -80,7 +80,7 @@ fn a_launch_that_fails_at_any_step_leaves_nothing() {
             "refs/heads/main\n1"
         );
         let left: Vec<_> = project.files().into_keys().filter(|path| path.ends_with("new")).collect();
-        assert_eq!(left, [std::path::PathBuf::new(); 0], "{cause}");
+        assert!(left.is_empty(), "{cause}: {left:?}");
     }
 }
 
