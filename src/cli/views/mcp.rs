@@ -4,6 +4,7 @@
 mod tool;
 mod connection;
 mod mail;
+mod overviews;
 mod tasks;
 mod teams;
 
@@ -23,7 +24,7 @@ const INSTRUCTIONS: &str = "Mail and a task board for a team of agents. As a wor
     optional, it is your own.";
 
 fn tools() -> impl Iterator<Item = &'static Tool> {
-    [teams::TOOLS, tasks::TOOLS, mail::TOOLS].into_iter().flatten()
+    [teams::TOOLS, tasks::TOOLS, mail::TOOLS, overviews::TOOLS].into_iter().flatten()
 }
 
 struct Server {
