@@ -258,9 +258,7 @@ impl Team {
             key: Some("budget".into()),
             ..Draft::text(notice)
         };
-        // Sent as this host, whichever one made the report.
-        let home = self.clawteam().team_at(self.name().clone());
-        let sent = self.roster().and_then(|roster| home.send(&roster.leader()?.inbox(), draft));
+        let sent = self.roster().and_then(|roster| self.send(&roster.leader()?.inbox(), draft));
         // Left for the next report to try again.
         sent.map(drop).inspect_err(|_| drop(durable::remove(&path)))
     }
