@@ -103,7 +103,7 @@ pub fn examine(environment: Environment, team: Option<&Name>, may_fix: bool) -> 
         let Some(roster) = report.unless_failed("files", team.roster()) else { continue };
         files::check_team(&mut report, team, &roster);
         worktrees::check(&mut report, team, &roster);
-        network::check_peers(&mut report, team, &roster);
+        network::check_peers(&mut report, team);
     }
     Ok(report.findings)
 }

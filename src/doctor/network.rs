@@ -8,7 +8,7 @@ use clawteam_transport::p2p::Obstacle;
 use super::Report;
 use crate::context::HOW_TO_SELECT_P2P;
 use crate::remote::HostStatus;
-use crate::team::{Host, Roster};
+use crate::team::Host;
 use crate::{Clawteam, Error, Name, Team, text};
 
 /// A node that has just started needs this long to find a host, or to learn why it cannot.
@@ -50,18 +50,23 @@ pub(super) fn check_node(report: &mut Report, clawteam: &Clawteam, teams: &[Team
     }
 }
 
-pub(super) fn check_peers(report: &mut Report, team: &Team, roster: &Roster) {
-    let Some(fabric) = &roster.fabric else { return };
-    if report.unless_failed("hosts", fabric.require_membership(team.name())).is_none()
-        || !team.clawteam().node().is_running()
-    {
-        return;
-    }
+pub(super) fn check_peers(report: &mut Report, team: &Team) {
+    let node = team.clawteam().node();
+    let is_member = || team.fabric().is_ok_and(|fabric| fabric.is_some_and(|fabric| !fabric.excluded));
     let is_known =
         |host: &HostStatus| host.online || host.obstacle.is_some_and(|found| found != Obstacle::NotFound);
+    let is_dialling = || node.is_running() && team.hosts().is_ok_and(|hosts| !hosts.iter().all(is_known));
     // The node's links are in its memory, where no notification reaches.
     let mut watch = Watch::new(Some(TIME_TO_DIAL)).looking_every(Duration::from_millis(50));
-    while team.hosts().is_ok_and(|hosts| !hosts.iter().all(is_known)) && watch.wait() {}
+    while is_member() && is_dialling() && watch.wait() {}
+    // Read only now, since a dial is how this host learns that it has been shut out.
+    let Some(fabric) = report.unless_failed("hosts", team.fabric()).flatten() else { return };
+    if let Err(error) = fabric.require_membership(team.name()) {
+        return report.problem("hosts", format!("not trusted: {error}"), error.hint.unwrap_or_default());
+    }
+    if !node.is_running() {
+        return;
+    }
     let links = report.unless_failed("hosts", team.hosts()).unwrap_or_default();
     for (host, link) in
         fabric.peers().filter_map(|host| Some((host, links.iter().find(|link| link.id == host.key.id())?)))

@@ -103,13 +103,32 @@ async def plans(team: Team) -> None:
         assert (answer["type"], answer["feedback"]) == (kind, "So.")
 
 
+async def overviews(team: Team) -> None:
+    worker = "echo new > ann.txt && git add . && git commit -qm 'Add a file'"
+    spawn = ["spawn", "subprocess", "--team", team.name, "--agent-name", "ann", "--workspace"]
+    await anyio.run_process([PROGRAM, *spawn, "--", "sh", "-c", worker])
+    with anyio.fail_after(30):
+        while not await team.call("workspace_cross_branch_log"):
+            await anyio.sleep(0.05)
+    assert (await team.call("workspace_cross_branch_log", limit=1))[0]["message"] == "Add a file"
+    assert (await team.call("workspace_agent_diff", agent_name="ann", repo="."))["files_changed"] == ["ann.txt"]
+    assert "1 commit" in (await team.call("workspace_agent_summary", agent_name="ann"))["summary"]
+    assert await team.call("workspace_file_owners") == {"ann.txt": ["ann"]}
+
+    await anyio.run_process([PROGRAM, "cost", "report", team.name, "--cost-cents", "1.5", "--agent", "ann"])
+    assert (await team.call("cost_summary"))["byAgent"] == {"ann": 1.5}
+    assert (await team.call("board_team"))["taskSummary"]["total"] == 2
+    teams = json.loads(await team.text("board_overview", {}))
+    assert [each["tasks"] for each in teams if each["name"] == team.name] == [2]
+
+
 async def main() -> None:
     server = StdioServerParameters(command=PROGRAM, args=["mcp"], env=dict(os.environ))
     # With and without the `initialize` handshake.
     for mode in ("legacy", "auto"):
         async with Client(server, mode=mode) as client:
             team = Team(client, mode)
-            for scenario in (members, tasks, mail, waits, plans):
+            for scenario in (members, tasks, mail, waits, plans, overviews):
                 await scenario(team)
             offered = {tool.name for tool in (await client.list_tools()).tools}
             assert offered == team.used, offered ^ team.used

@@ -4,6 +4,7 @@ use std::process::{ChildStdin, ChildStdout, Stdio};
 use serde_json::{Value, json};
 
 use crate::sandbox::{Host, Running, assert_says, eventually, strings};
+use crate::worktrees::Project;
 
 /// A client that controls every byte, and when it is read.
 struct Client {
@@ -70,7 +71,10 @@ fn is_in_next(host: &Host, agent: &str) -> bool {
 #[test]
 #[ignore = "needs the MCP client from PyPI"]
 fn the_official_client_can_use_every_tool() {
-    Host::new().client("mcp_client.py").ok();
+    let project = Project::new();
+    let mut client = project.client("mcp_client.py");
+    client.0.current_dir(&project.repo);
+    client.ok();
 }
 
 #[test]

@@ -105,7 +105,10 @@ impl Screen {
             |column| if area.width >= FOUR_COLUMNS_FROM || column == alone { Fill(1) } else { Length(0) };
         let places: [Rect; 4] = Layout::horizontal([0, 1, 2, 3].map(width)).areas(area);
         for (column, (status, tasks)) in self.board.records.tasks.columns().into_iter().enumerate() {
-            let (place, title) = (places[column], titled(status_label(status), tasks.len()));
+            let (place, mut title) = (places[column], titled(status_label(status), tasks.len()));
+            title.extend(
+                (area.width < FOUR_COLUMNS_FROM).then(|| format!("  column {} of 4", column + 1).dim()),
+            );
             let has_cards = area.width >= FOUR_COLUMNS_FROM && place.height >= 8;
             self.pane(
                 frame,

@@ -14,6 +14,9 @@ use ratatui::text::{Line, Span};
 
 use super::{bar, columns, cut, joined, safe, spread};
 
+/// Below this width, the lesser facts are left out.
+const NARROW: usize = 60;
+
 type Lines = Vec<Line<'static>>;
 
 pub struct Rows {
@@ -77,7 +80,7 @@ impl Rows {
         } else {
             String::new()
         };
-        figures.extend((spent > 0.0 && width >= 60).then(|| (dollars(spent) + &budget).dim().into()));
+        figures.extend((spent > 0.0 && width >= NARROW).then(|| (dollars(spent) + &budget).dim().into()));
         let mut lines = vec![spread(name, joined(figures, 2), width)];
         if let Some(stale) = &board.stale {
             let age =
@@ -95,7 +98,10 @@ impl Rows {
                 Concern::Plan | Concern::Join => Color::Magenta,
                 _ => Color::Yellow,
             };
-            ["▲ ".fg(colour) + safe(&item.title).fg(colour).bold(), safe(&item.gist).into()]
+            [
+                "▲ ".fg(colour) + safe(&item.title).fg(colour).bold(),
+                if width < NARROW { Line::default() } else { safe(&item.gist).into() },
+            ]
         };
         columns(items.iter().map(row).collect(), width)
     }
@@ -110,14 +116,21 @@ impl Rows {
             [
                 status.name.to_string().bold().into(),
                 state_label(status).into(),
-                status.host.as_deref().filter(|_| width >= 60).unwrap_or_default().to_owned().dim().into(),
+                status
+                    .host
+                    .as_deref()
+                    .filter(|_| width >= NARROW)
+                    .unwrap_or_default()
+                    .to_owned()
+                    .dim()
+                    .into(),
                 status
                     .task_subject
                     .as_ref()
                     .map_or_else(|| safe(agent_type).dim(), |task| safe(task).into())
                     .into(),
                 some(status.unread, |unread| format!("{unread} unread")).yellow(),
-                some(status.unmerged_commits.filter(|_| width >= 60), |commits| {
+                some(status.unmerged_commits.filter(|_| width >= NARROW), |commits| {
                     text::count(commits, "commit")
                 })
                 .dim(),
@@ -131,11 +144,14 @@ impl Rows {
             let roles = [host.home.then_some("home"), host.local.then_some("this host")];
             let trip = host.round_trip_ms.filter(|_| host.online).map(|time| format!("{time:.1} ms"));
             let facts: Vec<_> = roles.into_iter().flatten().map(str::to_owned).chain(trip).collect();
+            let queued = some(Some(host.queued), |queued| format!("{queued} queued")).yellow();
             [
                 host.name.to_string().bold().into(),
                 if host.online { "● online".green() } else { "× away".red() }.into(),
-                facts.join(", ").dim().into(),
-                some(Some(host.queued), |queued| format!("{queued} queued")).yellow(),
+                joined(
+                    [queued, facts.join(", ").dim().into()].into_iter().filter(|part| part.width() > 0),
+                    2,
+                ),
             ]
         };
         columns(hosts.iter().map(row).collect(), width)

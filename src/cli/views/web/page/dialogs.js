@@ -27,7 +27,7 @@ function open(title, body, actions = []) {
     event.preventDefault();
     if (form.ariaBusy === "true") return;
     form.ariaBusy = "true";
-    const [data, action] = [new FormData(form), actions[Number(event.submitter?.getAttribute("value"))]];
+    const [data, action] = [new FormData(form), actions[Number(event.submitter?.getAttribute("value") ?? 0)]];
     try {
       toast((await action?.run((name) => String(data.get(name) ?? ""))) ?? "");
       if (form.isConnected) dialog.close();
