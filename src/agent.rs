@@ -19,7 +19,7 @@ pub(crate) mod wake;
 
 use std::path::PathBuf;
 
-use clawteam_transport::durable::Lock;
+use clawteam_transport::durable::{self, Lock};
 pub use ending::Zombie;
 pub(crate) use output::{PlainText, last_lines};
 pub use registry::Exit;
@@ -72,6 +72,21 @@ impl AgentFiles {
     /// What the log held before it was last full.
     pub fn older_log(&self) -> PathBuf {
         self.log().with_added_extension("1")
+    }
+
+    /// Makes room for the log of a new run.
+    pub fn set_log_aside(&self) -> Result<()> {
+        self.move_folder("log", "previous-log")
+    }
+
+    pub fn bring_log_back(&self) -> Result<()> {
+        self.move_folder("previous-log", "log")
+    }
+
+    fn move_folder(&self, from: &str, to: &str) -> Result<()> {
+        let (from, to) = (self.dir.join(from), self.dir.join(to));
+        durable::remove_dir(&to)?;
+        Ok(if from.exists() { durable::relocate(&from, &to) } else { Ok(()) }?)
     }
 }
 

@@ -66,6 +66,7 @@ impl Team {
         let inbox = self.inbox(None)?;
         let agent: Name = inbox.agent().parse()?;
         self.check_in(&agent);
+        self.report_unseen_ends();
         inbox.watch(watch)?;
         self.watch_board(watch)?;
         let (mut patience, mut board_unavailable, mut waiting, mut quarantined) =

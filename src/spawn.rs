@@ -154,6 +154,7 @@ impl Clawteam {
         {
             team.halt(&agent, &entry)?;
         }
+        team.report_unseen_ends();
         if team.entry(&agent)?.is_some_and(|entry| !entry.reported) {
             team.conclude(&agent)?;
         }
@@ -242,7 +243,7 @@ impl Changes {
             program: checked.program.clone(),
             has_terminal: checked.backend.has_terminal(),
             prompt: prompt::write(&team, &member, workspace, checked)?,
-            permissions: checked.permissions.clone().in_place(&team, &self.agent, &cwd)?,
+            permissions: checked.permissions.clone().in_place(&team, &self.agent, &cwd),
             resumes: checked.conversation.clone(),
             agent: self.agent.clone(),
             cwd,
@@ -289,6 +290,7 @@ impl Changes {
         let Some(entry) = team.entry(agent)?.filter(|entry| entry.run == run) else { return Ok(()) };
         team.edit_entry(agent, run, |entry| (entry.released, entry.reported) = (true, true))?;
         team.halt(agent, &entry)?;
+        team.agent_files(agent).bring_log_back()?;
         if let Err(error) = team.run(ReleaseTasks { agent: agent.clone() })
             && error.kind != ErrorKind::Unavailable
         {

@@ -163,6 +163,20 @@ impl Team {
         outcome
     }
 
+    /// Reports the agents that went down along with their supervisors, as in a reboot. Its failure
+    /// is no concern of the command that happens to call it.
+    pub(crate) fn report_unseen_ends(&self) {
+        for (agent, entry) in self.entries().unwrap_or_default() {
+            if entry.is_supervised()
+                && entry.exit.is_none()
+                && self.liveness_of(&agent, &entry) == Ok(Liveness::Dead)
+                && let Err(error) = self.conclude(&agent)
+            {
+                tracing::warn!("the end of '{agent}' is not yet reported: {error}");
+            }
+        }
+    }
+
     /// Reports the end of `agent` as far as that is still to do, and runs the hooks.
     pub(crate) fn conclude(&self, agent: &Name) -> Result<Vec<String>> {
         let Report { released, news } = self.report_end(agent)?;

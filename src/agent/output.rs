@@ -90,9 +90,11 @@ impl Team {
 
 /// The last few lines that are not blank, made safe to show.
 pub(crate) fn last_lines(output: &str) -> String {
-    let has_words = |line: &&str| line.chars().any(char::is_alphanumeric);
+    let plain = PlainText::default().of(output.as_bytes());
+    let plain = String::from_utf8_lossy(&plain);
+    let with_words = plain.lines().rev().filter(|line| line.chars().any(char::is_alphanumeric));
     let mut lines: Vec<_> =
-        output.lines().rev().filter(has_words).take(LAST_LINES).map(str::trim_end).collect();
+        with_words.take(LAST_LINES).map(|line| line.trim_end_matches([' ', '│'])).collect();
     lines.reverse();
     text::harmless(end_of(&lines.join("\n"), LAST_BYTES)).into_owned()
 }

@@ -10,7 +10,8 @@ use serde_json::json;
 use super::permissions::{Permissions, has_any};
 use super::prompt::RESTARTED;
 use super::screen::{self, Screens};
-use crate::{Environment, Name, Result, Team, text};
+use crate::session::Session;
+use crate::{Environment, Name, Result, Team, text, time};
 
 /// How a CLI is run, with a terminal or without.
 #[derive(Clone, Copy)]
@@ -42,6 +43,8 @@ pub(super) struct Adapter {
     pub names: &'static [&'static str],
     interactive: Mode,
     headless: Mode,
+    /// Flags for both.
+    always: &'static [&'static str],
     /// With one of these, the user has asked for headless.
     headless_words: &'static [&'static str],
     pub bypass: Option<&'static str>,
@@ -49,6 +52,8 @@ pub(super) struct Adapter {
     conversation: Conversation,
     /// What comes before the id of a conversation to continue.
     resume: Option<&'static str>,
+    /// Whether its prompt is pasted when it continues, since it drops the argument or acts too early.
+    resumes_without_prompt: bool,
     /// Whether it takes a hook that wakes it.
     has_hook: bool,
     pub screens: Option<&'static Screens>,
@@ -58,11 +63,13 @@ const ANY_OTHER: Adapter = Adapter {
     names: &[""],
     interactive: Mode { subcommand: None, flags: &[], prompt: None },
     headless: prompt_after(&["-p"]),
+    always: &[],
     headless_words: &[],
     bypass: None,
     limit: |_, _| Ok(()),
     conversation: Conversation::Unknown,
     resume: None,
+    resumes_without_prompt: false,
     has_hook: false,
     screens: None,
 };
@@ -83,32 +90,36 @@ const ADAPTERS: &[Adapter] = &[
         resume: Some("--resume"),
         has_hook: true,
         screens: Some(&screen::CLAUDE),
+        ..ANY_OTHER
     },
     Adapter {
         names: &["codex", "codex-cli"],
         // Under the shared daemon, every agent would run with the first one's name.
         interactive: Mode { flags: &["--no-daemon"], ..prompt_after(&[]) },
         headless: Mode { subcommand: Some("exec"), flags: &["--skip-git-repo-check"], ..prompt_after(&[]) },
+        // A login shell would drop the PATH that finds this program.
+        always: &["-c", "allow_login_shell=false"],
         headless_words: &["exec"],
         bypass: Some("--dangerously-bypass-approvals-and-sandbox"),
         limit: Permissions::tell_codex,
         conversation: Conversation::CheckedIn,
         resume: Some("resume"),
-        has_hook: false,
         screens: Some(&screen::CODEX),
+        ..ANY_OTHER
     },
     Adapter {
         names: &["gemini"],
-        interactive: prompt_after(&["-i"]),
-        // There is no dialog in which to trust the folder.
+        // Its trust dialog restarts it, and the prompt would run twice.
+        interactive: Mode { flags: &["--skip-trust"], ..prompt_after(&["-i"]) },
         headless: Mode { flags: &["--skip-trust"], ..prompt_after(&["-p"]) },
         headless_words: &["-p", "--prompt"],
         bypass: Some("--yolo"),
         limit: Permissions::tell_gemini,
         conversation: Conversation::Chosen,
         resume: Some("--resume"),
-        has_hook: false,
+        resumes_without_prompt: true,
         screens: Some(&screen::GEMINI),
+        ..ANY_OTHER
     },
     Adapter {
         names: &["opencode"],
@@ -119,8 +130,9 @@ const ADAPTERS: &[Adapter] = &[
         limit: Permissions::tell_opencode,
         conversation: Conversation::Listed,
         resume: Some("--session"),
-        has_hook: false,
+        resumes_without_prompt: true,
         screens: Some(&screen::OPENCODE),
+        ..ANY_OTHER
     },
     only_headless(
         &["kimi"],
@@ -169,7 +181,10 @@ impl Adapter {
             Conversation::Chosen | Conversation::Unknown => Some(entry.conversation.clone()),
         };
         let own = own.filter(|id| !id.is_empty());
-        Ok(own.filter(|id| self.resume.is_some() && !id.starts_with('-')))
+        let is_newer = |saved: &Session| own.is_none() || time::since(&saved.saved_at) < entry.age();
+        let saved = team.session(agent)?.filter(|saved| !saved.session_id.is_empty() && is_newer(saved));
+        let id = saved.map(|saved| saved.session_id).or(own);
+        Ok(id.filter(|id| self.resume.is_some() && !id.starts_with('-')))
     }
 }
 
@@ -218,7 +233,11 @@ impl Invocation {
     /// After a crash it gets a new conversation, since the old one may be what it crashed on.
     pub fn start(&self, environment: &Environment, team: &Name, is_restart: bool) -> Result<Start> {
         let adapter = self.adapter();
-        let mode = if self.is_interactive() { adapter.interactive } else { adapter.headless };
+        let mut mode = if self.is_interactive() { adapter.interactive } else { adapter.headless };
+        let mut conversation = self.resumes.clone().filter(|_| !is_restart).unwrap_or_default();
+        if adapter.resumes_without_prompt && self.is_interactive() && !conversation.is_empty() {
+            mode.prompt = None;
+        }
         let given = |word: &str| self.command.iter().any(|given| given == word);
         let mut command = environment.command(&self.program);
         command.current_dir(&self.cwd).env("PWD", &self.cwd);
@@ -226,6 +245,7 @@ impl Invocation {
         // A flag for the prompt that the user left at the end moves to the prompt.
         let lead_in = mode.prompt.filter(|_| self.prompt.is_some()).unwrap_or_default();
         let dangles = self.command[1..].last().is_some_and(|last| lead_in.contains(&&**last));
+        command.args(adapter.always);
         command.args(&self.command[1..self.command.len() - usize::from(dangles)]);
         if !mode.flags.first().is_some_and(|flag| given(flag)) {
             command.args(mode.flags.iter().map(|flag| match *flag {
@@ -242,7 +262,6 @@ impl Invocation {
         if adapter.has_hook && self.is_interactive() && !has_any(&command, &["--settings"]) {
             command.arg("--settings").arg(waking_hook(environment, team));
         }
-        let mut conversation = self.resumes.clone().filter(|_| !is_restart).unwrap_or_default();
         if !conversation.is_empty() {
             command.args(adapter.resume).arg(&conversation);
         } else if adapter.conversation == Conversation::Chosen

@@ -16,9 +16,6 @@ const ALLOWED: &[&str] = &[
     "git add",
     "git commit",
     "git status",
-    "git diff",
-    "git log",
-    "git show",
     "git mv",
     "git rm",
     "clawteam next",
@@ -44,6 +41,9 @@ const ALLOWED: &[&str] = &[
     "clawteam cost report",
     "clawteam session save",
 ];
+
+/// Allowed too, unless with `--output`, which writes to any file. Claude Code sees to that itself.
+const READING: [&str; 3] = ["git diff", "git log", "git show"];
 
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub(super) struct Permissions {
@@ -97,13 +97,17 @@ impl Permissions {
     }
 
     /// The same, for `agent` at work in `cwd`.
-    pub fn in_place(mut self, team: &Team, agent: &Name, cwd: &Path) -> Result<Self> {
+    pub fn in_place(mut self, team: &Team, agent: &Name, cwd: &Path) -> Self {
         // Not the whole data dir, nor the whole git folder: each holds hooks, which run unconfined.
         self.folders = ["teams", "tasks", "plans", "costs", "sessions"].map(|area| team.area(area)).into();
-        self.folders.extend(team.fabric()?.map(|_| team.clawteam().node_dir()));
+        self.folders.extend(team.clawteam().require_p2p().ok().map(|()| team.clawteam().node_dir()));
         self.folders.extend(git_folders(cwd));
         self.file = team.agent_files(agent).dir.join("policy.toml");
-        Ok(self)
+        self
+    }
+
+    fn with_reading(&self) -> Vec<&str> {
+        self.commands.iter().map(String::as_str).chain(READING).collect()
     }
 
     pub fn tell_claude(&self, command: &mut Command) -> Result<()> {
@@ -127,9 +131,12 @@ impl Permissions {
     }
 
     pub fn tell_gemini(&self, command: &mut Command) -> Result<()> {
-        let rule = json!({ "toolName": "run_shell_command", "commandPrefix": self.commands, "decision": "allow", "priority": 100 });
-        let policy =
-            toml::to_string(&json!({ "rule": [rule] })).map_err(|cause| Error::invalid(cause.to_string()))?;
+        let tool = "run_shell_command";
+        let rules = json!({ "rule": [
+            { "toolName": tool, "commandPrefix": self.with_reading(), "decision": "allow", "priority": 100 },
+            { "toolName": tool, "commandRegex": "git .*--output", "decision": "ask_user", "priority": 101 },
+        ] });
+        let policy = toml::to_string(&rules).map_err(|cause| Error::invalid(cause.to_string()))?;
         durable::replace(&self.file, policy.as_bytes())?;
         if !has_any(command, &["--approval-mode", "-y"]) {
             command.args(["--approval-mode", "auto_edit"]);
@@ -140,8 +147,9 @@ impl Permissions {
 
     /// OpenCode allows everything unless told otherwise. Its last rule that matches wins.
     pub fn tell_opencode(&self, command: &mut Command) -> Result<()> {
-        let allowed = self.commands.iter().map(|start| (format!("{start} *"), json!("allow")));
-        let shell: serde_json::Map<_, _> = [("*".into(), json!("ask"))].into_iter().chain(allowed).collect();
+        let allowed = self.with_reading().into_iter().map(|start| (format!("{start} *"), json!("allow")));
+        let [first, last] = ["*", "git *--output*"].map(|pattern| [(pattern.to_owned(), json!("ask"))]);
+        let shell: serde_json::Map<_, _> = first.into_iter().chain(allowed).chain(last).collect();
         command.env("OPENCODE_PERMISSION", json!({ "edit": "allow", "bash": shell }).to_string());
         Ok(())
     }

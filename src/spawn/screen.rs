@@ -1,5 +1,8 @@
 //! Telling from a screen what a CLI is doing. Whatever is not recognised gets no key.
 
+#[cfg(test)]
+mod tests;
+
 use crate::agent::backend::Screen;
 
 /// How much of the end of a screen holds the input box, or a dialog's choices.
@@ -50,8 +53,8 @@ pub(super) struct Screens {
     dialogs: &'static [Dialog],
     /// Finds the input box among a screen's last lines, and says whether it is empty.
     input: fn(&[&str]) -> Option<bool>,
-    /// Shown near the box during a turn.
-    working: &'static [&'static str],
+    /// Whether one of those lines shows a turn under way, even in a narrow pane.
+    is_progress: fn(&str) -> bool,
 }
 
 pub(super) const CLAUDE: Screens = Screens {
@@ -60,34 +63,44 @@ pub(super) const CLAUDE: Screens = Screens {
         Dialog { question: "Bypass Permissions mode", answer: "Yes, I accept", is_about_bypass: true },
     ],
     input: |foot| ruled_input(foot, '❯').map(str::is_empty),
-    working: &["esc to interrupt"],
+    is_progress: |line| {
+        let verb = line
+            .strip_prefix(['·', '✢', '✳', '✶', '✻', '✽', '*'])
+            .and_then(|rest| rest.split_whitespace().next());
+        verb.is_some_and(|verb| verb.ends_with('…'))
+            || line.contains("· esc to int")
+            || line.starts_with("esc to int")
+    },
 };
 
 pub(super) const CODEX: Screens = Screens {
     dialogs: &[trust("Trust this folder?", "Trust and continue")],
     input: |foot| ruled_input(foot, '›').map(|typed| typed == "Ask Codex to do anything"),
-    working: &["esc to interrupt"],
+    is_progress: |line| line.contains("• esc to int") || line.contains(" Working ("),
 };
 
 pub(super) const GEMINI: Screens = Screens {
-    dialogs: &[trust("Do you trust the files in this folder?", "Trust folder")],
+    dialogs: &[],
     input: |foot| {
-        let footer = foot.iter().rposition(|line| line.starts_with("workspace"))?;
-        let line = foot[..footer].iter().rfind(|line| line.starts_with(['>', '*']))?;
-        Some(line[1..].trim_start().starts_with("Type your message"))
+        let typed = foot.iter().rev().take(5).find_map(|line| line.strip_prefix(['>', '*']))?;
+        let is_empty = typed.trim_start().starts_with("Type your message");
+        // The same sign marks what was said earlier. The footer can be turned off.
+        (is_empty || foot.iter().rev().take(3).any(|line| line.starts_with("workspace"))).then_some(is_empty)
     },
-    working: &["esc to cancel,"],
+    is_progress: |line| line.contains("(esc to cancel"),
 };
 
 pub(super) const OPENCODE: Screens = Screens {
     dialogs: &[],
     input: |foot| {
         let edge = foot.iter().rposition(|line| line.starts_with('╹'))?;
-        // Its last line names the model.
-        let mut inside = foot[..edge].iter().rev().map_while(|line| line.strip_prefix('┃')).skip(1).take(3);
-        Some(inside.all(|line| line.trim().is_empty() || line.trim().starts_with("Ask anything")))
+        // Its last line names the model, and a side bar may stand beside it.
+        let width = foot[edge].chars().skip(1).take_while(|character| *character == '▀').count();
+        let rows = foot[..edge].iter().rev().map_while(|line| line.strip_prefix('┃')).skip(1).take(3);
+        let mut inside = rows.map(|row| row.chars().take(width).collect::<String>());
+        Some(inside.all(|row| row.trim().is_empty() || row.trim().starts_with("Ask anything")))
     },
-    working: &["esc interrupt"],
+    is_progress: |line| line.starts_with(['⬝', '■']) || line.contains("  esc interrupt"),
 };
 
 /// What is typed after `sign` in a box between two rules. Menus use the same sign, but no box.
@@ -114,16 +127,20 @@ impl Screens {
     pub fn read(&self, screen: &Screen, may_bypass: bool) -> Reading {
         let lines: Vec<_> = screen.text.lines().map(bare).filter(|line| !line.is_empty()).collect();
         let foot = &lines[lines.len().saturating_sub(FOOT_LINES)..];
-        let says = |words: &[&str]| {
-            foot.iter().any(|line| words.iter().any(|word| line.to_lowercase().contains(word)))
+        let is_working = foot.iter().any(|line| (self.is_progress)(line));
+        let asks = |line: &&str| {
+            is_chosen_item(line)
+                || (!(self.is_progress)(line)
+                    && ASKING.iter().any(|words| line.to_lowercase().contains(words)))
         };
         if let Some(is_empty) = (self.input)(foot) {
-            return if says(self.working) { Reading::Working } else { Reading::Idle { is_empty } };
+            return if is_working { Reading::Working } else { Reading::Idle { is_empty } };
         }
         let mut dialogs = self.dialogs.iter().filter(|dialog| may_bypass || !dialog.is_about_bypass);
         match dialogs.find_map(|dialog| dialog.next_key(&lines, foot)) {
             Some(key) => Reading::Answerable(key),
-            None if says(&ASKING) || foot.iter().any(|line| is_chosen_item(line)) => Reading::Asking,
+            None if foot.iter().any(asks) => Reading::Asking,
+            None if is_working => Reading::Working,
             None => Reading::Unknown,
         }
     }

@@ -12,7 +12,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use attendant::Attendant;
+use attendant::{Attendant, StartUp};
 use clawteam_transport::detach;
 use clawteam_transport::durable::{self, Lock};
 use console::Console;
@@ -21,17 +21,13 @@ use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 
 use super::handover::{Orders, Spawner};
+use crate::agent::Exit;
 use crate::agent::backend::Place;
 use crate::agent::processes::{self, RUN_VARIABLE, Tree};
 use crate::agent::registry::Entry;
-use crate::agent::{AgentState, Exit};
 use crate::task::ListTasks;
 use crate::{Clawteam, Error, ErrorKind, Name, Result, Team};
 
-/// A program has started once it has stopped computing at two looks this far apart.
-const SETTLING: Duration = Duration::from_millis(8);
-/// Or once it has computed for this long.
-const SETTLED_ANYWAY: Duration = Duration::from_secs(1);
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
 /// What describes the terminal, and so comes from the window rather than from the spawn.
@@ -63,6 +59,34 @@ struct Supervisor {
     spawner: Option<Spawner>,
     events: Receiver<Event>,
     sender: Sender<Event>,
+}
+
+/// Tells when a program has started: when it has stopped computing, and is still there.
+struct Settling {
+    began: Instant,
+    calm_since: Option<Instant>,
+}
+
+impl Settling {
+    const LOOK_EVERY: Duration = Duration::from_millis(4);
+    const CALM: Duration = Duration::from_millis(10);
+    /// A known CLI pauses for the network, and its screen usually tells sooner.
+    const CALM_WHILE_LOADING: Duration = Duration::from_millis(500);
+    const BUSY_AT_MOST: Duration = Duration::from_secs(1);
+
+    fn new() -> Self {
+        Self { began: Instant::now(), calm_since: None }
+    }
+
+    fn is_over(&mut self, process: Pid, is_loading: bool) -> bool {
+        thread::sleep(if is_loading { Self::LOOK_EVERY * 10 } else { Self::LOOK_EVERY });
+        self.calm_since =
+            (!processes::is_busy(process)).then(|| self.calm_since.unwrap_or_else(Instant::now));
+        let calm = if is_loading { Self::CALM_WHILE_LOADING } else { Self::CALM };
+        let is_overdue = !is_loading && self.began.elapsed() > Self::BUSY_AT_MOST;
+        (is_overdue || self.calm_since.is_some_and(|since| since.elapsed() >= calm))
+            && processes::exists(process)
+    }
 }
 
 /// Runs as the supervisor of the agent whose spawn waits at `socket`, until that agent has ended.
@@ -97,10 +121,10 @@ impl Supervisor {
         let alive = Lock::exclusive(&files.alive())?;
         self.register()?;
         let mut guard = self.post_guard()?;
-        let exit = self.keep_running()?;
-        let is_reported_by_spawn = self.fail_spawn(exit);
+        let outcome = self.keep_running();
         let mut news = None;
-        if !is_reported_by_spawn && self.team.dir().exists() {
+        if !self.fail_spawn(&outcome)? && self.team.dir().exists() {
+            let exit = outcome?;
             self.team.edit_entry(&self.agent, &self.orders.run, |entry| entry.exit = Some(exit))?;
             news = self.team.report_end(&self.agent)?.news;
         }
@@ -138,9 +162,8 @@ impl Supervisor {
             ..Entry::default()
         };
         self.team.edit_registry(|registry| registry.insert(self.agent.to_string(), entry))?;
-        [files.log(), files.older_log(), files.activity]
-            .iter()
-            .try_for_each(|old| Ok(durable::unlink(old).map(drop)?))
+        durable::unlink(&files.activity)?;
+        files.set_log_aside()
     }
 
     /// A shell that sleeps on a pipe, and ends and reports the agent if this process is killed.
@@ -200,20 +223,18 @@ impl Supervisor {
         let (process, sender) = (Pid::from_child(&child), self.sender.clone());
         thread::spawn(move || sender.send(Event::Ended(child.wait().map(Exit::from).unwrap_or_default())));
 
-        let (began, mut calm_looks, mut stopped) = (Instant::now(), 0, false);
+        let (mut settling, mut stopped) = (Settling::new(), false);
         let exit = loop {
             let mut pause = attendant.as_mut().and_then(|attendant| attendant.attend(console, process));
             if self.spawner.is_some() {
-                let state = attendant.as_ref().and_then(Attendant::start_up);
-                if state.is_none() {
-                    calm_looks = if processes::is_busy(process) { 0 } else { calm_looks + 1 };
-                    thread::sleep(if calm_looks < 3 { SETTLING } else { Duration::ZERO });
+                let start_up = attendant.as_ref().map_or(StartUp::Unknown, Attendant::start_up);
+                if let StartUp::Over(question) = start_up {
+                    self.answer(Ok(question));
+                } else if start_up != StartUp::Showing {
+                    if settling.is_over(process, start_up == StartUp::Loading) {
+                        self.answer(Ok(None));
+                    }
                     pause = Some(Duration::ZERO);
-                }
-                let has_settled =
-                    (calm_looks >= 3 && processes::exists(process)) || began.elapsed() > SETTLED_ANYWAY;
-                if state.as_ref().map_or(has_settled, |activity| activity.state != AgentState::Unknown) {
-                    self.answer(Ok(state.and_then(|activity| activity.question)));
                 }
             }
             match self.events.recv_timeout(pause.unwrap_or(Duration::MAX)) {
@@ -231,16 +252,33 @@ impl Supervisor {
         Ok(Exit { stopped, ..exit })
     }
 
-    /// Tells the spawn of a crash in starting. One that had already taken a task did start.
-    fn fail_spawn(&mut self, exit: Exit) -> bool {
+    /// Tells the spawn of a failure to start, and says whether it heard. It then undoes the run, of
+    /// which the leader hears nothing. An agent that had already taken a task did start.
+    fn fail_spawn(&mut self, outcome: &Result<Exit>) -> Result<bool> {
         let holds_a_task =
             || self.team.run(ListTasks::default()).is_ok_and(|list| list.held_by(&self.agent).is_some());
-        if self.spawner.is_none() || !exit.is_crash() || holds_a_task() {
-            return false;
+        let error = match outcome {
+            _ if self.spawner.is_none() => return Ok(false),
+            Ok(exit) if !exit.is_crash() || holds_a_task() => return Ok(false),
+            Ok(exit) => {
+                let (program, words) =
+                    (&self.orders.invocation.command[0], self.team.last_words(&self.agent));
+                Error::new(ErrorKind::System, format!("'{program}' {exit} as it started.{words}"))
+                    .hint("run the command by itself to see what it needs")
+            }
+            Err(error) => error.clone(),
+        };
+        self.mark_settled(true)?;
+        let is_heard = self.answer(Err(error));
+        if !is_heard {
+            self.mark_settled(false)?;
         }
-        let (program, words) = (&self.orders.invocation.command[0], self.team.last_words(&self.agent));
-        let error = Error::new(ErrorKind::System, format!("'{program}' {exit} as it started.{words}"));
-        let error = error.hint("run the command by itself to see what it needs");
-        self.answer(Err(error))
+        Ok(is_heard)
+    }
+
+    fn mark_settled(&self, is_settled: bool) -> Result<()> {
+        self.team.edit_entry(&self.agent, &self.orders.run, |entry| {
+            (entry.released, entry.reported) = (is_settled, is_settled)
+        })
     }
 }

@@ -22,6 +22,10 @@ use crate::{Name, Result, Team, json};
 const PAUSE: Duration = Duration::from_millis(80);
 /// or has gone on for this long.
 const STREAM: Duration = Duration::from_millis(600);
+const BETWEEN_READS: Duration = Duration::from_millis(200);
+/// A prompt counts as idle only on a screen that has stood for this long, since a narrow pane may
+/// cut off the words that tell of work, but not the spinner.
+const STILL: Duration = Duration::from_millis(300);
 /// How long a screen must have stood before a key is pressed at it. Dialogs ignore early keys.
 const DIALOG_PAUSE: Duration = Duration::from_millis(400);
 /// How long a key may take to show before it counts as lost.
@@ -32,7 +36,19 @@ const COURTESY: Duration = Duration::from_millis(500);
 /// How long a known CLI may show nothing that is recognised before a person is called.
 const UNKNOWN_LIMIT: Duration = Duration::from_secs(15);
 /// For file systems that send no notifications.
-const LOOK_ANYWAY: Duration = Duration::from_secs(10);
+const LOOK_ANYWAY: Duration = Duration::from_secs(30);
+
+/// What the screen says of a CLI's start.
+#[derive(PartialEq)]
+pub enum StartUp {
+    /// Its screens are not known.
+    Unknown,
+    Loading,
+    /// It is at a dialog, or at a prompt that may yet give way to one.
+    Showing,
+    /// With the question, if it cannot go on without a person.
+    Over(Option<String>),
+}
 
 pub struct Attendant {
     team: Team,
@@ -52,9 +68,12 @@ pub struct Attendant {
     /// When the screen was last read, and since when it has been the same.
     read_at: Instant,
     same_since: Instant,
-    /// When it first got past its dialogs.
+    /// Since when it has shown its prompt, with no dialog since.
     ready_at: Option<Instant>,
-    has_worked: bool,
+    /// Whether it has yet to act on the prompt in its arguments.
+    owes_first_turn: bool,
+    /// Whether its dialogs may still be answered. Some CLIs show their prompt even before those.
+    is_starting: bool,
     keys_pressed: u32,
     /// When a key was pressed that the screen does not show yet.
     pressed_at: Option<Instant>,
@@ -87,7 +106,8 @@ impl Attendant {
             began: now,
             ready_timeout: settings.duration("spawn_ready_timeout")?,
             prompt_delay: settings.duration("spawn_prompt_delay")?,
-            has_worked: invocation.prompt.is_none() || invocation.adapter().screens.is_none(),
+            owes_first_turn: invocation.prompt.is_some() && invocation.adapter().screens.is_some(),
+            is_starting: true,
             to_paste,
             screen: Screen::default(),
             reading: Reading::Unknown,
@@ -103,13 +123,15 @@ impl Attendant {
         Ok(attendant)
     }
 
-    /// How a known CLI's start has gone: `Unknown` while that is still open.
-    pub fn start_up(&self) -> Option<Activity> {
-        let activity = self.screens.and(self.activity.clone())?;
-        let is_over = self.ready_at.is_some()
-            || activity.question.is_some()
-            || self.began.elapsed() >= self.ready_timeout;
-        Some(if is_over { activity } else { Activity { state: AgentState::Unknown, question: None } })
+    pub fn start_up(&self) -> StartUp {
+        let question = self.activity.as_ref().and_then(|activity| activity.question.clone());
+        match self.reading {
+            _ if self.screens.is_none() => StartUp::Unknown,
+            _ if !self.is_starting || question.is_some() => StartUp::Over(question),
+            _ if self.began.elapsed() >= self.ready_timeout => StartUp::Over(None),
+            Reading::Unknown => StartUp::Loading,
+            _ => StartUp::Showing,
+        }
     }
 
     /// Does whatever is due, and says how long it can sleep if nothing happens.
@@ -143,7 +165,8 @@ impl Attendant {
         let traffic = console.traffic();
         let is_late = self.has_passed(self.began, self.ready_timeout);
         if let Some(printed) = traffic.printed_at.filter(|printed| *printed > self.read_at) {
-            if !(self.has_passed(printed, PAUSE) || self.has_passed(self.read_at, STREAM)) {
+            let is_due = self.has_passed(printed, PAUSE) || self.has_passed(self.read_at, STREAM);
+            if !(is_due && self.has_passed(self.read_at, BETWEEN_READS)) {
                 return Ok(());
             }
             self.read_screen(process);
@@ -158,7 +181,7 @@ impl Attendant {
         }
         let reading = self.reading;
         let state = match reading {
-            Reading::Answerable(key) if self.ready_at.is_none() && self.keys_pressed < MAX_KEYS => {
+            Reading::Answerable(key) if self.is_starting && self.keys_pressed < MAX_KEYS => {
                 self.answer(console, key);
                 AgentState::Working
             }
@@ -191,10 +214,11 @@ impl Attendant {
         if reading != self.reading || (reading != Reading::Asking && screen != self.screen) {
             (self.same_since, self.pressed_at) = (self.read_at, None);
         }
-        if matches!(reading, Reading::Working | Reading::Idle { .. }) {
-            self.ready_at.get_or_insert(self.read_at);
+        match reading {
+            Reading::Working => (self.is_starting, self.owes_first_turn) = (false, false),
+            Reading::Answerable(_) | Reading::Asking => self.ready_at = None,
+            _ => {}
         }
-        self.has_worked |= reading == Reading::Working;
         (self.screen, self.reading) = (screen, reading);
     }
 
@@ -211,9 +235,18 @@ impl Attendant {
 
     fn at_prompt(&mut self, console: &Console, traffic: Traffic, is_shown_empty: bool) -> Result<AgentState> {
         let ready_at = *self.ready_at.get_or_insert_with(Instant::now);
-        if traffic.is_pasting || !(self.has_worked || self.has_passed(ready_at, self.prompt_delay)) {
+        if traffic.is_pasting || (self.owes_first_turn && !self.has_passed(ready_at, self.prompt_delay)) {
             return Ok(AgentState::Working);
         }
+        if !self.has_passed(self.same_since, STILL) {
+            let is_typed_in = traffic.pressed_at.is_some_and(|pressed| pressed.elapsed() < COURTESY);
+            return Ok(if is_typed_in && traffic.is_mid_line {
+                AgentState::Idle
+            } else {
+                AgentState::Working
+            });
+        }
+        (self.is_starting, self.owes_first_turn) = (false, false);
         // A known CLI may show a suggestion in an empty box, or keep text there after an Enter.
         let is_empty = match self.screens {
             Some(_) => is_shown_empty || traffic.pressed_at.is_none(),
@@ -229,7 +262,14 @@ impl Attendant {
             prompt => prompt,
         };
         let Some(line) = line else { return Ok(AgentState::Idle) };
-        console.submit(line);
+        let (screens, place, environment) =
+            (self.screens, self.place.clone(), self.team.clawteam().environment().clone());
+        // A dialog that opens meanwhile would take the Enter as its answer.
+        console.submit(line, move || {
+            let reading =
+                screens.map(|screens| screens.read(&place.screen(&environment, 0).unwrap_or_default(), true));
+            !matches!(reading, Some(Reading::Answerable(_) | Reading::Asking))
+        });
         // Until the screen has been read again.
         (self.reading, self.same_since) = (Reading::Unknown, Instant::now());
         Ok(AgentState::Working)

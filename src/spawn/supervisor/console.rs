@@ -144,14 +144,14 @@ impl Console {
         let _ = locked(&self.shared.keyboard).as_mut().map(|keyboard| keyboard.write_all(key.as_bytes()));
     }
 
-    /// Pastes `line` and presses Enter, however long the agent takes to read it.
-    pub fn submit(&self, line: String) {
+    /// Pastes `line`, however long the agent takes to read it, and then presses Enter if it `may`.
+    pub fn submit(&self, line: String, may: impl FnOnce() -> bool + Send + 'static) {
         locked(&self.shared.traffic).is_pasting = true;
         let shared = self.shared.clone();
         thread::spawn(move || {
             let _ = locked(&shared.keyboard)
                 .as_mut()
-                .map(|keyboard| shared.paste(keyboard, &text::harmless(&line)));
+                .map(|keyboard| shared.paste(keyboard, &text::harmless(&line), may));
             locked(&shared.traffic).is_pasting = false;
             shared.events.send(Event::Stirred)
         });
@@ -207,7 +207,7 @@ impl Shared {
         }
     }
 
-    fn paste(&self, keyboard: &mut File, text: &str) -> io::Result<()> {
+    fn paste(&self, keyboard: &mut File, text: &str, may_enter: impl FnOnce() -> bool) -> io::Result<()> {
         let before = *locked(&self.traffic);
         if termios::tcgetattr(&*keyboard)?.local_modes.contains(LocalModes::ICANON) {
             for piece in text.split_inclusive('\n').flat_map(|line| line.as_bytes().chunks(LINE_BYTES)) {
@@ -223,7 +223,7 @@ impl Shared {
         let unchanged = |traffic: &mut Traffic| traffic.printed_at == before.printed_at;
         drop(self.printed.wait_timeout_while(locked(&self.traffic), OUTPUT_WITHIN, unchanged));
         thread::sleep(BEFORE_ENTER);
-        keyboard.write_all(b"\r")
+        if may_enter() { keyboard.write_all(b"\r") } else { Ok(()) }
     }
 }
 

@@ -1,0 +1,201 @@
+//! A scripted model behind the four CLIs' APIs.
+//!
+//! It runs the command in the latest `Run: clawteam …`, which is also how an agent is woken. If that
+//! gives a task, it writes a file, commits, completes and reports. If it gives `ping`, it answers.
+
+use std::net::TcpListener;
+use std::sync::{Arc, Mutex};
+use std::time::Instant;
+
+use axum::Router;
+use axum::extract::DefaultBodyLimit;
+use axum::http::header::CONTENT_TYPE;
+use axum::http::{StatusCode, Uri};
+use serde_json::{Value, json};
+
+const ORDER: &str = "Run: clawteam ";
+const DONE: &str = "Nothing more to do.";
+
+/// What the model has been asked.
+#[derive(Default)]
+pub struct Heard {
+    /// When each turn started.
+    pub turns: Vec<Instant>,
+    /// The latest conversation, as JSON.
+    pub conversation: String,
+}
+
+enum Step {
+    Run(String),
+    Write(String),
+    Finish,
+}
+
+struct Api {
+    path: &'static str,
+    conversation: &'static str,
+    /// Only requests that offer it are the agent's own; others ask for a title, say.
+    shell_tool: &'static str,
+    result_mark: &'static str,
+    /// The call that takes a step, as its tool and arguments.
+    call: fn(Step) -> Option<(&'static str, Value)>,
+    events: fn(Option<(&str, Value)>, &str) -> Vec<Value>,
+}
+
+const APIS: [Api; 4] = [
+    Api {
+        path: "/messages",
+        conversation: "messages",
+        shell_tool: "\"Bash\"",
+        result_mark: r#""type":"tool_result""#,
+        call: |step| step.call("Bash", "Write", "file_path"),
+        events: |call, id| {
+            let (block, delta, reason) = match call {
+                Some((name, input)) => (
+                    json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {} }),
+                    json!({ "type": "input_json_delta", "partial_json": input.to_string() }),
+                    "tool_use",
+                ),
+                None => (
+                    json!({ "type": "text", "text": "" }),
+                    json!({ "type": "text_delta", "text": DONE }),
+                    "end_turn",
+                ),
+            };
+            let usage = json!({ "input_tokens": 9, "output_tokens": 9 });
+            let message = json!({ "id": id, "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage });
+            vec![
+                json!({ "type": "message_start", "message": message }),
+                json!({ "type": "content_block_start", "index": 0, "content_block": block }),
+                json!({ "type": "content_block_delta", "index": 0, "delta": delta }),
+                json!({ "type": "content_block_stop", "index": 0 }),
+                json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": usage }),
+                json!({ "type": "message_stop" }),
+            ]
+        },
+    },
+    Api {
+        path: "/responses",
+        conversation: "input",
+        shell_tool: "exec_command",
+        result_mark: r#""type":"function_call_output""#,
+        call: |step| {
+            let command = match step {
+                Step::Run(command) => command,
+                Step::Write(path) => format!("echo work > '{path}'"),
+                Step::Finish => return None,
+            };
+            Some(("exec_command", json!({ "cmd": command })))
+        },
+        events: |call, id| {
+            let item = match call {
+                Some((name, input)) => {
+                    json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
+                }
+                None => {
+                    json!({ "type": "message", "role": "assistant", "id": id, "content": [{ "type": "output_text", "text": DONE }] })
+                }
+            };
+            vec![
+                json!({ "type": "response.created", "response": { "id": id } }),
+                json!({ "type": "response.output_item.done", "item": item }),
+                json!({ "type": "response.completed", "response": { "id": id } }),
+            ]
+        },
+    },
+    Api {
+        path: ":streamGenerateContent",
+        conversation: "contents",
+        shell_tool: "run_shell_command",
+        result_mark: r#""functionResponse":"#,
+        call: |step| step.call("run_shell_command", "write_file", "file_path"),
+        events: |call, _| {
+            let part = call.map_or(
+                json!({ "text": DONE }),
+                |(name, args)| json!({ "functionCall": { "name": name, "args": args } }),
+            );
+            vec![
+                json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] }),
+            ]
+        },
+    },
+    Api {
+        path: "/chat/completions",
+        conversation: "messages",
+        shell_tool: "\"bash\"",
+        result_mark: r#""role":"tool""#,
+        call: |step| step.call("bash", "write", "filePath"),
+        events: |call, id| {
+            let (delta, reason) = call.map_or((json!({ "content": DONE }), "stop"), |(name, input)| {
+                let function = json!({ "name": name, "arguments": input.to_string() });
+                (json!({ "tool_calls": [{ "index": 0, "id": id, "type": "function", "function": function }] }), "tool_calls")
+            });
+            vec![json!({ "id": id, "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }] })]
+        },
+    },
+];
+
+impl Step {
+    fn call(self, shell: &'static str, write: &'static str, path_key: &str) -> Option<(&'static str, Value)> {
+        match self {
+            Self::Run(command) => Some((shell, json!({ "command": command, "description": "Next step" }))),
+            Self::Write(path) => Some((write, json!({ path_key: path, "content": "work\n" }))),
+            Self::Finish => None,
+        }
+    }
+
+    /// `turn` is what follows the order, in which `results` calls have been answered.
+    fn next(conversation: &str, turn: &str, results: usize) -> Option<Self> {
+        let between = |text: &str, start: &str, ends: &[char]| {
+            Some(text.split_once(start)?.1.split(ends).next()?.to_owned())
+        };
+        let task = between(turn, "clawteam task update t ", &[' ']);
+        Some(match (results, task) {
+            (0, _) => Self::Run(format!("clawteam {}", between(turn, "", &['\\', '"', '<'])?.trim())),
+            (1, Some(task)) => Self::Write(format!(
+                "{}/{task}.txt",
+                between(conversation, "your own git worktree, ", &[','])?
+            )),
+            (2, Some(_)) => Self::Run("git status && git diff && git add -A && git commit -m Work".into()),
+            (3, Some(task)) => Self::Run(format!(
+                "clawteam task update t {task} --status completed && clawteam inbox send t leader done"
+            )),
+            (1, None) if turn.contains("\\nping") => Self::Run("clawteam inbox send t leader pong".into()),
+            _ => Self::Finish,
+        })
+    }
+}
+
+fn answer(path: &str, request: &Value, heard: &Mutex<Heard>) -> Option<String> {
+    let api = APIS.iter().find(|api| path.ends_with(api.path))?;
+    let (conversation, mut step) = (request[api.conversation].to_string(), None);
+    if let Some((_, turn)) =
+        conversation.rsplit_once(ORDER).filter(|_| request["tools"].to_string().contains(api.shell_tool))
+    {
+        let (results, mut heard) = (turn.matches(api.result_mark).count(), heard.lock().unwrap());
+        heard.turns.extend((results == 0).then(Instant::now));
+        heard.conversation.clone_from(&conversation);
+        step = Step::next(&conversation, turn, results);
+    }
+    let events = (api.events)(step.and_then(api.call), &clawteam::transport::random_hex::<6>());
+    let named =
+        |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
+    Some(events.iter().map(|event| format!("{}data: {event}\n\n", named(event))).collect())
+}
+
+/// Serves until the test program ends.
+pub fn serve(listener: TcpListener) -> Arc<Mutex<Heard>> {
+    let heard = Arc::<Mutex<Heard>>::default();
+    let notes = heard.clone();
+    let handle = async move |uri: Uri, body: String| {
+        let events = answer(uri.path(), &serde_json::from_str(&body).unwrap_or_default(), &notes);
+        events.map(|events| ([(CONTENT_TYPE, "text/event-stream")], events)).ok_or(StatusCode::NOT_FOUND)
+    };
+    let routes = Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
+    listener.set_nonblocking(true).unwrap();
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    std::thread::spawn(move || {
+        runtime.block_on(async { axum::serve(tokio::net::TcpListener::from_std(listener)?, routes).await })
+    });
+    heard
+}
