@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{AgentState, Liveness};
 use crate::mailbox::Inbox;
-use crate::message::Message;
+use crate::message::{Kind, Message};
 use crate::task::ListTasks;
 use crate::{Error, ErrorKind, Name, Result, Team, json, text, time};
 
@@ -89,6 +89,13 @@ impl Herald {
     /// Makes all that is waiting news again, for an agent that starts afresh.
     pub fn forget(&self) -> Result<()> {
         Ok(durable::unlink(&self.told()).map(drop)?)
+    }
+
+    /// Whether the agent's last word, within the past `time`, was to agree to shut down.
+    pub fn has_agreed_to_end(&self, time: Duration) -> Result<bool> {
+        let is_recent = |message: &Message| time::since(&message.timestamp).is_some_and(|age| age <= time);
+        let last = self.team.find_in_history(|message| message.from == *self.agent || !is_recent(message))?;
+        Ok(last.is_some_and(|last| last.kind == Kind::ShutdownApproved && is_recent(&last)))
     }
 
     /// One line that has not been given before, if there is one.

@@ -89,6 +89,12 @@ impl Checked {
         }
         let mode = request.workspace.or(settings.parsed("workspace")?).unwrap_or(WorkspaceMode::Auto);
         let cwd = clawteam.environment().path(request.repo.clone().unwrap_or_default())?;
+        let paths = [&cwd, &environment.cwd, &environment.program, &program, clawteam.data_dir()];
+        if let Some(odd) = paths.iter().find(|path| path.to_str().is_none()) {
+            return Err(
+                Error::invalid(format!("the path {} is not UTF-8", odd.display())).hint("rename that folder")
+            );
+        }
         if !cwd.is_dir() {
             return Err(Error::not_found(format!("{} is not a folder", cwd.display())).hint("correct --repo"));
         }

@@ -4,6 +4,7 @@
 
 mod attendant;
 mod console;
+mod settling;
 
 use std::io::Write;
 use std::path::Path;
@@ -17,13 +18,14 @@ use clawteam_transport::detach;
 use clawteam_transport::durable::{self, Lock};
 use console::Console;
 use rustix::process::Pid;
+use settling::Settling;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 
 use super::handover::{Orders, Spawner};
 use crate::agent::Exit;
 use crate::agent::backend::Place;
-use crate::agent::processes::{self, RUN_VARIABLE, Tree};
+use crate::agent::processes::{RUN_VARIABLE, Tree};
 use crate::agent::registry::Entry;
 use crate::task::ListTasks;
 use crate::{Clawteam, Error, ErrorKind, Name, Result, Team};
@@ -61,34 +63,6 @@ struct Supervisor {
     sender: Sender<Event>,
 }
 
-/// Tells when a program has started: when it has stopped computing, and is still there.
-struct Settling {
-    began: Instant,
-    calm_since: Option<Instant>,
-}
-
-impl Settling {
-    const LOOK_EVERY: Duration = Duration::from_millis(4);
-    const CALM: Duration = Duration::from_millis(10);
-    /// A known CLI pauses for the network, and its screen usually tells sooner.
-    const CALM_WHILE_LOADING: Duration = Duration::from_millis(500);
-    const BUSY_AT_MOST: Duration = Duration::from_secs(1);
-
-    fn new() -> Self {
-        Self { began: Instant::now(), calm_since: None }
-    }
-
-    fn is_over(&mut self, process: Pid, is_loading: bool) -> bool {
-        thread::sleep(if is_loading { Self::LOOK_EVERY * 10 } else { Self::LOOK_EVERY });
-        self.calm_since =
-            (!processes::is_busy(process)).then(|| self.calm_since.unwrap_or_else(Instant::now));
-        let calm = if is_loading { Self::CALM_WHILE_LOADING } else { Self::CALM };
-        let is_overdue = !is_loading && self.began.elapsed() > Self::BUSY_AT_MOST;
-        (is_overdue || self.calm_since.is_some_and(|since| since.elapsed() >= calm))
-            && processes::exists(process)
-    }
-}
-
 /// Runs as the supervisor of the agent whose spawn waits at `socket`, until that agent has ended.
 /// `window` is the environment that the backend started this in. It takes over the process's
 /// signals and terminal.
@@ -122,6 +96,7 @@ impl Supervisor {
         self.register()?;
         let mut guard = self.post_guard()?;
         let outcome = self.keep_running();
+        self.reload_settings();
         let mut news = None;
         if !self.fail_spawn(&outcome)? && self.team.dir().exists() {
             let exit = outcome?;
@@ -138,6 +113,13 @@ impl Supervisor {
     /// Tells the spawn how the start went. False if that no longer listens.
     fn answer(&mut self, outcome: Result<Option<String>>) -> bool {
         self.spawner.take().is_some_and(|spawner| spawner.answer(outcome))
+    }
+
+    /// Hooks may have been set since the start. If the file is now damaged, the old ones stand.
+    fn reload_settings(&mut self) {
+        if let Ok(clawteam) = Clawteam::open(self.orders.environment.clone()) {
+            self.team = clawteam.team_at(self.orders.team.clone());
+        }
     }
 
     fn forward_signals(&self) -> Result<()> {
@@ -189,6 +171,7 @@ impl Supervisor {
                 break;
             }
             self.answer(Ok(None));
+            self.reload_settings();
             // A hook may wait for this very process, as `agent stop` does.
             let (team, agent) = (self.team.clone(), self.agent.clone());
             thread::spawn(move || team.fire_exit_hooks(&agent, exit));

@@ -95,7 +95,8 @@ impl SpawnBackend for Tmux {
         }
         let answer = answer_of(&mut tmux).ok()?;
         let (row, text) = answer.split_once('\n')?;
-        Some(Screen { text: text.to_owned(), cursor_row: row.parse().ok().filter(|_| history == 0) })
+        let text = text.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+        Some(Screen { text, cursor_row: row.parse().ok().filter(|_| history == 0) })
     }
 
     fn close(&self, environment: &Environment, place: &Place) {

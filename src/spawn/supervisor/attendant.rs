@@ -58,6 +58,7 @@ pub struct Attendant {
     may_bypass: bool,
     herald: Herald,
     news: Waker,
+    events: Sender<Event>,
     began: Instant,
     ready_timeout: Duration,
     /// How long a CLI may show its prompt before it acts on the one in its arguments.
@@ -94,7 +95,8 @@ impl Attendant {
             (Herald::of(team, &invocation.agent)?, Watch::new(None).looking_every(LOOK_ANYWAY));
         herald.forget().and(herald.watch(&mut watch))?;
         let (news, settings, now) = (watch.waker(), team.clawteam().settings(), Instant::now());
-        thread::spawn(move || while watch.wait() && events.send(Event::Stirred).is_ok() {});
+        let stirs = events.clone();
+        thread::spawn(move || while watch.wait() && stirs.send(Event::Stirred).is_ok() {});
         let mut attendant = Self {
             team: team.clone(),
             agent: invocation.agent.clone(),
@@ -103,6 +105,7 @@ impl Attendant {
             may_bypass: invocation.permissions.bypass,
             herald,
             news,
+            events,
             began: now,
             ready_timeout: settings.duration("spawn_ready_timeout")?,
             prompt_delay: settings.duration("spawn_prompt_delay")?,
@@ -188,7 +191,9 @@ impl Attendant {
             Reading::Answerable(_) | Reading::Asking if self.has_passed(self.same_since, DIALOG_PAUSE) => {
                 AgentState::NeedsInput
             }
-            Reading::Answerable(_) | Reading::Asking if self.is_asking() => AgentState::NeedsInput,
+            Reading::Answerable(_) | Reading::Asking if self.is(AgentState::NeedsInput) => {
+                AgentState::NeedsInput
+            }
             Reading::Unknown if self.screens.is_some() && self.has_passed(self.same_since, UNKNOWN_LIMIT) => {
                 AgentState::NeedsInput
             }
@@ -199,8 +204,8 @@ impl Attendant {
         self.show(state)
     }
 
-    fn is_asking(&self) -> bool {
-        self.activity.as_ref().is_some_and(|activity| activity.state == AgentState::NeedsInput)
+    fn is(&self, state: AgentState) -> bool {
+        self.activity.as_ref().is_some_and(|activity| activity.state == state)
     }
 
     fn read_screen(&mut self, process: Pid) {
@@ -247,6 +252,11 @@ impl Attendant {
             });
         }
         (self.is_starting, self.owes_first_turn) = (false, false);
+        // A model cannot make its CLI exit.
+        if !self.is(AgentState::Idle) && self.herald.has_agreed_to_end(self.began.elapsed()) == Ok(true) {
+            let _ = self.events.send(Event::Stop);
+            return Ok(AgentState::Idle);
+        }
         // A known CLI may show a suggestion in an empty box, or keep text there after an Enter.
         let is_empty = match self.screens {
             Some(_) => is_shown_empty || traffic.pressed_at.is_none(),
@@ -276,7 +286,7 @@ impl Attendant {
     }
 
     fn show(&mut self, state: AgentState) -> Result<()> {
-        if self.activity.as_ref().is_some_and(|shown| shown.state == state) {
+        if self.is(state) {
             return Ok(());
         }
         let question = (state == AgentState::NeedsInput).then(|| last_lines(&self.screen.text));

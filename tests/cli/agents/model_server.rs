@@ -31,15 +31,17 @@ enum Step {
     Finish,
 }
 
+/// A tool and its arguments.
+type ToolCall = (&'static str, Value);
+
 struct Api {
     path: &'static str,
     conversation: &'static str,
     /// Only requests that offer it are the agent's own; others ask for a title, say.
     shell_tool: &'static str,
     result_mark: &'static str,
-    /// The call that takes a step, as its tool and arguments.
-    call: fn(Step) -> Option<(&'static str, Value)>,
-    events: fn(Option<(&str, Value)>, &str) -> Vec<Value>,
+    call: fn(Step) -> Option<ToolCall>,
+    events: fn(Option<ToolCall>, &str) -> Vec<Value>,
 }
 
 const APIS: [Api; 4] = [
@@ -136,7 +138,7 @@ const APIS: [Api; 4] = [
 ];
 
 impl Step {
-    fn call(self, shell: &'static str, write: &'static str, path_key: &str) -> Option<(&'static str, Value)> {
+    fn call(self, shell: &'static str, write: &'static str, path_key: &str) -> Option<ToolCall> {
         match self {
             Self::Run(command) => Some((shell, json!({ "command": command, "description": "Next step" }))),
             Self::Write(path) => Some((write, json!({ path_key: path, "content": "work\n" }))),

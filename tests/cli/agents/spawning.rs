@@ -224,14 +224,11 @@ fn undo_takes_a_started_agent_back_without_a_word_to_the_leader() {
 #[test]
 fn hooks_hear_of_the_start_the_exit_and_the_crash() {
     let site = Site::new();
-    for event in ["BeforeWorkerSpawn", "AfterWorkerSpawn", "WorkerExit", "WorkerCrash"] {
-        site.run("hook add -e")
-            .arg(event)
-            .arg("-c")
-            .arg("echo $CLAWTEAM_EVENT_TYPE $OH_AGENT_NAME $OH_EXIT_CODE >> ~/heard")
-            .ok();
-    }
+    let note = "echo $CLAWTEAM_EVENT_TYPE $OH_AGENT_NAME $OH_EXIT_CODE >> ~/heard";
+    let set = |event| site.run("hook add -e").arg(event).arg("-c").arg(note).ok();
+    let _ = ["BeforeWorkerSpawn", "AfterWorkerSpawn"].map(set);
     site.start("ann", "subprocess", "echo $$ > ~/pid; exec sleep 60");
+    let _ = ["WorkerExit", "WorkerCrash"].map(set);
     super::kill(site.process_in("pid"));
     let heard = "BeforeWorkerSpawn ann\nAfterWorkerSpawn ann\nWorkerExit ann 137\nWorkerCrash ann 137\n";
     assert_eq!(site.text_with("heard", "Crash"), heard);

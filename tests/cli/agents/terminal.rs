@@ -210,3 +210,14 @@ fn an_agent_runs_in_a_wave_block() {
     site.run("agent stop t ann").ok();
     eventually("the block closes", || !site.tmux("has-session -t 5f3a").output().status.success());
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_agent_that_agrees_to_shut_down_is_ended_once_it_is_idle() {
+    let site = Site::new();
+    let script = r#"while printf '> ' && read -r _; do eval "$(clawteam next t | tail -1)"; done"#;
+    site.start("ann", "tmux", script);
+    site.run("lifecycle request-shutdown t leader ann").ok();
+    let told = site.collect("leader", 2);
+    assert!(told[0] == "Shutting down." && told[1].starts_with("Agent 'ann' was stopped."), "{told:?}");
+}
