@@ -87,7 +87,7 @@ fn every_agent_on_many_hosts_hears_every_other() {
         for some in agents.chunks(each) {
             let speak =
                 |(host, agent): &(&Host, String)| host.run_as(agent, "inbox broadcast t").arg(agent).ok();
-            scope.spawn(move || some.iter().map(speak).count());
+            scope.spawn(move || some.iter().map(speak).collect::<Vec<_>>());
         }
     });
     patiently("every outbox empties", || lan.hosts.iter().all(has_no_mail_queued));

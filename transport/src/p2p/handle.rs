@@ -206,7 +206,8 @@ impl NodeHandle {
             Some(reply) => wire::decode(&reply).at("read", &reply_path).map(Some),
             // The node removes an order before it acts, so only one of us can.
             None if rung.elapsed() < CALL_LIFETIME && durable::unlink(&order_path)? => Ok(None),
-            None => Err(stopped_answering()),
+            None if matches!(order, Order::Status) => Err(stopped_answering()),
+            None => Err(Error::Node("the node stopped answering, but may have passed the request on".into())),
         }
     }
 }
