@@ -1,11 +1,15 @@
 //! Hosts in network namespaces of their own, on a switch that leads nowhere else.
 
+use std::fs::File;
 use std::io::Write;
+use std::net::UdpSocket;
+use std::os::fd::AsFd;
 use std::os::unix::process::CommandExt;
 use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
 
 use clawteam::transport::random_hex;
+use rustix::thread::{LinkNameSpaceType, move_into_link_name_space};
 
 use super::Seat;
 use crate::sandbox::{Call, Host, Running, eventually};
@@ -97,6 +101,17 @@ impl Lan {
         // No link-local address, which would outlive a renumbering.
         ip(host, &format!("link set {interface} addrgenmode none"));
         ip(host, &format!("link set {interface} up"));
+    }
+
+    /// A socket of the test's own on one of the hosts.
+    pub fn udp_socket(&self, at: usize) -> UdpSocket {
+        let namespace =
+            File::open(format!("/run/netns/{}", self.hosts[at].namespace.as_ref().unwrap())).unwrap();
+        let bind = move || {
+            move_into_link_name_space(namespace.as_fd(), Some(LinkNameSpaceType::Network)).unwrap();
+            UdpSocket::bind(format!("10.99.0.{}:5353", at + 1)).unwrap()
+        };
+        std::thread::spawn(bind).join().unwrap()
     }
 
     pub fn unplug(&self, at: usize) {

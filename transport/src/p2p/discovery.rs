@@ -1,14 +1,23 @@
 //! Finds hosts by mDNS. An announcement shows a host id and a port, and nothing else.
 
 use std::net::{SocketAddr, SocketAddrV6};
+use std::time::Duration;
 
 use mdns_sd::{DaemonEvent, IfKind, Receiver, ScopedIp, ServiceDaemon, ServiceEvent, ServiceInfo};
+use tokio::time::{Instant, sleep_until};
 
 use super::HostId;
 
 const SERVICE: &str = "_clawteam._tcp.local.";
+/// The responder keeps every record that anyone on the link sends, so past this it is replaced.
+const MAX_RECORDS: i64 = 2048;
+const TIMERS_PER_RECORD: i64 = 8;
+const WEIGH_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Discovery {
+    host: HostId,
+    local: SocketAddr,
+    weigh_at: Instant,
     daemon: ServiceDaemon,
     events: Receiver<ServiceEvent>,
     faults: Receiver<DaemonEvent>,
@@ -37,11 +46,36 @@ impl Discovery {
         // Probing costs a second, and guards against a clash that random ids do not have.
         service.set_requires_probe(false);
         daemon.register(service)?;
-        Ok(Self { events: daemon.browse(SERVICE)?, faults, daemon })
+        let weigh_at = Instant::now() + WEIGH_EVERY;
+        Ok(Self { host, local, weigh_at, events: daemon.browse(SERVICE)?, faults, daemon })
     }
 
-    /// The next host that answers, or `None` if the responder has died. Cancel-safe.
-    pub async fn next(&self) -> Option<(HostId, Vec<SocketAddr>)> {
+    /// What the responder holds. One that is too busy to say is taken to hold too much.
+    async fn records(&self) -> i64 {
+        let Ok(asked) = self.daemon.get_metrics() else { return i64::MAX };
+        let weight = |(name, count): (String, i64)| match name.as_str() {
+            "timer" => count / TIMERS_PER_RECORD,
+            name if name.starts_with("cached-") => count,
+            _ => 0,
+        };
+        let answer = tokio::time::timeout(WEIGH_EVERY, asked.recv_async()).await;
+        answer.map_or(i64::MAX, |metrics| metrics.unwrap_or_default().into_iter().map(weight).sum())
+    }
+
+    /// The next host that answers, or `None` if mDNS cannot go on.
+    pub async fn next(&mut self) -> Option<(HostId, Vec<SocketAddr>)> {
+        loop {
+            if let Some(found) = self.next_from_this_responder().await {
+                return Some(found);
+            }
+            sleep_until(self.weigh_at).await;
+            tracing::debug!("mDNS starts afresh");
+            *self = Self::unless_on_loopback(self.host, self.local)?;
+        }
+    }
+
+    /// `None` if it holds too much, or has ended the browse, as it does after a burst of answers.
+    async fn next_from_this_responder(&mut self) -> Option<(HostId, Vec<SocketAddr>)> {
         loop {
             tokio::select! {
                 event = self.events.recv_async() => {
@@ -55,6 +89,12 @@ impl Discovery {
                     if let DaemonEvent::Error(error) = fault.ok()? {
                         tracing::warn!("mDNS: {error}");
                     }
+                }
+                () = sleep_until(self.weigh_at) => {
+                    if self.records().await > MAX_RECORDS {
+                        return None;
+                    }
+                    self.weigh_at = Instant::now() + WEIGH_EVERY;
                 }
             }
         }

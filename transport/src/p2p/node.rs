@@ -158,8 +158,8 @@ fn take_over(paths: &Paths) -> Result<Option<Lock>> {
     Ok(lock)
 }
 
-async fn follow(discovery: Option<Discovery>, shared: Arc<Shared>) {
-    while let Some(discovery) = &discovery
+async fn follow(mut discovery: Option<Discovery>, shared: Arc<Shared>) {
+    while let Some(discovery) = &mut discovery
         && let Some((host, addresses)) = discovery.next().await
     {
         shared.addresses().discover(host, addresses);
