@@ -144,8 +144,8 @@ fn descriptors_and_memory_stay_flat_over_many_reconnects() {
     };
     let (before, after) = (reconnect(10), reconnect(count));
     measured(format!("descriptors and heap in MB over {count} reconnects: {before:.2?}, then {after:.2?}"));
-    // A dial that crossed the last session may still be open.
-    assert!(after.0 <= before.0 + 6 && after.1 < before.1 + 1.0);
+    // A dial that crossed the last session may still be open, and mDNS remembers up to its limit.
+    assert!(after.0 <= before.0 + 6 && after.1 < before.1 + 2.0);
 }
 
 #[test]

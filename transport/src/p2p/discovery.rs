@@ -12,6 +12,8 @@ const SERVICE: &str = "_clawteam._tcp.local.";
 /// The responder keeps every record that anyone on the link sends, so past this it is replaced.
 const MAX_RECORDS: i64 = 2048;
 const TIMERS_PER_RECORD: i64 = 8;
+/// How soon this host announces a new address.
+const ADDRESS_CHECK_SECONDS: u32 = 2;
 const WEIGH_EVERY: Duration = Duration::from_secs(1);
 
 pub(super) struct Discovery {
@@ -33,6 +35,7 @@ impl Discovery {
     fn start(host: HostId, local: SocketAddr) -> mdns_sd::Result<Self> {
         let daemon = ServiceDaemon::new()?;
         let faults = daemon.monitor()?;
+        daemon.set_ip_check_interval(ADDRESS_CHECK_SECONDS)?;
         if !local.ip().is_unspecified() {
             daemon.disable_interface(IfKind::All)?;
             daemon.enable_interface(IfKind::Addr(local.ip()))?;
