@@ -140,10 +140,10 @@ fn descriptors_and_memory_stay_flat_over_many_reconnects() {
         }
         leader.talk(ann, 1);
         let descriptors = (0..5).map(|_| leader.host.node_descriptors()).min().unwrap();
-        (descriptors, leader.host.node_memory("RssAnon"))
+        (descriptors, leader.host.node_memory("VmRSS"))
     };
     let (before, after) = (reconnect(10), reconnect(count));
-    measured(format!("descriptors and heap in MB over {count} reconnects: {before:.2?}, then {after:.2?}"));
+    measured(format!("descriptors and MB over {count} reconnects: {before:.2?}, then {after:.2?}"));
     // A dial that crossed the last session may still be open, and mDNS remembers up to its limit.
     assert!(after.0 <= before.0 + 6 && after.1 < before.1 + 2.0);
 }
@@ -163,8 +163,7 @@ fn an_idle_node_is_small() {
     let percent = (ticks() - before) as f64 / idle.as_secs_f64();
     let resident = home.node_memory("VmRSS");
     measured(format!("a node with two peers, idle for {idle:?}: {resident:.1} MB, {percent:.3} % of a core"));
-    // Unoptimised code is itself larger than the limit.
-    assert!(if cfg!(debug_assertions) { home.node_memory("RssAnon") } else { resident } < 15.0);
+    assert!(resident < 15.0);
 }
 
 #[test]

@@ -103,20 +103,23 @@ fn a_node_serves_on_when_what_it_dials_answers_badly() {
 #[test]
 #[ignore = "needs root"]
 fn a_node_forgets_a_flood_of_mdns_records_and_still_finds_its_peers() {
-    let (lan, count) = (Lan::new(3), sized(6_000, 80_000));
+    let (mut lan, mut count) = (Lan::new(3), 0);
+    lan.hosts[0].variables.insert("CLAWTEAM_LOG".into(), "clawteam_transport=debug".into());
     lan.hosts[0].run("team spawn-team t").ok();
     lan.join(1);
     let ([leader, ann], stranger) = (lan.seats(), lan.udp_socket(2));
-    let (pid, before) = (leader.host.node_fact("pid"), leader.host.node_memory("VmHWM"));
-    for number in 0..count {
+    let (pid, log) = (leader.host.node_fact("pid"), leader.host.data("node/node.log"));
+    let has_forgotten = || std::fs::read_to_string(&log).unwrap().contains("mDNS starts afresh");
+    while count < sized(3000, 80_000) || !has_forgotten() {
+        count += 1;
+        assert!(count < 200_000, "the node keeps them all");
         // A response with one TXT record of 1 KiB that lasts a day.
-        let name = format!("\x08{number:08}\x05local\0");
+        let name = format!("\x08{count:08}\x05local\0");
         let head =
             [&b"\0\0\x84\0\0\0\0\x01\0\0\0\0"[..], name.as_bytes(), b"\0\x10\0\x01\0\x01\x51\x80\x04\0"];
         stranger.send_to(&[head.concat(), vec![127; 1024]].concat(), "224.0.0.251:5353").unwrap();
         std::thread::sleep(Duration::from_micros(300));
     }
-    assert!(leader.host.node_memory("VmHWM") > before + 1.0, "the flood did not arrive");
     ann.host.crash();
     (0..2).for_each(|at| lan.renumber(at, "eth0", &format!("10.99.1.{}/24", at + 1)));
     leader.talk(ann, 3);
