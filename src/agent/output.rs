@@ -21,10 +21,11 @@ impl Team {
         let (agent, entry) = self.spawned(agent)?;
         let is_live = self.liveness_of(&agent, &entry)? != Liveness::Dead;
         // A full-screen program's log holds every repaint; its terminal holds the outcome.
-        let screen = is_live.then(|| entry.place.screen(self.clawteam().environment(), SCROLLBACK_LINES));
+        let environment = self.clawteam().environment();
+        let screen = is_live.then(|| entry.located(environment).screen(environment, SCROLLBACK_LINES));
         match screen.flatten() {
             Some(screen) => Ok(end_of(&format!("{}\n", screen.text.trim_end()), max_bytes).to_owned()),
-            None => self.logged_output(&agent, max_bytes),
+            None => require_log(&agent, &entry).and_then(|()| self.logged_output(&agent, max_bytes)),
         }
     }
 
@@ -36,7 +37,8 @@ impl Team {
         watch: &mut Watch,
         mut handle: impl FnMut(&str) -> Result<()>,
     ) -> Result<()> {
-        let (agent, _) = self.spawned(agent)?;
+        let (agent, entry) = self.spawned(agent)?;
+        require_log(&agent, &entry)?;
         let path = self.agent_files(&agent).log();
         let failed = |cause| Error::io(format!("read {}", path.display()), cause);
         let mut log = File::open(&path).map_err(failed)?;
@@ -86,6 +88,11 @@ impl Team {
             lines => format!("\nIts last output:\n{lines}"),
         }
     }
+}
+
+fn require_log(agent: &Name, entry: &Entry) -> Result<()> {
+    let none = || Error::not_found(format!("'{agent}' has no log, since the Python ClawTeam started it"));
+    entry.is_supervised().then_some(()).ok_or_else(|| none().hint("spawn it again, with --replace"))
 }
 
 /// The last few lines that are not blank, made safe to show.

@@ -35,7 +35,7 @@ pub enum Tree<'a> {
 
 impl Tree<'_> {
     fn members(&self, known: &HashSet<Pid>) -> HashSet<Pid> {
-        let all = system::processes();
+        let all = system::processes(0);
         let has = |process: &Process, variable: &str| system::has_variable(process.id, variable);
         let mut members: HashSet<Pid> = match self {
             Self::Run(run) => {
@@ -90,18 +90,19 @@ pub fn exists(process: Pid) -> bool {
     system::exists(process)
 }
 
-fn in_session(session: Pid) -> impl Iterator<Item = Process> {
-    system::processes().into_iter().filter(move |process| process.session == Some(session))
+fn in_session(session: Pid, lowest_id: i32) -> impl Iterator<Item = Process> {
+    system::processes(lowest_id).into_iter().filter(move |process| process.session == Some(session))
 }
 
-/// Whether any process in `session` is computing, or waiting for the disk.
+/// Whether any process in the new `session` is computing, or waiting for the disk.
 pub fn is_busy(session: Pid) -> bool {
-    in_session(session).any(|process| process.is_busy)
+    // Ids grow, so this costs the same however many older processes there are.
+    in_session(session, session.as_raw_nonzero().get()).any(|process| process.is_busy)
 }
 
 /// Whether a process in `session` is known to be waiting for input from its terminal.
 pub fn awaits_input(session: Pid) -> bool {
-    in_session(session).any(|process| system::reads_terminal(process.id))
+    in_session(session, 0).any(|process| system::reads_terminal(process.id))
 }
 
 impl Process {
@@ -129,9 +130,10 @@ mod system {
         Process::new(pid(id)?, state, pid(parent), pid(session))
     }
 
-    pub fn processes() -> Vec<Process> {
+    pub fn processes(lowest_id: i32) -> Vec<Process> {
+        let is_wanted = |id: &&str| id.parse().is_ok_and(|id: i32| id >= lowest_id);
         let names = fs::read_dir("/proc").into_iter().flatten().flatten().map(|entry| entry.file_name());
-        names.filter_map(|name| process(name.to_str().filter(|id| id.parse::<u32>().is_ok())?)).collect()
+        names.filter_map(|name| process(name.to_str().filter(is_wanted)?)).collect()
     }
 
     pub fn exists(id: Pid) -> bool {
@@ -165,7 +167,7 @@ mod system {
         static DESCRIPTIONS: RefCell<HashMap<Pid, String>> = RefCell::default();
     }
 
-    pub fn processes() -> Vec<Process> {
+    pub fn processes(_lowest_id: i32) -> Vec<Process> {
         let listing = Command::new("/bin/ps").args(["-axEww", "-o", "pid=,state=,ppid=,command="]).output();
         let listing = listing.map(|listing| listing.stdout).unwrap_or_default();
         let read = |line: &str| {

@@ -7,11 +7,14 @@ use std::process::Command;
 
 use super::{Place, Screen, SpawnBackend, answer_of, require_program};
 use crate::agent::Liveness;
+use crate::agent::registry::Entry;
 use crate::settings::Backend;
 use crate::{Environment, Error, Name, Result, Team};
 
 /// The pane option that names its agent. Programs set a pane's title as they please.
 const LABEL: &str = "@clawteam_agent";
+
+const WHERE: &str = "#{pane_id} #{socket_path}";
 
 pub struct Tmux;
 
@@ -26,18 +29,30 @@ impl Place {
         tmux
     }
 
-    /// The Python ClawTeam records only names, which `=` makes exact.
-    fn pane(&self) -> String {
-        match self.tmux_pane.as_str() {
-            "" => format!("={}", self.tmux_target.replacen(':', ":=", 1)),
-            pane => pane.to_owned(),
-        }
+    /// The same, at what tmux has printed for [`WHERE`].
+    fn at(self, answer: &str) -> Self {
+        let (pane, socket) = answer.trim_end_matches('\n').split_once(' ').unwrap_or_default();
+        Self { tmux_pane: pane.to_owned(), tmux_socket: socket.into(), ..self }
     }
 
     fn describe(&self, environment: &Environment, format: &str) -> Result<String> {
         let answer =
-            answer_of(self.tmux(environment).args(["display-message", "-p", "-t", &self.pane(), format]));
+            answer_of(self.tmux(environment).args(["display-message", "-p", "-t", &self.tmux_pane, format]));
         Ok(answer?.trim_end().to_owned())
+    }
+}
+
+impl Entry {
+    /// Its place, with its pane's id. The Python ClawTeam records only the pane's process.
+    pub(crate) fn located(&self, environment: &Environment) -> Place {
+        let mut place = self.place.clone();
+        if place.backend() == Backend::Tmux && place.tmux_pane.is_empty() {
+            let (format, filter) =
+                (["list-panes", "-a", "-F", WHERE], format!("#{{==:#{{pane_pid}},{}}}", self.pid));
+            let found = answer_of(place.tmux(environment).args(format).args(["-f", &filter]));
+            place = place.at(&found.unwrap_or_default());
+        }
+        place
     }
 }
 
@@ -57,7 +72,7 @@ impl SpawnBackend for Tmux {
         let session = format!("clawteam-{}", team.replace('.', "_"));
         let open = |how: &[&str]| {
             let mut tmux = Place::default().tmux(environment);
-            tmux.args(how).args(["-d", "-n", agent, "-P", "-F", "#{pane_id} #{socket_path}", "--"]);
+            tmux.args(how).args(["-d", "-n", agent, "-P", "-F", WHERE, "--"]);
             answer_of(tmux.args(command))
         };
         let target = format!("={session}:");
@@ -67,28 +82,24 @@ impl SpawnBackend for Tmux {
         };
         // Another spawn may create the session, or the server may be leaving, between the two.
         let answer = either().or_else(|_| either())?;
-        let (pane, socket) = answer.trim_end_matches('\n').split_once(' ').unwrap_or_default();
-        Ok(Place {
-            tmux_target: format!("{session}:{agent}"),
-            tmux_pane: pane.to_owned(),
-            tmux_socket: socket.into(),
-            ..Place::of(Backend::Tmux)
-        })
+        Ok(Place { tmux_target: format!("{session}:{agent}"), ..Place::of(Backend::Tmux) }.at(&answer))
     }
 
     fn screen(&self, environment: &Environment, place: &Place, history: usize) -> Option<Screen> {
-        let (pane, mut tmux) = (place.pane(), place.tmux(environment));
+        // An empty target would be some other pane.
+        let pane = Some(&place.tmux_pane).filter(|pane| !pane.is_empty())?;
+        let mut tmux = place.tmux(environment);
         tmux.args([
             "display-message",
             "-p",
             "-t",
-            &pane,
+            pane,
             "#{cursor_y}",
             ";",
             "capture-pane",
             "-p",
             "-t",
-            &pane,
+            pane,
         ]);
         if history > 0 {
             tmux.args(["-J", "-S", &format!("-{history}")]);
@@ -105,7 +116,7 @@ impl SpawnBackend for Tmux {
             .describe(environment, "#{pane_start_command}")
             .is_ok_and(|command| command.contains(" supervise "))
         {
-            let _ = answer_of(place.tmux(environment).args(["kill-pane", "-t", &place.pane()]));
+            let _ = answer_of(place.tmux(environment).args(["kill-pane", "-t", &place.tmux_pane]));
         }
     }
 }
@@ -116,8 +127,9 @@ impl Team {
         let (mut entries, mut panes) = (self.entries()?, Vec::new());
         entries.sort_by(|(_, one), (_, other)| one.spawned_at.total_cmp(&other.spawned_at));
         for (agent, entry) in entries {
-            if entry.place.backend() == Backend::Tmux && self.liveness_of(&agent, &entry)? != Liveness::Dead {
-                panes.push((agent, entry.place));
+            if self.liveness_of(&agent, &entry)? == Liveness::Alive {
+                let place = entry.located(self.clawteam().environment());
+                panes.extend((!place.tmux_pane.is_empty()).then_some((agent, place)));
             }
         }
         if panes.is_empty() {
@@ -135,16 +147,16 @@ impl Team {
     pub fn tile_panes(&self) -> Result<()> {
         let (panes, environment) = (self.panes()?, self.clawteam().environment());
         let home = &panes[0].1;
-        let first = home.describe(environment, "#{pane_id}")?;
+        let first = home.tmux_pane.as_str();
         let window = home.describe(environment, "#{window_id}")?;
         let run = |arguments: &[&str]| answer_of(home.tmux(environment).args(arguments));
-        let tile = ["select-layout", "-t", &first, "tiled"];
+        let tile = ["select-layout", "-t", first, "tiled"];
         for (agent, place) in panes.iter().filter(|(_, place)| place.tmux_socket == home.tmux_socket) {
-            let pane = place.pane();
+            let pane = place.tmux_pane.as_str();
             let gather = || {
-                run(&["set-option", "-p", "-t", &pane, LABEL, agent])?;
+                run(&["set-option", "-p", "-t", pane, LABEL, agent])?;
                 if place.describe(environment, "#{window_id}")? != window {
-                    run(&[&["join-pane", "-d", "-s", &pane, "-t", &first, ";"], &tile[..]].concat())?;
+                    run(&[&["join-pane", "-d", "-s", pane, "-t", first, ";"], &tile[..]].concat())?;
                 }
                 Ok::<_, Error>(())
             };
@@ -152,8 +164,8 @@ impl Team {
                 tracing::warn!("'{agent}' stays in its own window: {error}");
             }
         }
-        run(&["set-option", "-w", "-t", &first, "pane-border-status", "top"])?;
-        run(&["set-option", "-w", "-t", &first, "pane-border-format", &format!(" #{{{LABEL}}} ")])?;
+        run(&["set-option", "-w", "-t", first, "pane-border-status", "top"])?;
+        run(&["set-option", "-w", "-t", first, "pane-border-format", &format!(" #{{{LABEL}}} ")])?;
         run(&tile).map(drop)
     }
 
@@ -165,15 +177,15 @@ impl Team {
             Error::not_found(format!("'{agent}' is not running in tmux"))
                 .hint(format!("`clawteam agent logs {} {agent}` shows its output", self.name()))
         })?;
-        let (pane, mut tmux) = (place.pane(), place.tmux(environment));
+        let (pane, mut tmux) = (place.tmux_pane.as_str(), place.tmux(environment));
         let is_inside = environment
             .get("TMUX")
             .is_some_and(|server| server.starts_with(&*place.tmux_socket.to_string_lossy()));
-        tmux.args(["select-window", "-t", &pane, ";", "select-pane", "-t", &pane, ";"]);
+        tmux.args(["select-window", "-t", pane, ";", "select-pane", "-t", pane, ";"]);
         if !is_inside {
             tmux.env_remove("TMUX");
         }
-        tmux.args([if is_inside { "switch-client" } else { "attach-session" }, "-t", &pane]);
+        tmux.args([if is_inside { "switch-client" } else { "attach-session" }, "-t", pane]);
         Ok(tmux)
     }
 }

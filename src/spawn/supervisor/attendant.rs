@@ -61,7 +61,7 @@ pub struct Attendant {
     events: Sender<Event>,
     began: Instant,
     ready_timeout: Duration,
-    /// How long a CLI may show its prompt before it acts on the one in its arguments.
+    /// How long a program that looks ready may still be starting.
     prompt_delay: Duration,
     to_paste: Option<String>,
     screen: Screen,
@@ -196,6 +196,16 @@ impl Attendant {
             }
             Reading::Unknown if self.screens.is_some() && self.has_passed(self.same_since, UNKNOWN_LIMIT) => {
                 AgentState::NeedsInput
+            }
+            // A full-screen program whose input box is not known says at least that it takes pastes.
+            Reading::Unknown
+                if self.screens.is_none()
+                    && self.to_paste.is_some()
+                    && traffic.brackets_pastes
+                    && self.has_passed(self.same_since, self.prompt_delay)
+                    && !processes::is_busy(process) =>
+            {
+                self.at_prompt(console, traffic, false)?
             }
             Reading::Unknown if self.to_paste.is_some() && is_late => AgentState::Stalled,
             Reading::Idle { is_empty } => self.at_prompt(console, traffic, is_empty)?,

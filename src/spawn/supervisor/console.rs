@@ -44,7 +44,7 @@ pub struct Traffic {
     pub is_mid_line: bool,
     /// Whether a paste is still under way.
     pub is_pasting: bool,
-    brackets_pastes: bool,
+    pub brackets_pastes: bool,
     is_open: bool,
     is_announced: bool,
 }

@@ -3,6 +3,8 @@
 use std::thread::sleep;
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::{Site, kill};
 use crate::sandbox::{assert_says, eventually};
 
@@ -174,9 +176,15 @@ fn agents_are_told_apart_after_their_panes_are_tiled() {
     site.start("bob", "tmux", &format!("trap 'stty size > ~/size' WINCH; echo his; {REPL}"));
     site.start("cy", "tmux", "exec sleep 60");
     let [hers, his] = ["ann", "bob"].map(|agent| site.task_held_by(agent));
+    // As the Python tool records one.
+    let pid = site.tmux("new-window -d -t =clawteam-t: -P -F '#{pane_pid}' 'echo older; sleep 60'").ok();
+    let mut registry = site.registry();
+    registry["old"] = json!({ "backend": "tmux", "tmux_target": "clawteam-t:old", "pid": pid.trim().parse::<u32>().unwrap() });
+    site.put("data/teams/t/spawn_registry.json", &registry.to_string());
     let team = site.library().team(&"t".parse().unwrap()).unwrap();
     team.tile_panes().and(team.tile_panes()).unwrap();
-    assert_eq!(site.tmux("list-panes -a -F '#{window_id}'").ok(), "@0\n".repeat(3));
+    assert_eq!(site.tmux("list-panes -a -F '#{window_id}'").ok(), "@3\n".repeat(4));
+    eventually("its pane is found", || site.run("agent logs t old").ok().contains("older"));
     assert_says(&site.run("agent logs t bob").ok(), "his");
     kill(site.process_in("pid"));
     assert_says(&site.collect("leader", 1)[0], "Its last output:\nhers");
@@ -220,4 +228,17 @@ fn an_agent_that_agrees_to_shut_down_is_ended_once_it_is_idle() {
     site.run("lifecycle request-shutdown t leader ann").ok();
     let told = site.collect("leader", 2);
     assert!(told[0] == "Shutting down." && told[1].starts_with("Agent 'ann' was stopped."), "{told:?}");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_unknown_full_screen_program_gets_its_prompt_as_one_paste() {
+    let site = Site::new();
+    site.run("config set spawn_prompt_delay 0.3").ok();
+    let script = r#"stty raw -echo; printf '\033[?2004hType here'
+        perl -e '$| = 1; while (select(my $ready = "\1", undef, undef, undef) && sysread(STDIN, $_, 9999)) { print }' > ~/keys"#;
+    site.start("ann", "tmux --task 'Go\x1b[201~on'", script);
+    let keys = site.text_with("keys", "\r");
+    assert!(keys.starts_with("\x1b[200~You are ann") && keys.ends_with("\x1b[201~\r"), "{keys:?}");
+    assert_eq!(keys.matches('\x1b').count(), 2, "the task ended the paste early");
 }
