@@ -38,20 +38,19 @@ impl Team {
         let mut records = Source::new(self, watch, Team::board_records);
         let mut agents = Source::new(self, watch, Team::agents);
         let mut conflicts = Source::new(self, watch, Team::conflicts_by_host).costly();
-        let mut roster = None;
+        let mut local = None;
         let following = watch_all(watch, self, |pulse| {
             let pulse = pulse ^ at_home.load(Relaxed);
             records.refresh(pulse);
             agents.refresh(pulse);
             conflicts.refresh(pulse);
             let lag = if agents.latest().is_some() { AGENTS_MAY_LAG } else { Duration::MAX };
-            let now = Some(self.roster()?.config);
-            let news = [
-                records.collect(Duration::MAX),
-                agents.collect(lag),
-                conflicts.collect(Duration::ZERO),
-                std::mem::replace(&mut roster, now) != roster,
-            ];
+            let (has_records, has_agents) = (records.collect(Duration::MAX), agents.collect(lag));
+            // A board also shows this host's roster and, while home is away, its links.
+            let is_stale = records.latest().is_some_and(Result::is_err);
+            let now = Some((self.roster()?.config, is_stale.then_some(pulse)));
+            let news = [has_records, has_agents, conflicts.collect(Duration::ZERO), now != local];
+            local = now;
             if let (true, Some(records), Some(agents)) =
                 (news.contains(&true), records.latest(), agents.latest())
             {
