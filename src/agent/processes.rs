@@ -41,7 +41,8 @@ impl Tree<'_> {
             Self::Run(run) => {
                 let mark = format!("{RUN_VARIABLE}={run}");
                 let marked = all.iter().filter(|process| has(process, &mark));
-                let sessions: HashSet<_> = marked.filter_map(|process| process.session).collect();
+                let sessions: HashSet<_> =
+                    marked.filter_map(|process| process.session).chain(known.iter().copied()).collect();
                 let inside = |process: &&Process| process.session.is_some_and(|id| sessions.contains(&id));
                 all.iter().filter(inside).map(|process| process.id).collect()
             }
@@ -67,7 +68,7 @@ impl Tree<'_> {
     }
 
     /// Asks them all to end, kills those that do not, and gives any that still remain. `child` is
-    /// one of them, whatever it has done to its variables.
+    /// one of them, and so is all of its session, whatever they have done to their variables.
     pub fn end(&self, child: Option<Pid>) -> Vec<Pid> {
         let mut members = self.members(&child.into_iter().collect());
         for signal in [Signal::TERM, Signal::KILL] {

@@ -91,11 +91,13 @@ impl Herald {
         Ok(durable::unlink(&self.told()).map(drop)?)
     }
 
-    /// Whether the agent's last word, within the past `time`, was to agree to shut down.
+    /// Whether the agent has agreed to shut down within the past `time`.
     pub fn has_agreed_to_end(&self, time: Duration) -> Result<bool> {
         let is_recent = |message: &Message| time::since(&message.timestamp).is_some_and(|age| age <= time);
-        let last = self.team.find_in_history(|message| message.from == *self.agent || !is_recent(message))?;
-        Ok(last.is_some_and(|last| last.kind == Kind::ShutdownApproved && is_recent(&last)))
+        let agrees =
+            |message: &Message| message.kind == Kind::ShutdownApproved && message.from == *self.agent;
+        let found = self.team.find_in_history(|message| agrees(message) || !is_recent(message))?;
+        Ok(found.is_some_and(|message| is_recent(&message)))
     }
 
     /// One line that has not been given before, if there is one.

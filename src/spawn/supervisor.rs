@@ -230,7 +230,7 @@ impl Supervisor {
                 Ok(Event::Stirred) | Err(_) => {}
             }
         };
-        Tree::Run(&run).end(None);
+        Tree::Run(&run).end(Some(process));
         console.finish(attendant.and_then(|attendant| attendant.last_screen()));
         Ok(Exit { stopped, ..exit })
     }

@@ -37,7 +37,15 @@ fn stop_ends_what_ignores_signals_or_has_left_its_parent() {
     let processes = ["orphan", "bare", "stubborn"].map(|name| site.process_in(name));
     assert_eq!(site.run("agent stop t ann").json()["status"], "stopped");
     assert_eq!(processes.map(|process| site.is_running(process)), [false; 3]);
-    assert_eq!(site.receive("leader"), ["Agent 'ann' was stopped."]);
+    assert_says(&site.receive("leader")[0], "Agent 'ann' was stopped.");
+}
+
+#[test]
+fn what_an_agent_leaves_running_ends_with_it() {
+    let site = Site::new();
+    site.start("ann", "subprocess", "env -i /bin/sleep 60 & echo $! > ~/bare; sleep 0.3");
+    site.collect("leader", 1);
+    assert!(!site.is_running(site.process_in("bare")));
 }
 
 #[test]
