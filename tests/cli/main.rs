@@ -8,6 +8,7 @@ mod extras;
 mod faults;
 mod hosts;
 mod mail;
+mod manual;
 mod sandbox;
 mod tasks;
 mod worktrees;
