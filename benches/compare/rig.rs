@@ -1,0 +1,253 @@
+//! Throwaway hosts, and the programs that run on them.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStdout, Command, Stdio};
+use std::time::Duration;
+
+use clawteam::message::Draft;
+use clawteam::task::{ImportTasks, PlannedTask};
+use clawteam::team::{AddMember, NewTeam};
+use clawteam::{Clawteam, Environment, Team};
+use serde_json::Value;
+use tempfile::TempDir;
+
+use crate::report::{median, time};
+
+pub const OURS: &str = env!("CARGO_BIN_EXE_clawteam");
+const PEERS: [&str; 2] = ["clawteam==0.2.0", "hcom==0.7.31"];
+
+/// A program from the peers' virtual environment.
+pub fn peer(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers/bin").join(name)
+}
+
+pub fn install_peers() {
+    if !peer("hcom").exists() {
+        succeed(
+            Command::new("python3")
+                .args(["-m", "venv"])
+                .arg(Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers")),
+        );
+        succeed(Command::new(peer("pip")).args(["install", "--quiet"]).args(PEERS));
+    }
+    let floor = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/compare/floor.rs");
+    succeed(Command::new("rustc").args(["--edition=2024", "-O", floor, "-o"]).arg(peer("floor")));
+}
+
+pub fn succeed(command: &mut Command) {
+    let status =
+        command.status().unwrap_or_else(|error| panic!("cannot run {:?}: {error}", command.get_program()));
+    assert!(status.success(), "{:?}: {status}", command.get_program());
+}
+
+/// 200 bytes.
+pub fn text() -> String {
+    "Please look at the failing test in the auth module. ".repeat(4)[..200].to_owned()
+}
+
+/// How much a team holds.
+#[derive(Clone, Copy)]
+pub struct Size {
+    pub tasks: usize,
+    pub history: usize,
+    pub unread: usize,
+    pub agents: usize,
+}
+
+impl Size {
+    pub const EMPTY: Self = Self { tasks: 0, history: 0, unread: 0, agents: 2 };
+    pub const USUAL: Self = Self { tasks: 200, history: 1000, unread: 100, agents: 10 };
+
+    pub fn times(self, factor: usize) -> Self {
+        Self {
+            tasks: self.tasks * factor,
+            history: self.history * factor,
+            unread: self.unread * factor,
+            agents: self.agents * factor,
+        }
+    }
+}
+
+/// A HOME with one program's data in it. Commands run as `agent`.
+pub struct Host {
+    home: TempDir,
+    program: PathBuf,
+    pub environment: Environment,
+}
+
+impl Host {
+    pub fn new(program: impl Into<PathBuf>) -> Self {
+        // On the checkout's disk, since /tmp may be in memory, where a sync costs nothing.
+        let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+        let mut environment = Environment::at(home.path()).with("PATH", std::env::var_os("PATH").unwrap());
+        environment = environment
+            .with("CLAWTEAM_AGENT_NAME", "leader")
+            .with("TMUX_TMPDIR", home.path())
+            .with("LANG", "C.UTF-8");
+        environment.program = OURS.into();
+        Self { home, program: program.into(), environment }
+    }
+
+    /// Ours and the Python tool, each with a team `t` of this size.
+    pub fn pair(size: Size) -> [Self; 2] {
+        [OURS.into(), peer("clawteam")].map(|program| Self::new(program).with_team(size))
+    }
+
+    pub fn with(mut self, variable: &str, value: &str) -> Self {
+        self.environment = self.environment.clone().with(variable, value);
+        self
+    }
+
+    /// Team `t`: `leader`, who has the unread mail, and `w1`, `w2` and so on.
+    pub fn with_team(self, size: Size) -> Self {
+        let team = Clawteam::open(self.environment.clone())
+            .unwrap()
+            .create_team(NewTeam::named("t".parse().unwrap()))
+            .unwrap();
+        (1..size.agents)
+            .for_each(|at| drop(team.run(AddMember::named(format!("w{at}").parse().unwrap())).unwrap()));
+        team.send_all("w1", vec![Draft::text(text()); size.history - size.unread]).unwrap();
+        team.inbox(Some("w1")).unwrap().drain(usize::MAX, |_| Ok(())).unwrap();
+        team.send_all("leader", vec![Draft::text(text()); size.unread]).unwrap();
+        // Every fifth task waits for the one before it.
+        let plan = (0..size.tasks).map(|at| {
+            let blocked_by = Vec::from_iter((at % 5 == 4).then(|| format!("job {}", at - 1)));
+            PlannedTask {
+                name: format!("job {at}"),
+                description: text(),
+                blocked_by,
+                ..PlannedTask::default()
+            }
+        });
+        team.run(ImportTasks { tasks: plan.collect() }).unwrap();
+        self
+    }
+
+    /// Makes HOME a repository with one commit of 200 files.
+    pub fn with_repository(self) -> Self {
+        std::fs::write(self.home().join(".gitignore"), "/.*\n/tmux-*\n").unwrap();
+        (0..200).for_each(|at| std::fs::write(self.home().join(format!("file{at}.txt")), text()).unwrap());
+        for line in [
+            "init -qb main",
+            "config user.name Bench",
+            "config user.email bench@example.com",
+            "add -A",
+            "commit -qm Start",
+        ] {
+            timed(self.other("git", line));
+        }
+        self
+    }
+
+    pub fn home(&self) -> &Path {
+        self.home.path()
+    }
+
+    /// Team `t`, through the library.
+    pub fn team(&self) -> Team {
+        Clawteam::open(self.environment.clone()).unwrap().team(&"t".parse().unwrap()).unwrap()
+    }
+
+    pub fn other(&self, program: impl AsRef<Path>, line: &str) -> Command {
+        let mut command = self.environment.command(program.as_ref());
+        command.args(shlex::split(line).unwrap()).stdin(Stdio::null()).stdout(Stdio::piped());
+        command
+    }
+
+    pub fn command(&self, line: &str) -> Command {
+        self.other(&self.program, line)
+    }
+
+    /// The time of one whole process.
+    pub fn time(&self, line: &str) -> Duration {
+        timed(self.command(line))
+    }
+
+    pub fn median(&self, line: &str) -> Duration {
+        median(300, || self.time(line))
+    }
+
+    pub fn json(&self, line: &str) -> Value {
+        let output = self.command(&format!("--json {line}")).output().unwrap();
+        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stdout));
+        serde_json::from_slice(&output.stdout).unwrap()
+    }
+
+    pub fn start(&self, line: &str) -> Running {
+        Running::start(self.command(line))
+    }
+}
+
+impl Drop for Host {
+    fn drop(&mut self) {
+        Clawteam::open(self.environment.clone()).unwrap().node().stop().unwrap();
+    }
+}
+
+pub fn timed(mut command: Command) -> Duration {
+    time(|| {
+        let output = command.output().unwrap();
+        let said = [output.stderr, output.stdout].concat();
+        assert!(output.status.success(), "{:?}: {}", command.get_args(), String::from_utf8_lossy(&said));
+    })
+}
+
+/// A process that is spoken to in lines, and killed on drop.
+pub struct Running {
+    pub child: Child,
+    output: BufReader<ChildStdout>,
+}
+
+impl Running {
+    pub fn start(mut command: Command) -> Self {
+        let mut child = command.stdin(Stdio::piped()).spawn().unwrap();
+        Self { output: BufReader::new(child.stdout.take().unwrap()), child }
+    }
+
+    pub fn write(&mut self, text: &str) {
+        self.child.stdin.as_mut().unwrap().write_all(text.as_bytes()).unwrap();
+    }
+
+    pub fn line(&mut self) -> String {
+        let mut line = String::new();
+        assert!(self.output.read_line(&mut line).unwrap() > 0, "the process has ended");
+        line
+    }
+
+    pub fn finish(&mut self) {
+        drop(self.child.stdin.take());
+        std::io::copy(&mut self.output, &mut std::io::sink()).unwrap();
+        assert!(self.child.wait().unwrap().success());
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        let _ = (self.child.kill(), self.child.wait());
+    }
+}
+
+/// The most memory that a process has had resident.
+pub fn peak_memory(pid: u32) -> String {
+    let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
+    let kib = status
+        .lines()
+        .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
+    format!("{:.1} MB", kib.unwrap() * 1024.0 / 1e6)
+}
+
+/// The share of one core that a process uses over the next `span`.
+pub fn processor_use(pid: u32, span: Duration) -> String {
+    let used = || {
+        let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
+            .unwrap()
+            .map(|thread| thread.unwrap().path().join("schedstat"));
+        let nanos = threads
+            .filter_map(|path| std::fs::read_to_string(path).ok()?.split(' ').next()?.parse::<u64>().ok());
+        Duration::from_nanos(nanos.sum())
+    };
+    let before = used();
+    std::thread::sleep(span);
+    format!("{:.3} % of a core", 100.0 * used().saturating_sub(before).div_duration_f64(span))
+}
