@@ -35,14 +35,12 @@ impl Output {
         if !text.is_empty() && !text.ends_with('\n') {
             text.push('\n');
         }
-        let mut stdout = io::stdout().lock();
-        let text = match (stdout.is_terminal(), self.json) {
+        let text = match (io::stdout().is_terminal(), self.json) {
             (false, _) => text.into(),
             (true, false) => text::harmless(&text),
             (true, true) => escape_c1(&text).into(),
         };
-        let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-        written.map_err(|cause| Error::io("write the output", cause))
+        write(&text)
     }
 
     /// Says something on standard error.
@@ -71,6 +69,13 @@ impl Output {
         }
         ExitCode::FAILURE
     }
+}
+
+/// Writes to standard output, escapes and all. Whatever agents wrote must have been made harmless.
+pub fn write(text: &str) -> Result<()> {
+    let mut stdout = io::stdout().lock();
+    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+    written.map_err(|cause| Error::io("write the output", cause))
 }
 
 fn described(severity: &str, error: &Error) -> String {

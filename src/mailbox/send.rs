@@ -68,10 +68,16 @@ impl Team {
 
     /// Sends a copy to every member but the sender.
     pub fn broadcast(&self, draft: Draft) -> Result<Vec<Sent>> {
-        let roster = self.roster()?;
-        let (_, sender) = self.sender(&roster, draft.from.as_ref())?;
+        self.broadcast_except(draft, &[])
+    }
+
+    /// The same, leaving out these members too.
+    pub fn broadcast_except(&self, draft: Draft, names: &[String]) -> Result<Vec<Sent>> {
+        let (roster, user) = (self.roster()?, self.clawteam().identity().user.as_ref());
+        let mut left_out = names.iter().map(|name| roster.find(name, user)).collect::<Result<Vec<_>>>()?;
+        left_out.extend(self.sender(&roster, draft.from.as_ref())?.1);
         draft.check_size()?;
-        let others = roster.config.members.iter().filter(|member| Some(*member) != sender);
+        let others = roster.config.members.iter().filter(|member| !left_out.contains(member));
         let destinations: Vec<_> = others.map(|member| Destination::of(member, &roster)).collect();
         self.post(&roster, destinations.iter().map(|destination| (destination, draft.clone())))
     }

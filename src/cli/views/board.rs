@@ -10,6 +10,7 @@ use clawteam::{Error, Name, Result, Team, Watch};
 use super::terminal::{Page, Rows, sheet};
 use super::{live, web};
 use crate::cli::App;
+use crate::cli::extras::{NotProvided, not_provided};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -42,6 +43,10 @@ pub enum Command {
         /// The team
         team: Name,
     },
+    #[command(hide = true)]
+    Gource(NotProvided),
+    #[command(hide = true)]
+    Update(NotProvided),
 }
 
 impl Command {
@@ -65,6 +70,8 @@ impl Command {
                 }
             }
             Self::Serve(serve) => serve.run(app),
+            Self::Gource(_) => Err(not_provided("board gource", "run `gource` in the repository")),
+            Self::Update(_) => Err(not_provided("board update", "use `clawteam board live`")),
             Self::Attach { team } => {
                 let team = app.team(&team)?;
                 team.tile_panes()?;

@@ -3,10 +3,10 @@
 mod rows;
 pub mod sheet;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 
 use clawteam::task::Counts;
-use clawteam::{Error, Result, text};
+use clawteam::{Result, text};
 use ratatui::backend::IntoCrossterm;
 use ratatui::style::{Style, Stylize};
 use ratatui::text::{Line, Span};
@@ -15,6 +15,7 @@ use serde::Serialize;
 use unicode_width::UnicodeWidthStr;
 
 use crate::cli::App;
+pub use crate::cli::output::write;
 
 const GAP: usize = 2;
 /// Where there is no terminal to fit.
@@ -66,13 +67,6 @@ impl<'a> Page<'a> {
 
 pub fn is_dumb(app: &App) -> bool {
     app.environment.get("TERM").is_some_and(|term| term == "dumb")
-}
-
-/// Writes to the terminal, escapes and all. Whatever agents wrote must have been made [`safe`].
-pub fn write(text: &str) -> Result<()> {
-    let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-    written.map_err(|cause| Error::io("write the output", cause))
 }
 
 /// Anyone's text, on one line that cannot steer the terminal.

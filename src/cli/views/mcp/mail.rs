@@ -2,7 +2,6 @@
 
 use std::mem::take;
 
-use clawteam::mailbox::Sent;
 use clawteam::message::{Draft, Kind};
 use clawteam::{Error, ErrorKind, Name, Result, Team, text};
 use serde_json::{Value, json};
@@ -68,7 +67,7 @@ tools! {
         exclude: Option<Vec<String>>,
     ) {
         let draft = Draft { kind: msg_type.unwrap_or(Kind::Broadcast), key, ..Draft::text(content) };
-        broadcast(&call.team_as(&team_name, from_agent)?, draft, &exclude.unwrap_or_default())?
+        call.team_as(&team_name, from_agent)?.broadcast_except(draft, &exclude.unwrap_or_default())?
     }
 
     /// Send a question, and wait for the reply to it. Other mail stays unread.
@@ -187,16 +186,4 @@ fn answer_plan(
 ) -> Result<Value> {
     team.answer_plan(id, author, approved, &feedback.unwrap_or_default())?;
     Ok(json!({ "ok": true, "planId": id }))
-}
-
-fn broadcast(team: &Team, draft: Draft, exclude: &[String]) -> Result<Vec<Sent>> {
-    if exclude.is_empty() {
-        return team.broadcast(draft);
-    }
-    let (roster, identity) = (team.roster()?, team.clawteam().identity());
-    let find = |name: &str| roster.find(name, identity.user.as_ref());
-    let mut left_out = exclude.iter().map(|name| find(name)).collect::<Result<Vec<_>>>()?;
-    left_out.extend(find(&identity.name_or_default()));
-    let recipients = roster.config.members.iter().filter(|member| !left_out.contains(member));
-    recipients.map(|member| team.send(&member.inbox(), draft.clone())).collect()
 }
