@@ -14,6 +14,7 @@ mod supervisor;
 use std::path::PathBuf;
 
 use adapter::Invocation;
+pub(crate) use adapter::{known_programs, one_answer};
 use check::Checked;
 use clawteam_transport::durable::{self, Lock};
 use clawteam_transport::random_hex;

@@ -225,8 +225,15 @@ impl Team {
         if !is_silent && !is_overdue {
             return Ok((false, false));
         }
-        let last_sent = self.find_in_history(|message| message.from == **agent && message.key.is_none());
-        let wrote = last_sent.ok().flatten().and_then(|message| crate::time::since(&message.timestamp));
+        let sent = self
+            .history()?
+            .flatten()
+            .filter_map(|message| Some((crate::time::since(&message.timestamp)?, message)));
+        // Older mail would change neither answer.
+        let horizon = if is_overdue { entry.age().unwrap_or(limit) } else { limit };
+        let mut recent = sent.take_while(|(age, _)| *age <= horizon);
+        let wrote =
+            recent.find(|(_, message)| message.from == **agent && message.key.is_none()).map(|(age, _)| age);
         Ok((
             is_silent && wrote.is_none_or(|age| age > limit),
             is_overdue && wrote.is_none_or(|age| Some(age) > entry.age()),
@@ -234,15 +241,14 @@ impl Team {
     }
 }
 
-impl Sighting {
-    fn unknown(roster: &Roster, member: &Member) -> Self {
-        let host = roster.fabric.as_ref().and_then(|fabric| fabric.hosts.of(&member.name));
-        let status = AgentStatus {
-            name: member.name.clone(),
+impl AgentStatus {
+    pub(crate) fn unknown(name: Name) -> Self {
+        Self {
+            name,
             state: AgentState::Unknown,
             alive: None,
             exit: None,
-            host: host.map(|host| host.name.clone()),
+            host: None,
             backend: None,
             restarts: 0,
             task: None,
@@ -250,6 +256,16 @@ impl Sighting {
             unread: None,
             unmerged_commits: None,
             question: None,
+        }
+    }
+}
+
+impl Sighting {
+    fn unknown(roster: &Roster, member: &Member) -> Self {
+        let host = roster.fabric.as_ref().and_then(|fabric| fabric.hosts.of(&member.name));
+        let status = AgentStatus {
+            host: host.map(|host| host.name.clone()),
+            ..AgentStatus::unknown(member.name.clone())
         };
         Self { status, is_silent: false, never_checked_in: false }
     }

@@ -144,20 +144,8 @@ impl Agent {
     /// Takes the member's entry out of `statuses`, since two users' agents may share a name.
     fn of(member: &Member, statuses: &mut Vec<AgentStatus>) -> Self {
         let at = statuses.iter().position(|status| status.name == member.name);
-        let status = at.map(|at| statuses.remove(at)).unwrap_or_else(|| AgentStatus {
-            name: member.name.clone(),
-            state: AgentState::Unknown,
-            alive: None,
-            exit: None,
-            host: None,
-            backend: None,
-            restarts: 0,
-            task: None,
-            task_subject: None,
-            unread: None,
-            unmerged_commits: None,
-            question: None,
-        });
+        let status =
+            at.map(|at| statuses.remove(at)).unwrap_or_else(|| AgentStatus::unknown(member.name.clone()));
         Self {
             inbox_count: status.unread.unwrap_or_default(),
             status,

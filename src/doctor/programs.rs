@@ -5,10 +5,9 @@ use std::time::Duration;
 
 use super::Report;
 use crate::hook::run_limited;
+use crate::spawn::known_programs;
 use crate::{Environment, text};
 
-const AGENT_CLIS: [&str; 9] =
-    ["claude", "codex", "gemini", "opencode", "kimi", "qwen", "nanobot", "openclaw", "pi"];
 const TIME_TO_ANSWER: Duration = Duration::from_secs(15);
 
 /// What a program says its version is, or how asking failed. `None` if it is not on `PATH`.
@@ -47,15 +46,18 @@ pub(super) fn check(report: &mut Report, environment: &Environment) {
     }
     // Those written for Node take a second each to start.
     let versions = thread::scope(|scope| {
-        let asked = AGENT_CLIS.map(|program| scope.spawn(move || version(environment, program, "--version")));
-        asked.map(|asked| asked.join().expect("asking does not panic"))
+        let ask = |program| scope.spawn(move || version(environment, program, "--version"));
+        let asked: Vec<_> = known_programs().into_iter().map(ask).collect();
+        asked.into_iter().map(|asked| asked.join().expect("asking does not panic")).collect::<Vec<_>>()
     });
     if versions.iter().all(Option::is_none) {
-        let install =
-            format!("install one of {}, or give `spawn` a command of your own", AGENT_CLIS[..4].join(", "));
+        let install = format!(
+            "install one of {}, or give `spawn` a command of your own",
+            known_programs()[..4].join(", ")
+        );
         report.warning("agent CLIs", "none is on PATH", install);
     }
-    for (program, version) in AGENT_CLIS.into_iter().zip(versions) {
+    for (program, version) in known_programs().into_iter().zip(versions) {
         match version {
             None => {}
             Some(Ok(said)) => report.ok(program, said),

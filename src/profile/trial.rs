@@ -26,31 +26,13 @@ pub struct Trial {
     pub stderr: String,
 }
 
-/// What makes each CLI answer one prompt and exit: its subcommand, and what precedes the prompt.
-fn one_answer(program: &str) -> (Option<&'static str>, &'static [&'static str]) {
-    match program {
-        "claude" | "claude-code" => (None, &["-p", "--"]),
-        "codex" | "codex-cli" => (Some("exec"), &["--skip-git-repo-check"]),
-        "gemini" => (None, &["--skip-trust", "-p"]),
-        "opencode" => (Some("run"), &[]),
-        "kimi" => (None, &["--print", "-p"]),
-        "nanobot" => (Some("agent"), &["-m"]),
-        "openclaw" => (Some("agent"), &["--local", "--session-id", "profile-test", "--message"]),
-        _ => (None, &["-p"]),
-    }
-}
-
 impl Clawteam {
     /// Has the profile's agent answer `prompt`, with no terminal and for at most two minutes.
     pub fn test_profile(&self, name: &str, prompt: &str, cwd: Option<&Path>) -> Result<Trial> {
-        let (profile, Launch { mut command, variables }) =
+        let (profile, Launch { command, variables }) =
             (self.settings().profile(name)?, self.profile_launch(Some(name), &[])?);
         let agent = program_name(&command);
-        let (subcommand, lead_in) = one_answer(&agent);
-        let subcommand = subcommand.filter(|word| command.iter().all(|given| given != word));
-        command.splice(1..1, subcommand.map(String::from));
-        command.extend(lead_in.iter().chain([&prompt]).map(|word| word.to_string()));
-
+        let dir = self.existing_dir(cwd)?;
         // With it, Claude Code refuses to start inside another.
         let environment = self.environment().clone().without("CLAUDECODE");
         let program = environment.find_program(&command[0]).ok_or_else(|| {
@@ -58,7 +40,7 @@ impl Clawteam {
                 .hint("install it, or give its full path")
         })?;
         let mut process = environment.command(program);
-        process.args(&command[1..]).envs(&variables).current_dir(self.existing_dir(cwd)?);
+        process.args(crate::spawn::one_answer(&command, &dir, prompt)).envs(&variables).current_dir(&dir);
         let run = run_limited(process, TIME_LIMIT)
             .map_err(|cause| Error::io(format!("run {}", command[0]), cause))?;
 

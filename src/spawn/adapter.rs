@@ -1,5 +1,6 @@
 //! How each agent CLI is started.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -168,6 +169,31 @@ impl Adapter {
         self.names != ANY_OTHER.names
     }
 
+    /// The user's arguments and those of `mode`, but for `lead_in`, which goes with the prompt.
+    fn arguments<'a>(
+        &self,
+        mode: Mode,
+        command: &'a [String],
+        lead_in: &[&str],
+        dir: &'a Path,
+        agent: &'a str,
+    ) -> Vec<&'a OsStr> {
+        let given = |word: &str| command.iter().any(|given| given == word);
+        let dangles = command[1..].last().is_some_and(|last| lead_in.contains(&&**last));
+        let mut arguments: Vec<&OsStr> =
+            Vec::from_iter(mode.subcommand.filter(|word| !given(word)).map(OsStr::new));
+        arguments.extend(self.always.iter().map(|word| OsStr::new(*word)));
+        arguments.extend(command[1..command.len() - usize::from(dangles)].iter().map(OsStr::new));
+        if !mode.flags.first().is_some_and(|flag| given(flag)) {
+            arguments.extend(mode.flags.iter().map(|flag| match *flag {
+                "{dir}" => dir.as_os_str(),
+                "{agent}" => agent.as_ref(),
+                flag => flag.as_ref(),
+            }));
+        }
+        arguments
+    }
+
     /// The latest conversation of `agent` with this CLI, or the one that it has saved since.
     pub fn conversation(&self, team: &Team, agent: &Name, program: &Path) -> Result<Option<String>> {
         let entry = team
@@ -186,6 +212,20 @@ impl Adapter {
         let id = saved.map(|saved| saved.session_id).or(own);
         Ok(id.filter(|id| self.resume.is_some() && !id.starts_with('-')))
     }
+}
+
+/// The programs that have an adapter, the best known first.
+pub(crate) fn known_programs() -> Vec<&'static str> {
+    ADAPTERS.iter().map(|adapter| adapter.names[0]).collect()
+}
+
+/// The arguments that make `command` answer `prompt` in `dir`, with no terminal, and exit.
+pub(crate) fn one_answer<'a>(command: &'a [String], dir: &'a Path, prompt: &'a str) -> Vec<&'a OsStr> {
+    let adapter = Adapter::of(command);
+    let lead_in = adapter.headless.prompt.unwrap_or_default();
+    let mut arguments = adapter.arguments(adapter.headless, command, lead_in, dir, "profile-test");
+    arguments.extend(lead_in.iter().copied().chain([prompt]).map(OsStr::new));
+    arguments
 }
 
 /// OpenCode's own `--continue` takes the latest in the repository, which may be a teammate's.
@@ -238,24 +278,12 @@ impl Invocation {
         if adapter.resumes_without_prompt && self.is_interactive() && !conversation.is_empty() {
             mode.prompt = None;
         }
-        let given = |word: &str| self.command.iter().any(|given| given == word);
         let mut command = environment.command(&self.program);
         command.current_dir(&self.cwd).env("PWD", &self.cwd);
-        command.args(mode.subcommand.filter(|word| !given(word)));
-        // A flag for the prompt that the user left at the end moves to the prompt.
         let lead_in = mode.prompt.filter(|_| self.prompt.is_some()).unwrap_or_default();
-        let dangles = self.command[1..].last().is_some_and(|last| lead_in.contains(&&**last));
-        command.args(adapter.always);
-        command.args(&self.command[1..self.command.len() - usize::from(dangles)]);
-        if !mode.flags.first().is_some_and(|flag| given(flag)) {
-            command.args(mode.flags.iter().map(|flag| match *flag {
-                "{dir}" => self.cwd.as_os_str(),
-                "{agent}" => self.agent.as_str().as_ref(),
-                flag => flag.as_ref(),
-            }));
-        }
+        command.args(adapter.arguments(mode, &self.command, lead_in, &self.cwd, &self.agent));
         if self.permissions.bypass {
-            command.args(adapter.bypass.filter(|flag| !given(flag)));
+            command.args(adapter.bypass.filter(|flag| self.command.iter().all(|given| given != flag)));
         } else {
             (adapter.limit)(&self.permissions, &mut command)?;
         }

@@ -5,6 +5,7 @@ use serde_json::json;
 
 use super::Following;
 use crate::cli::App;
+use crate::cli::extras::{NotProvided, not_provided};
 
 /// The status with which a hook has Claude Code start a turn.
 const WAKE: i32 = 2;
@@ -43,6 +44,8 @@ pub enum Command {
     /// Print each message that wakes an agent, and leave it unread for that agent
     #[command(after_help = "Example:\n  clawteam runtime watch api --agent ann")]
     Watch(Following),
+    #[command(hide = true)]
+    State(NotProvided),
     /// As a Stop hook of Claude Code: sleep until there is mail or a task, then exit with 2
     #[command(after_help = "Example:\n  clawteam runtime wait api --agent leader")]
     Wait {
@@ -78,6 +81,7 @@ impl Command {
                 })
             }
             Self::Watch(watch) => watch.observe(app),
+            Self::State(_) => Err(not_provided("runtime state", "use `clawteam agent list`")),
             Self::Wait { team, agent } => {
                 if let Some(line) = app.team_as(&team, agent)?.wait_for_news(&mut Watch::new(None))? {
                     app.out.note(&line);
