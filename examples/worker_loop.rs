@@ -19,7 +19,7 @@ fn work(team: &Team) -> Result<()> {
     loop {
         let next = team.next(&mut Watch::new(None))?;
         match &next.job {
-            Job::Task { task } => {
+            Job::Task { task, .. } => {
                 println!("{} does {}", next.agent, task.subject);
                 team.run(UpdateTask::status(&task.id, Status::Completed))?;
             }

@@ -93,11 +93,6 @@ impl Team {
         )
     }
 
-    /// Sends `draft` to the leader.
-    pub fn tell_leader(&self, draft: Draft) -> Result<Sent> {
-        self.send(&self.roster()?.leader()?.inbox(), draft)
-    }
-
     /// Who signs the leader's answers: the caller if it has a name, or else the leader where it lives.
     fn deciding_agent(&self) -> Result<Option<crate::Name>> {
         let roster = self.roster()?;

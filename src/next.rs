@@ -40,6 +40,8 @@ pub enum Job {
     Task {
         /// The task.
         task: Box<Task>,
+        /// Whether it builds on other agents' tasks, whose work `workspace sync` brings in.
+        sync_first: bool,
     },
     /// Nothing came in time.
     Timeout {
@@ -89,7 +91,10 @@ impl Team {
             }
             // Later looks do not wait for home: its return wakes the watch, and mail must not queue behind it.
             match self.run_within(ClaimTask, std::mem::take(&mut patience)) {
-                Ok(Some(task)) => return Ok(Some((Job::Task { task: Box::new(task) }, delivery))),
+                Ok(Some(task)) => {
+                    let sync_first = task.builds_on_others && self.workspace(&agent).is_ok();
+                    return Ok(Some((Job::Task { task: Box::new(task), sync_first }, delivery)));
+                }
                 Ok(None) => board_unavailable = None,
                 Err(error) if error.kind == ErrorKind::Unavailable => board_unavailable = Some(error.message),
                 Err(error) => return Err(error),

@@ -72,7 +72,7 @@ impl Team {
     }
 
     /// The same, waiting only `patience` for a home that is not online.
-    pub fn run_within<O: Operation>(&self, operation: O, patience: Duration) -> Result<O::Output> {
+    pub(crate) fn run_within<O: Operation>(&self, operation: O, patience: Duration) -> Result<O::Output> {
         let run = |operation: O| match self.fabric()?.as_ref().filter(|fabric| !fabric.is_home()) {
             Some(fabric) => {
                 fabric.require_membership(self.name())?;

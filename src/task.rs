@@ -51,6 +51,8 @@ pub(crate) const OF_HOME: &[Handler] = &[
     handler::<ReviewTasks>(),
 ];
 
+const COMPLETED_BY: &str = "completed_by";
+
 choice! {
     /// Where a task stands.
     #[derive(Default)]
@@ -116,7 +118,7 @@ pub struct Task {
     /// When it last changed.
     #[serde(default)]
     pub updated_at: String,
-    /// Free-form data. Completion adds `duration_seconds`.
+    /// Free-form data. Completion adds `duration_seconds` and `completed_by`.
     #[serde(default)]
     pub metadata: Extra,
     /// Whether the owner only took it, and so stops being the owner on letting go.
@@ -125,6 +127,9 @@ pub struct Task {
     /// Set only in a claim's answer, when the caller did not already hold it.
     #[serde(rename = "newlyClaimed", default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_newly_claimed: bool,
+    /// Set only in a claim's answer, when it depends on a task that another agent did.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub(crate) builds_on_others: bool,
     #[serde(flatten)]
     pub(crate) extra: Extra,
 }
@@ -133,6 +138,17 @@ impl Task {
     /// How long it took from start to completion.
     pub fn duration_seconds(&self) -> Option<f64> {
         self.metadata.get("duration_seconds")?.as_f64()
+    }
+
+    /// The agent that its work comes from: its holder, whoever completed it, or else its owner.
+    pub fn worker(&self) -> &str {
+        let completed_by = self.metadata.get(COMPLETED_BY).filter(|_| self.status == Status::Completed);
+        let holder = Some(&*self.locked_by).filter(|holder| !holder.is_empty());
+        holder.or(completed_by.and_then(|agent| agent.as_str())).unwrap_or(&self.owner)
+    }
+
+    fn is_held_by(&self, agent: &str) -> bool {
+        !self.locked_by.is_empty() && crate::text::same_word(&self.locked_by, agent)
     }
 
     /// Whether `claim` could give it to `agent`.

@@ -199,7 +199,12 @@ impl Team {
         let member = roster.find(&name, self.clawteam.identity().user.as_ref()).ok();
         match self.origin().and_then(|key| roster.fabric.as_ref()?.hosts.get(key)) {
             Some(host) if member.is_none_or(|member| !host.agents.contains(&member.name)) => host.mark(&name),
-            _ => member.map_or(&name, |member| &member.name).to_string(),
+            // Two users' agents of one name must not pass for each other.
+            _ => member.map_or(name.to_string(), |member| {
+                let is_shared =
+                    roster.config.members.iter().any(|other| other.name == member.name && other != member);
+                if is_shared { member.inbox() } else { member.name.to_string() }
+            }),
         }
     }
 }

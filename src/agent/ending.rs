@@ -13,7 +13,7 @@ use super::registry::Entry;
 use super::{Exit, Liveness};
 use crate::hook::Event;
 use crate::message::Draft;
-use crate::task::ReleaseTasks;
+use crate::task::{ListTasks, ReleaseTasks, Status};
 use crate::{Error, ErrorKind, Name, Result, Team, text};
 
 /// How long a report waits for a home that is not online. The node finishes it later.
@@ -221,6 +221,18 @@ impl Team {
             None => " Its tasks return to the board once its host reaches home.".to_owned(),
             Some([]) => String::new(),
             Some(ids) => format!(" Back on the board: {}.", text::brief_list(ids, ", ")),
+        };
+        let its_own = ListTasks { owner: Some(agent.to_string()), ..ListTasks::default() };
+        let waiting =
+            released.and_then(|_| self.run_within(its_own, PATIENCE).ok()).unwrap_or_default().tasks;
+        let waiting: Vec<_> =
+            waiting.iter().filter(|task| task.status != Status::Completed).map(|task| &task.id).collect();
+        let tasks = match waiting.is_empty() {
+            true => tasks,
+            false => format!(
+                "{tasks} Waiting for it, until it is spawned again or they get another owner: {}.",
+                text::brief_list(&waiting, ", ")
+            ),
         };
         let said = format!("Agent '{agent}' {exit}{restarts}.{tasks}{}", self.last_words(agent));
         let status = exit.status().map(|status| status.to_string()).unwrap_or_default();

@@ -142,7 +142,10 @@ impl Team {
     pub fn agents(&self) -> Result<Vec<AgentStatus>> {
         let roster = self.roster()?;
         let mut survey = match self.run_within(TeamAgents, PATIENCE) {
-            Err(error) if error.kind == ErrorKind::Unavailable => Survey::default(),
+            // Home is away, or this host is no longer in the team.
+            Err(error) if matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Refused) => {
+                Survey::default()
+            }
             survey => survey?,
         };
         if roster.fabric.as_ref().is_some_and(|fabric| !fabric.is_home()) {

@@ -13,9 +13,10 @@ use super::App;
 const READ_LIMIT: u64 = MAX_CONTENT_BYTES as u64 + 5;
 const LINES_AT_ONCE: usize = 1024;
 
-/// The argument, or else standard input without its last line ending.
+/// The argument, or else standard input without its last line ending. `-` stands for standard
+/// input too, if there is any.
 pub fn argument_or_stdin(app: &App, argument: Option<String>) -> Result<String> {
-    if let Some(text) = argument {
+    if let Some(text) = argument.clone().filter(|text| text != "-" || io::stdin().is_terminal()) {
         return Ok(text);
     }
     if io::stdin().is_terminal() {
@@ -23,10 +24,9 @@ pub fn argument_or_stdin(app: &App, argument: Option<String>) -> Result<String> 
     }
     let bytes = read_file(Path::new("-"))?;
     match without_line_ending(&text::decode(&bytes, "standard input")?) {
-        "" => {
-            Err(Error::invalid("there is no text to send")
-                .hint("give it as an argument, or on standard input"))
-        }
+        "" => argument.ok_or_else(|| {
+            Error::invalid("there is no text to send").hint("give it as an argument, or on standard input")
+        }),
         text => Ok(text.to_owned()),
     }
 }

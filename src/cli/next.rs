@@ -41,10 +41,12 @@ impl Next {
                 text::shell_word(request_id),
             ),
             Job::Mail { messages } => format!("{}When you have dealt with this, run:\n{again}", view.all(messages)),
-            Job::Task { task } => {
+            Job::Task { task, sync_first } => {
+                let sync = format!("It builds on others' work. First bring that in:\nclawteam workspace sync {name} {agent}\n");
+                let brief = task_view::brief(task) + if *sync_first { &sync } else { "" };
                 let caller = self.agent.as_ref().map(|_| format!("CLAWTEAM_AGENT_NAME={agent} ")).unwrap_or_default();
                 let finish = format!("{caller}clawteam task update {name} {} --status completed", task.id);
-                format!("{}When it is done and committed, run:\n{finish} && {again}", task_view::brief(task))
+                format!("{brief}When it is done and committed, run:\n{finish} && {again}")
             }
             Job::Timeout { board_unavailable: None } => format!("Nothing to do yet. Run again:\n{again}"),
             Job::Timeout { board_unavailable: Some(why) } => format!("No mail, and no word from the board: {why}. Run again:\n{again}"),

@@ -1,7 +1,7 @@
 use std::path::Path;
 
 use clap::{Args, Subcommand};
-use clawteam::{Name, Result, text};
+use clawteam::{Error, Name, Result, text};
 use serde_json::json;
 
 use super::{App, input};
@@ -54,6 +54,13 @@ impl Command {
                 let plan = match plan {
                     Some(path) if Path::new(&path).is_file() => {
                         text::decode(&input::read_file(path.as_ref())?, &path)?.into_owned()
+                    }
+                    Some(path)
+                        if !path.contains(char::is_whitespace)
+                            && (path.ends_with(".md") || path.ends_with(".txt")) =>
+                    {
+                        return Err(Error::not_found(format!("there is no file {path}"))
+                            .hint("give the plan's text, or its file's path"));
                     }
                     text => input::argument_or_stdin(app, text)?,
                 };

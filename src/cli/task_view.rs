@@ -38,13 +38,13 @@ pub fn full(task: &Task, clock: &Clock) -> String {
 
 pub fn list(tasks: &[Task]) -> String {
     let rows = tasks.iter().map(|task| {
-        let agent = if task.locked_by.is_empty() { &task.owner } else { &task.locked_by };
+        let agent = task.worker().to_owned();
         let waits = text::brief_list(&task.blocked_by, ",");
         [
             task.id.clone(),
             task.status.to_string(),
             task.priority.to_string(),
-            agent.clone(),
+            agent,
             waits,
             task.subject.clone(),
         ]

@@ -94,7 +94,14 @@ impl Command {
                         team.name()
                     ),
                 )?;
+                let fabric = team.fabric().ok().flatten().filter(|fabric| fabric.is_home());
                 let removed = team.cleanup()?;
+                for host in fabric.iter().flat_map(|fabric| fabric.peers()) {
+                    app.out.note(&format!(
+                        "note: host {} keeps its agents and their work; run this there too",
+                        host.name
+                    ));
+                }
                 app.out.show(&json!({ "status": "cleaned", "team": team.name(), "removed": removed }), |_| {
                     let ways_back = removed.iter().flat_map(Removed::way_back);
                     ways_back.fold(format!("Removed team {}.", team.name()), |text, line| text + "\n" + &line)

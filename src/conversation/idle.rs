@@ -1,8 +1,10 @@
+use std::time::Duration;
+
 use serde::{Deserialize, Serialize};
 
 use crate::hook::Event;
 use crate::message::{Draft, Kind};
-use crate::{Name, Operation, Result, Team};
+use crate::{ErrorKind, Name, Operation, Result, Team};
 
 /// Whether the last thing in the leader's inbox from an agent is this same idle notice.
 #[derive(Serialize, Deserialize)]
@@ -34,7 +36,13 @@ impl Team {
     pub fn report_idle(&self, last_task: &str, task_status: &str) -> Result<Name> {
         let roster = self.roster()?;
         let (from, member) = self.sender(&roster, None)?;
-        if !self.run(HasUnreadStatus { from, last_task: last_task.into(), status: task_status.into() })? {
+        let question = HasUnreadStatus { from, last_task: last_task.into(), status: task_status.into() };
+        let is_unread = match self.run_within(question, Duration::from_secs(1)) {
+            // It waits in the outbox like any mail.
+            Err(error) if error.kind == ErrorKind::Unavailable => false,
+            answer => answer?,
+        };
+        if !is_unread {
             let agent_id =
                 member.map(|member| &member.agent_id).or(self.clawteam().identity().agent_id.as_ref());
             let draft = Draft::of(Kind::Idle).with("agentId", agent_id.map_or("", String::as_str));

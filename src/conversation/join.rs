@@ -72,17 +72,11 @@ impl Team {
     /// Makes the applicant a member, on the host that it asked from, and tells it so.
     pub fn approve_join(&self, request_id: &str, assigned_name: Option<Name>) -> Result<JoinState> {
         let (request, proposed) = self.open_join_request(request_id)?;
-        let fabric = self.fabric()?;
-        let host = request
-            .from
-            .split_once('@')
-            .zip(fabric.as_ref())
-            .map(|((_, host), fabric)| fabric.hosts.find(host));
-        let host = host.transpose()?.map(|host| host.key);
-        let from = self.deciding_agent()?;
-        self.sender(&self.roster()?, from.as_ref())?;
+        let (roster, from) = (self.roster()?, self.deciding_agent()?);
+        self.sender(&roster, from.as_ref())?;
+        let host = roster.split_address(&request.from)?.1.map(|host| host.key);
         let new = AddMember::named(assigned_name.unwrap_or(proposed));
-        let member = match fabric.zip(host).filter(|(fabric, host)| *host != fabric.this_host) {
+        let member = match roster.fabric.zip(host).filter(|(fabric, host)| *host != fabric.this_host) {
             None => self.run(new)?,
             Some((_, host)) => self
                 .require_home("admits another host's agent")
@@ -116,9 +110,9 @@ impl Team {
     }
 
     fn answer_applicant(&self, request: &Message, draft: Draft) -> Result<JoinState> {
-        let host = request.from.find('@').map_or("", |at| &request.from[at..]);
+        let inbox = [APPLICANT_PREFIX, request.detail("proposedName").unwrap_or(&request.from)].concat();
         let inbox =
-            [APPLICANT_PREFIX, request.detail("proposedName").unwrap_or(&request.from), host].concat();
+            self.roster()?.split_address(&request.from)?.1.map_or(inbox.clone(), |host| host.mark(&inbox));
         Ok(self.join_state(&self.answer(request, &inbox, draft)?.message))
     }
 

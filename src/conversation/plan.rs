@@ -43,8 +43,15 @@ impl Team {
                 request.from
             )));
         }
-        let draft =
-            Draft { from: self.deciding_agent()?, ..Draft::of(if approved { PLAN.yes } else { PLAN.no }) };
+        let (from, roster) = (self.deciding_agent()?, self.roster()?);
+        if approved
+            && from.as_ref().is_some_and(|from| text::same_word(from, agent))
+            && !text::same_word(&roster.leader()?.name, agent)
+        {
+            return Err(Error::refused(format!("'{agent}' cannot approve its own plan"))
+                .hint("wait for the leader's answer"));
+        }
+        let draft = Draft { from, ..Draft::of(if approved { PLAN.yes } else { PLAN.no }) };
         self.answer(&request, &request.from, draft.with("feedback", feedback))
     }
 }

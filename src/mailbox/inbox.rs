@@ -79,8 +79,7 @@ impl Team {
             Ok(member) => match roster.remote_host(&member.name) {
                 None => (member.name.to_string(), member.inbox()),
                 Some(host) => {
-                    let message =
-                        format!("'{}' lives on host '{}', and its mail is there", member.name, host.name);
+                    let message = format!("'{}' lives on host '{}'", member.name, host.name);
                     return Err(Error::refused(message).hint("run this there, or name an agent on this host"));
                 }
             },
@@ -119,13 +118,13 @@ impl Inbox {
 
     /// Claims up to `limit` messages: fewer if they pass 64 MiB, or half the limit on open files.
     pub fn claim(&self, limit: usize) -> Result<Delivery> {
-        Delivery::take(self, &mut self.transport.claim(&self.name, &|_| true)?, limit)
+        Delivery::take(self, &mut self.claims(&|_| true)?, limit)
     }
 
     /// Claims only messages that are `wanted`, and leaves the others as they are.
     pub fn claim_where(&self, limit: usize, wanted: impl Fn(&Message) -> bool) -> Result<Delivery> {
         let wanted = |body: &[u8]| Message::parse(body).is_ok_and(|message| wanted(&message));
-        Delivery::take(self, &mut self.transport.claim(&self.name, &wanted)?, limit)
+        Delivery::take(self, &mut self.claims(&wanted)?, limit)
     }
 
     /// Sleeps until there is mail, and claims it. The delivery is empty if `watch` ends first.
@@ -154,7 +153,7 @@ impl Inbox {
 
     /// The same for the mail that is there now.
     pub fn drain(&self, batch: usize, mut handle: impl FnMut(&Delivery) -> Result<()>) -> Result<()> {
-        let mut claims = self.transport.claim(&self.name, &|_| true)?;
+        let mut claims = self.claims(&|_| true)?;
         loop {
             let delivery = Delivery::take(self, &mut claims, batch.clamp(1, FOLLOW_BATCH))?;
             if delivery.messages.len() + delivery.quarantined == 0 {
@@ -163,6 +162,14 @@ impl Inbox {
             handle(&delivery)?;
             delivery.ack()?;
         }
+    }
+
+    /// A team that is removed under a waiting reader is not an empty inbox.
+    fn claims<'a>(&'a self, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>> {
+        if !self.team.config_path().exists() {
+            return Err(self.team.gone());
+        }
+        Ok(self.transport.claim(&self.name, wanted)?)
     }
 
     /// Has `watch` woken by new mail.

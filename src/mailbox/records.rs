@@ -66,7 +66,7 @@ impl Team {
     }
 
     /// The message with this id.
-    pub fn find_message(&self, id: &str) -> Result<Message> {
+    pub(crate) fn find_message(&self, id: &str) -> Result<Message> {
         self.find_in_history(|message| text::same_word(&message.id, id))?.ok_or_else(|| {
             Error::not_found(format!("this host has seen no message '{id}'"))
                 .hint(format!("`clawteam inbox log {}` shows the ids", self.name()))

@@ -4,7 +4,7 @@ use serde::Serialize;
 use crate::hook::Event;
 use crate::message::{Draft, Kind, Message};
 use crate::team::{Host, Member, Roster};
-use crate::{Error, ErrorKind, Name, Result, Team, json, time};
+use crate::{Error, ErrorKind, Name, Result, Team, json, text, time};
 
 /// A message that is safely on disk.
 #[derive(Clone, Debug, Serialize)]
@@ -143,7 +143,7 @@ impl Team {
         Ok((member.name.to_string(), Some(member)))
     }
 
-    /// `to` is a member, `<name>@<host>`, or with `force` an agent that has yet to join.
+    /// `to` is a member, a `<name>@<host>` that has written, or with `force` anyone.
     pub(super) fn destination<'a>(
         &self,
         roster: &'a Roster,
@@ -154,13 +154,16 @@ impl Team {
         let unless_here = |host: &'a Host| {
             Some(host).filter(|host| fabric.is_some_and(|fabric| fabric.this_host != host.key))
         };
-        let (name, host) = match (to.split_once('@'), fabric) {
-            (Some((name, host)), Some(fabric)) => (name, Some(fabric.hosts.find(host)?)),
-            _ => (to, None),
+        let (name, host) = roster.split_address(to)?;
+        let has_written = || {
+            host.is_some()
+                && self
+                    .find_in_history(|message| message.from == to.trim())
+                    .is_ok_and(|found| found.is_some())
         };
         match roster.find(name, self.clawteam().identity().user.as_ref()) {
             Ok(member) => Ok(Destination::of(member, roster)),
-            Err(error) if error.kind == ErrorKind::NotFound && (force || host.is_some()) => {
+            Err(error) if error.kind == ErrorKind::NotFound && (force || has_written()) => {
                 let inbox = name.trim();
                 inbox.strip_prefix(super::APPLICANT_PREFIX).unwrap_or(inbox).parse::<Name>()?;
                 let host = host.or(fabric.map(|fabric| fabric.home()).transpose()?).and_then(unless_here);
@@ -172,21 +175,31 @@ impl Team {
 
     /// Hands a new member whatever was sent to its name before it joined.
     pub(crate) fn forward_early_mail(&self, member: &Member) -> Result<()> {
-        let (files, early) = (self.files(), member.name.as_str());
-        if files.count(early)? == 0 {
-            return Ok(());
-        }
-        let roster = self.roster()?;
+        let (files, roster) = (self.files(), self.roster()?);
         let destination = Destination::of(member, &roster);
-        let has_owner = |other: &Member| other.inbox() == early && roster.remote_host(&other.name).is_none();
-        if roster.config.members.iter().any(has_owner) {
-            return Ok(());
-        }
-        for claim in files.claim(early, &|_| true)? {
-            let claim: Claim = claim?;
-            self.transport(&roster).deliver(&[destination.letter(claim.body().to_vec())])?;
-            claim.ack()?;
+        let has_owner = |inbox: &str| {
+            roster
+                .config
+                .members
+                .iter()
+                .any(|other| other.inbox() == inbox && roster.remote_host(&other.name).is_none())
+        };
+        for early in files
+            .recipients()?
+            .iter()
+            .filter(|inbox| text::same_word(inbox, &member.name) && !has_owner(inbox))
+        {
+            for claim in files.claim(early, &|_| true)? {
+                let claim: Claim = claim?;
+                self.transport(&roster).deliver(&[destination.letter(claim.body().to_vec())])?;
+                claim.ack()?;
+            }
         }
         Ok(())
+    }
+
+    /// Sends `draft` to the leader.
+    pub(crate) fn tell_leader(&self, draft: Draft) -> Result<Sent> {
+        self.send(&self.roster()?.leader()?.inbox(), draft)
     }
 }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::board::Board;
 use super::query::{Counts, TaskList};
-use super::{Status, Task};
+use super::{COMPLETED_BY, Status, Task};
 use crate::agent::Liveness;
 use crate::team::Roster;
 use crate::{Error, Name, Operation, Result, Team, text, time};
@@ -32,20 +32,28 @@ impl Operation for ClaimTask {
         team.change_board(|board, roster| {
             let caller = team.caller(roster);
             board.release_dead_holders(&caller)?;
-            let is_held = |task: &Task| task.status == Status::InProgress && task.locked_by == caller;
-            let candidates = board.tasks().filter(|task| is_held(task) || task.is_ready_for(&caller));
+            let name = roster.find(&caller, None).map_or(&*caller, |member| &member.name);
+            let is_held = |task: &Task| task.status == Status::InProgress && task.is_held_by(&caller);
+            let candidates = board
+                .tasks()
+                .filter(|task| is_held(task) || task.is_ready_for(name) || task.is_ready_for(&caller));
             let best = candidates.min_by_key(|task| {
                 (!is_held(task), task.priority, task.owner.is_empty(), &task.created_at, &task.id)
             });
-            let Some(id) = best.filter(|task| !is_held(task)).map(|task| task.id.clone()) else {
-                return Ok(best.cloned());
+            let Some((id, is_newly_claimed)) = best.map(|task| (task.id.clone(), !is_held(task))) else {
+                return Ok(None);
             };
-            board.set_status(&id, Status::InProgress, roster, true)?;
-            let task = board.edit(&id)?;
-            if task.owner.is_empty() {
-                (task.owner, task.owner_by_claim) = (caller, true);
+            if is_newly_claimed {
+                board.set_status(&id, Status::InProgress, roster, true)?;
+                let task = board.edit(&id)?;
+                if task.owner.is_empty() {
+                    (task.owner, task.owner_by_claim) = (caller.clone(), true);
+                }
             }
-            Ok(Some(Task { is_newly_claimed: true, ..task.clone() }))
+            let builds_on_others = board
+                .tasks()
+                .any(|task| task.blocks.contains(&id) && !text::same_word(task.worker(), &caller));
+            Ok(Some(Task { is_newly_claimed, builds_on_others, ..board.get(&id)?.clone() }))
         })
     }
 }
@@ -64,7 +72,11 @@ impl Operation for ReleaseTasks {
 
     fn apply(self, team: &Team) -> Result<Vec<String>> {
         team.require_own_agent(&team.roster()?, &self.agent)?;
-        team.release_tasks(|holder| *holder == *self.agent)
+        let shared_name =
+            team.clawteam().identity().user.as_ref().map(|user| format!("{user}_{}", self.agent));
+        team.release_tasks(|holder| {
+            text::same_word(holder, &self.agent) || Some(holder) == shared_name.as_deref()
+        })
     }
 }
 
@@ -108,7 +120,7 @@ impl Operation for ReviewTasks {
 impl TaskList {
     /// The task that `agent` is working on.
     pub fn held_by(&self, agent: &str) -> Option<&Task> {
-        self.tasks.iter().find(|task| task.locked_by == agent)
+        self.tasks.iter().find(|task| task.is_held_by(agent))
     }
 }
 
@@ -130,7 +142,7 @@ impl Board<'_> {
     fn release_dead_holders(&mut self, caller: &str) -> Result<Vec<Abandoned>> {
         self.load_all()?;
         let mut by_holder = BTreeMap::<_, BTreeSet<_>>::new();
-        for task in self.tasks().filter(|task| !task.locked_by.is_empty() && task.locked_by != caller) {
+        for task in self.tasks().filter(|task| !task.locked_by.is_empty() && !task.is_held_by(caller)) {
             by_holder.entry(task.locked_by.clone()).or_default().insert(task.id.clone());
         }
         let mut abandoned = Vec::new();
@@ -155,16 +167,20 @@ impl Board<'_> {
     pub fn require_hold(&mut self, id: &str, roster: &Roster, leader_may: bool) -> Result<()> {
         let (team, task) = (self.team, self.get(id)?);
         let (holder, caller) = (&task.locked_by, team.caller(roster));
-        let is_leader = roster.leader().is_ok_and(|leader| *leader.name == caller);
+        let is_leader =
+            roster.leader().is_ok_and(|leader| *leader.name == caller || leader.inbox() == caller);
         if holder.is_empty()
-            || *holder == caller
+            || task.is_held_by(&caller)
             || (leader_may && is_leader)
             || team.liveness(holder)? == Liveness::Dead
         {
             return Ok(());
         }
-        Err(Error::refused(format!("task {id} is held by '{holder}'"))
-            .hint(format!("ask '{holder}' to release it, or pass --force")))
+        let hint = match team.clawteam().identity().name {
+            Some(_) => format!("ask '{holder}' to release it, or pass --force"),
+            None => format!("if that is you, set CLAWTEAM_AGENT_NAME={holder}; else pass --force"),
+        };
+        Err(Error::refused(format!("task {id} is held by '{holder}'")).hint(hint))
     }
 
     pub fn set_status(&mut self, id: &str, status: Status, roster: &Roster, force: bool) -> Result<()> {
@@ -175,12 +191,16 @@ impl Board<'_> {
             return Err(Error::refused(format!("task {id} waits for {waits_for}"))
                 .hint("complete those, or pass --remove-blocked-by"));
         }
-        if was == Status::Blocked && advances && !force {
+        if was == Status::Completed && status == Status::InProgress && !force {
+            return Err(Error::refused(format!("task {id} is already completed"))
+                .hint("set it to pending to reopen it, or pass --force"));
+        }
+        if (was == Status::Blocked || (was != status && !waits_for.is_empty())) && advances && !force {
             return Err(match waits_for.is_empty() {
                 true => Error::refused(format!("task {id} is marked as blocked"))
                     .hint("set it to pending first, or pass --force"),
                 false => Error::refused(format!("task {id} waits for {waits_for}"))
-                    .hint("complete those first, or pass --force"),
+                    .hint("complete those first, release it with --status pending, or pass --force"),
             });
         }
         if !force {
@@ -189,7 +209,7 @@ impl Board<'_> {
         let (caller, now) = (self.team.caller(roster), self.now.clone());
         let task = self.edit(id)?;
         match status {
-            Status::InProgress if task.locked_by == caller => task.status = status,
+            Status::InProgress if task.is_held_by(&caller) => task.status = status,
             Status::InProgress => {
                 let_go(task, status);
                 task.started_at =
@@ -197,6 +217,11 @@ impl Board<'_> {
                 (task.locked_by, task.locked_at) = (caller, now);
             }
             Status::Completed if was != status => {
+                let worker = [&task.locked_by, &task.owner, &caller]
+                    .into_iter()
+                    .find(|name| !name.is_empty())
+                    .cloned();
+                task.metadata.insert(COMPLETED_BY.into(), worker.into());
                 if task.owner.is_empty() {
                     task.owner.clone_from(&task.locked_by);
                 }

@@ -70,12 +70,14 @@ impl Model {
         self.tasks.iter_mut().find(|task| task.id == id)
     }
 
-    fn status(&self, task: &Modelled) -> Status {
-        let waits = self
-            .tasks
+    fn waits(&self, task: &Modelled) -> bool {
+        self.tasks
             .iter()
-            .any(|blocker| !blocker.completed && self.edges.contains(&(blocker.id.clone(), task.id.clone())));
-        match (task.completed, task.holder, waits) {
+            .any(|blocker| !blocker.completed && self.edges.contains(&(blocker.id.clone(), task.id.clone())))
+    }
+
+    fn status(&self, task: &Modelled) -> Status {
+        match (task.completed, task.holder, self.waits(task)) {
             (true, ..) => Status::Completed,
             (_, Some(_), _) => Status::InProgress,
             (.., true) => Status::Blocked,
@@ -120,7 +122,12 @@ impl Model {
             Request::Set(pick, status) => {
                 let id = self.id(pick);
                 let task = self.task(&id)?.clone();
-                (self.status(&task) != Status::Blocked).then_some(())?;
+                let was = self.status(&task);
+                let jumps_ahead = self.waits(&task) && was != status && status != Status::Pending;
+                (was != Status::Blocked
+                    && !jumps_ahead
+                    && (was, status) != (Status::Completed, Status::InProgress))
+                    .then_some(())?;
                 self.may_touch(&id, agent, status != Status::InProgress)?;
                 let task = self.task(&id)?;
                 (task.holder, task.completed) =
@@ -232,10 +239,10 @@ proptest! {
             prop_assert_eq!(actual, modelled, "after {:?} by {}", request, agent);
         }
 
-        // One worker can finish the board, once the leader has completed whatever is held.
+        // One worker can finish the board, once the leader has released whatever is held.
         let worker = team.acting_as("cy".parse().unwrap());
         for held in model.tasks.iter().filter(|task| task.holder.is_some()) {
-            team.acting_as("leader".parse().unwrap()).run(UpdateTask::status(&held.id, Status::Completed)).unwrap();
+            team.acting_as("leader".parse().unwrap()).run(UpdateTask::status(&held.id, Status::Pending)).unwrap();
         }
         while let Some(task) = worker.run(ClaimTask).unwrap() {
             worker.run(UpdateTask::status(&task.id, Status::Completed)).unwrap();

@@ -3,9 +3,10 @@
 use std::time::Instant;
 
 use clawteam_transport::Watch;
+use clawteam_transport::p2p::NodeHandle;
 use serde::Serialize;
 
-use super::{Abandoned, Counts, ListTasks, ReviewTasks, Task};
+use super::{Abandoned, Counts, ListTasks, ReviewTasks, Task, TaskList};
 use crate::mailbox::Inbox;
 use crate::message::Message;
 use crate::{Error, ErrorKind, Result, Team};
@@ -46,7 +47,7 @@ pub struct WaitResult {
     pub counts: Counts,
     /// How many messages were handed over.
     pub messages_received: usize,
-    /// Every task.
+    /// Every task; none if home was away at the end.
     pub task_details: Vec<Task>,
     /// One error for each task that cannot be read.
     pub damaged: Vec<Error>,
@@ -64,11 +65,11 @@ impl Team {
         let (start, inbox) = (Instant::now(), self.inbox_for_waiting(agent)?);
         self.watch_board(watch)?;
         inbox.iter().try_for_each(|inbox| inbox.watch(watch))?;
-        let (mut last, mut messages_received) = (None, 0);
+        let (mut last, mut messages_received, mut patience) = (None, 0, NodeHandle::PATIENCE);
         let finished = watch.until(|| {
-            let review = match self.run(ReviewTasks) {
-                // Home may be back before the time is up.
-                Err(error) if error.kind == ErrorKind::Unavailable && last.is_some() => None,
+            let review = match self.run_within(ReviewTasks, std::mem::take(&mut patience)) {
+                // Home may be back before the time is up, and its return wakes the watch.
+                Err(error) if error.kind == ErrorKind::Unavailable => None,
                 review => Some(review?),
             };
             if let Some(inbox) = &inbox {
@@ -88,11 +89,18 @@ impl Team {
                     .then_some((counts, review.damaged.is_empty())),
             )
         })?;
-        let list = self.run(ListTasks::default())?;
+        let (list, as_last_heard) = match self.run_within(ListTasks::default(), patience) {
+            Err(error) if error.kind == ErrorKind::Unavailable && last.is_some() => {
+                (TaskList::default(), last)
+            }
+            list => (list?, None),
+        };
         let (status, counts) = match finished {
             Some((counts, true)) => (WaitOutcome::Completed, counts),
             Some((counts, false)) => (WaitOutcome::Damaged, counts),
-            None => (WaitOutcome::Timeout, Counts::of(&list.tasks, list.damaged.len())),
+            None => {
+                (WaitOutcome::Timeout, as_last_heard.unwrap_or(Counts::of(&list.tasks, list.damaged.len())))
+            }
         };
         let elapsed = start.elapsed().as_millis() as f64 / 1000.0;
         let result = WaitResult {

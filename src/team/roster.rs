@@ -108,6 +108,14 @@ impl Roster {
         Err(error.suggest(typed, members.iter().map(|member| &*member.name)))
     }
 
+    /// Takes `<name>@<host>` apart. Anything else is a name alone.
+    pub(crate) fn split_address<'a>(&self, address: &'a str) -> Result<(&'a str, Option<&Host>)> {
+        match address.split_once('@').zip(self.fabric.as_ref()) {
+            Some(((name, host), fabric)) => Ok((name, Some(fabric.hosts.find(host)?))),
+            None => Ok((address, None)),
+        }
+    }
+
     /// The leader.
     pub fn leader(&self) -> Result<&Member> {
         let members = &self.config.members;

@@ -41,7 +41,7 @@ pub enum Outcome {
 
 /// The agent that a task's work comes from, in the one spelling.
 fn worker(task: &Task) -> String {
-    text::folded(if task.locked_by.is_empty() { &task.owner } else { &task.locked_by })
+    text::folded(task.worker())
 }
 
 /// For each agent, the others whose tasks its own depend on, directly or not.
@@ -96,7 +96,21 @@ impl Team {
                 None => match self.merge_from(&source, options, checker.as_mut()) {
                     Ok(None) => continue,
                     Ok(Some(merge)) => Outcome::Merged { merge },
-                    Err(error) => Outcome::Failed { error },
+                    Err(mut error) => {
+                        let builds_on_it = |report: &&MergeReport| {
+                            matches!(report.outcome, Outcome::Merged { .. })
+                                && upstream
+                                    .get(&text::folded(&report.agent))
+                                    .is_some_and(|needs| needs.contains(&text::folded(&agent)))
+                        };
+                        for early in reports.iter().filter(builds_on_it) {
+                            error.message += &format!(
+                                "; '{}' is merged already, and one of its tasks builds on this",
+                                early.agent
+                            );
+                        }
+                        Outcome::Failed { error }
+                    }
                 },
             };
             let has_commits =

@@ -115,11 +115,16 @@ fn a_join_finds_a_home_that_has_moved_by_its_peer_option() {
 fn a_host_speaks_for_its_own_agents_and_marks_anyone_else() {
     let [home, b, _c] = three_hosts();
     assert_says(&b.run("inbox send t cy orders --from leader").refused(), "only that host may speak for it");
-    assert_says(&b.run("inbox receive t --agent cy").refused(), "its mail is there");
+    assert_says(&b.run("inbox receive t --agent cy").refused(), "run this there");
     b.run("inbox send t leader hello").ok();
     let from = home.run_as("leader", "inbox receive t --timeout 30").json()[0]["from"].take();
     assert_eq!(from, format!("agent@{}", host_of(&home, "bea")["name"].as_str().unwrap()));
-    home.run("inbox send t").arg(from.as_str().unwrap()).arg("back").ok();
+    let stranger = from.as_str().unwrap();
+    assert_says(
+        &home.run("inbox send t").arg(stranger.replace("agent", "bae")).arg("x").refused(),
+        "did you mean 'bea'?",
+    );
+    home.run("inbox send t").arg(stranger).arg("back").ok();
     eventually("the reply arrives", || {
         b.run("inbox peek t --agent agent").output().stdout.windows(4).any(|word| word == b"back")
     });
@@ -169,12 +174,13 @@ fn with_home_away_a_write_fails_for_good_and_next_still_gives_mail() {
     let task = home.task("job -o bea");
     home.signal_node(rustix::process::Signal::STOP);
     assert_says(&b.run_as("bea", "task claim t").refused(), "of team 't'");
+    c.run_as("cy", "lifecycle idle t").ok();
     let worker = b.run_as("bea", "--json next t --timeout 30").start();
     c.run_as("cy", "inbox send t bea direct").ok();
     assert_eq!(worker.json()["messages"][0]["content"], "direct");
     home.signal_node(rustix::process::Signal::CONT);
     b.run_as("bea", "inbox send t leader back").ok();
-    home.collect("leader", 1);
+    home.collect("leader", 2);
     assert_eq!(b.status_of(&task), "pending");
 }
 

@@ -245,7 +245,24 @@ fn names_and_words_are_read_as_people_type_them() {
 #[test]
 fn forced_mail_waits_for_its_recipient_to_join() {
     let host = team();
-    host.run("inbox send t cy early --force").ok();
+    host.run("inbox send t Cy early --force").ok();
     host.run("team add-member t cy").env("CLAWTEAM_USER", "kim").ok();
     assert_eq!(host.receive("cy"), ["early"]);
+}
+
+#[test]
+fn a_dash_stands_for_standard_input_if_there_is_any() {
+    let host = team();
+    host.run("inbox send t ann -").stdin("piped\n").ok();
+    host.run("inbox send t ann -").ok();
+    assert_eq!(host.receive("ann"), ["piped", "-"]);
+}
+
+#[test]
+fn a_reader_is_told_when_its_team_is_removed() {
+    let host = team();
+    let mut reader = host.run_as("ann", "next t --timeout 30").start();
+    eventually("it waits", || host.is_in_next("ann"));
+    host.run("team cleanup t --force").ok();
+    assert_eq!(reader.child().wait().unwrap().code(), Some(1));
 }

@@ -276,3 +276,46 @@ fn hooks_hear_of_mail_and_tasks_and_may_use_the_board() {
     assert_eq!(fs::read_to_string(host.root().join("events")).unwrap(), heard);
     assert_eq!(host.run("task stats t").json()["total"], 6);
 }
+
+#[test]
+fn a_dependency_added_to_a_held_task_holds_up_its_completion() {
+    let host = team();
+    let held = host.task("held");
+    host.set("ann", &held, "in_progress").ok();
+    let first = host.task(&format!("first --blocks {held}"));
+    assert_says(&host.set("ann", &held, "completed").refused(), &format!("waits for {first}"));
+    host.set("bob", &first, "completed").ok();
+    host.set("ann", &held, "completed").ok();
+    assert_says(&host.set("bob", &held, "in_progress").refused(), "already completed");
+}
+
+#[test]
+fn a_task_records_who_did_it_whoever_owned_or_closed_it() {
+    let host = team();
+    let task = host.task("job --owner bob");
+    host.set("ann", &task, "in_progress").ok();
+    assert_eq!(host.set("leader", &task, "completed").json()["metadata"]["completed_by"], "ann");
+}
+
+#[test]
+fn a_holder_is_known_in_any_spelling_but_not_confused_with_a_namesake() {
+    let host = team();
+    let task = host.task("job");
+    assert_says(&host.run("task claim t --agent anm").refused(), "did you mean 'ann'?");
+    host.run_as("Kim", "task claim t").ok();
+    host.run("team add-member t kim").ok();
+    host.set("kim", &task, "pending").ok();
+
+    let users = ["u1", "u2"];
+    users.iter().for_each(|user| drop(host.run("team add-member t dev").env("CLAWTEAM_USER", user).ok()));
+    let claims =
+        users.map(|user| host.run_as("dev", "task claim t").env("CLAWTEAM_USER", user).json()["id"].take());
+    assert_eq!(claims, [json!(task), Value::Null]);
+}
+
+#[test]
+fn a_mistyped_option_is_not_taken_for_a_subject() {
+    let host = team();
+    assert_says(&host.run("task create t --priorty").refused(), "no such option");
+    assert_eq!(host.run("task create t '--force is ignored'").json()["subject"], "--force is ignored");
+}

@@ -15,7 +15,7 @@ pub struct Create {
     /// The team
     team: Name,
     /// What to do, in a line
-    #[arg(allow_hyphen_values = true)]
+    #[arg(allow_hyphen_values = true, value_parser = not_an_option)]
     subject: String,
     /// The details
     #[arg(short, long, allow_hyphen_values = true)]
@@ -32,6 +32,15 @@ pub struct Create {
     /// Tasks that this one must wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
     blocked_by: Vec<String>,
+}
+
+/// A subject may start with a dash, but one word that starts with two is a mistyped option.
+fn not_an_option(typed: &str) -> Result<String, &'static str> {
+    if typed.starts_with("--") && !typed.contains(' ') {
+        Err("there is no such option")
+    } else {
+        Ok(typed.into())
+    }
 }
 
 impl Create {
@@ -87,7 +96,11 @@ pub struct Claim {
 
 impl Claim {
     pub fn run(self, app: &App) -> Result<()> {
-        let task = app.team_as(&self.team, self.agent)?.run(ClaimTask)?;
+        let team = app.team_as(&self.team, self.agent.clone())?;
+        if let Some(agent) = &self.agent {
+            team.roster()?.find(agent, team.clawteam().identity().user.as_ref())?;
+        }
+        let task = team.run(ClaimTask)?;
         app.out.show(&task, |task| task.as_ref().map_or("No task is ready.".into(), task_view::brief))
     }
 }

@@ -48,7 +48,7 @@ impl Command {
                 let rows = conflicts
                     .iter()
                     .map(|found| [found.file.clone(), found.severity.to_string(), found.description.clone()]);
-                table(["FILE", "SEVERITY", "WHY"], rows, "No conflicts.")
+                table(["FILE", "SEVERITY", "WHY"], rows, "No conflicts among this host's worktrees.")
             }),
             Self::Log { of, limit } => {
                 let team = app.team(&of.team)?;

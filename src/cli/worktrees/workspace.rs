@@ -206,6 +206,12 @@ fn merge_all(app: &App, team: &Team, options: &MergeOptions) -> Result<()> {
     }
     let shown = json!({ "status": if failed > 0 { "failed" } else { "done" }, "team": team.name(), "results": reports });
     app.out.show(&shown, |_| {
-        format!("{merged} merged, {} skipped, {failed} failed.", reports.len() - merged - failed)
+        let idle = number(|outcome| matches!(outcome, Outcome::Merged { merge } if merge.commit.is_none()));
+        let had_nothing = if idle > 0 { format!(" {idle} had nothing new.") } else { String::new() };
+        format!(
+            "{} merged, {} skipped, {failed} failed.{had_nothing}",
+            merged - idle,
+            reports.len() - merged - failed
+        )
     })
 }

@@ -41,6 +41,11 @@ fn a_plan_travels_whole_and_its_answer_returns_to_its_author() {
         std::fs::write(away.root().join("plan.md"), "1. One\n2. Two\n").unwrap();
         let id = away.run("plan submit t ann plan.md").json()["planId"].take();
         assert_eq!(next_message(home, "leader")["plan"], "1. One\n2. Two\n");
+        assert_says(&away.run("plan submit t ann paln.md").refused(), "no file paln.md");
+        assert_says(
+            &away.run_as("ann", "plan approve t").arg(text(&id)).arg("ann").refused(),
+            "its own plan",
+        );
         assert_says(&home.run("plan approve t 123 ann").refused(), "no plan '123'");
         assert_says(&home.run("plan approve t").arg(text(&id)).arg("leader").refused(), "is from 'ann'");
         home.run("plan reject t").arg(text(&id)).args("ann -f shorter").ok();

@@ -90,6 +90,7 @@ fn sync_brings_the_base_and_the_work_that_a_task_depends_on() {
     project.sh(&ann, "echo x > wip");
     let main = project.mine("git rev-parse main");
 
+    assert_says(&project.cli("next t --agent ann --timeout 0").ok(), "\nclawteam workspace sync t ann\n");
     let synced = project.cli("workspace sync t ann").json();
 
     assert_eq!(synced["merged"], json!(["main", "clawteam/t/first", "clawteam/t/second"]));

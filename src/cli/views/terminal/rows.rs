@@ -160,7 +160,7 @@ impl Rows {
     /// A task's subject, and the line of facts that goes under it or beside it.
     pub fn task(&self, task: &Task) -> [Line<'static>; 2] {
         let is_done = task.status == Status::Completed;
-        let agent = if task.locked_by.is_empty() { &task.owner } else { &task.locked_by };
+        let agent = task.worker();
         let mut facts = vec![safe(&task.id).dim()];
         facts.extend((!agent.is_empty()).then(|| safe(agent).cyan()));
         facts.extend(match task.priority {
