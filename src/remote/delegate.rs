@@ -104,8 +104,13 @@ impl Delegate for Rules {
     fn observe(&self, group: &str, event: Event) {
         self.logged(self.team(group).and_then(|team| match event {
             Event::Connected { host, addresses } => connected(&team, host, addresses),
-            Event::Announcement => team.note_change_at_home(),
-            Event::Excluded { version } => team.mark_excluded(Some(version)).and(team.note_change_at_home()),
+            Event::Announcement => {
+                team.wake_board_watchers();
+                Ok(())
+            }
+            Event::Excluded { version } => {
+                team.mark_excluded(Some(version)).inspect(|()| team.wake_board_watchers())
+            }
             Event::TurnedAway(host) => team.close_departure(host),
             Event::Returned(parcels) => tell_senders(&team, &parcels),
         }));
@@ -187,7 +192,8 @@ fn connected(team: &Team, host: HostKey, addresses: Vec<SocketAddr>) -> Result<(
             Ok(())
         }),
         Some(fabric) if host == fabric.hosts.home => {
-            team.note_change_at_home().and(team.report_ended_agents())
+            team.wake_board_watchers();
+            team.report_ended_agents()
         }
         _ => Ok(()),
     }

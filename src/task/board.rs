@@ -56,6 +56,7 @@ impl Team {
         if !changes.is_empty() {
             board.store.commit(&changes)?;
             drop(board);
+            self.wake_board_watchers();
             self.announce();
         }
         Ok(result)
@@ -65,20 +66,13 @@ impl Team {
     pub fn watch_board(&self, watch: &mut Watch) -> Result<()> {
         let dir = Store::of(self).dir;
         durable::create_dir(&dir)?;
-        watch.folder(&dir);
+        watch.rung_folder(&dir);
         Ok(())
     }
 
-    /// Away from home, wakes those who watch the board.
-    pub(crate) fn note_change_at_home(&self) -> Result<()> {
-        let path = Store::of(self).dir.join("changed-at-home");
-        match std::fs::write(&path, time::now()) {
-            // With no folder, nobody is watching.
-            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
-                Err(Error::io(format!("write {}", path.display()), cause))
-            }
-            _ => Ok(()),
-        }
+    /// Wakes this host's watchers. Away from home, the node does so when home announces a change.
+    pub(crate) fn wake_board_watchers(&self) {
+        clawteam_transport::ring(&Store::of(self).dir);
     }
 }
 

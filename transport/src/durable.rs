@@ -14,7 +14,7 @@ use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{At, Result, if_present};
 
-const TEMPORARY: &str = ".tmp-";
+pub(crate) const TEMPORARY: &str = ".tmp-";
 /// Writers sweep only these, since they also write in folders that are the user's.
 const OWN_TEMPORARY: &str = ".tmp-clawteam-";
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);

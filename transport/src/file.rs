@@ -128,7 +128,7 @@ impl Transport for FileTransport {
 
     fn watch(&self, recipient: &str, watch: &mut Watch) -> Result<()> {
         self.create_inbox(recipient)?;
-        watch.folder(self.inbox(recipient)?.dir());
+        watch.rung_folder(self.inbox(recipient)?.dir());
         Ok(())
     }
 }

@@ -24,6 +24,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod bell;
 mod claim;
 mod clock;
 pub mod durable;
@@ -34,6 +35,7 @@ mod process;
 mod random;
 mod watch;
 
+pub use bell::ring;
 pub use claim::{Claim, Claims, Hold};
 pub use clock::Deadline;
 pub use error::{Error, Result};

@@ -1,23 +1,34 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
-/// NFS and SSHFS send no notifications, and neither does the death of a lock's holder.
-const LOOK_ANYWAY: Duration = Duration::from_secs(2);
+use crate::bell::Ear;
+
+/// The death of a lock's holder changes no file.
+const LOOK_ANYWAY: Duration = Duration::from_secs(5);
+/// How often the folders' times are compared, since neither NFS nor another program wakes us.
+const GLANCE: Duration = Duration::from_secs(1);
 
 /// Sleeps until something changes, time runs out, or another thread cancels the wait.
 ///
-/// Notifications are set up only when a first look has found nothing, since a process that has
-/// used them takes milliseconds longer to exit.
+/// It sets nothing up until a first look has found nothing.
 pub struct Watch {
     deadline: Option<Instant>,
     interval: Duration,
     waker: Waker,
-    folders: Vec<PathBuf>,
+    folders: Vec<Folder>,
     watched: usize,
     watcher: Option<RecommendedWatcher>,
+    ears: Vec<Ear>,
+}
+
+#[derive(Clone)]
+struct Folder {
+    dir: PathBuf,
+    is_rung: bool,
+    modified: Option<SystemTime>,
 }
 
 /// Wakes or cancels a [`Watch`] from any thread.
@@ -47,9 +58,10 @@ impl Waker {
         self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn sleep(&self, limit: Duration) {
+    /// Whether it was woken.
+    fn sleep(&self, limit: Duration) -> bool {
         let slept = self.0.1.wait_timeout_while(self.signals(), limit, |signals| !signals.woken);
-        slept.unwrap_or_else(PoisonError::into_inner).0.woken = false;
+        std::mem::take(&mut slept.unwrap_or_else(PoisonError::into_inner).0.woken)
     }
 }
 
@@ -63,6 +75,7 @@ impl Watch {
             folders: Vec::new(),
             watched: 0,
             watcher: None,
+            ears: Vec::new(),
         }
     }
 
@@ -75,8 +88,18 @@ impl Watch {
 
     /// Wakes the watch when a file in `dir` changes, unless its name starts with a dot.
     pub fn folder(&mut self, dir: &Path) {
-        if !self.folders.iter().any(|known| known == dir) {
-            self.folders.push(dir.to_owned());
+        self.add(dir, false);
+    }
+
+    /// The same, more cheaply, for a folder whose writers call [`ring`](crate::ring). A file that
+    /// another program adds, replaces or removes is noticed within a second.
+    pub fn rung_folder(&mut self, dir: &Path) {
+        self.add(dir, true);
+    }
+
+    fn add(&mut self, dir: &Path, is_rung: bool) {
+        if !self.folders.iter().any(|known| known.dir == dir && known.is_rung == is_rung) {
+            self.folders.push(Folder { dir: dir.to_owned(), is_rung, modified: None });
         }
     }
 
@@ -101,18 +124,38 @@ impl Watch {
         if left.is_zero() {
             return false;
         }
-        if self.watched == self.folders.len() {
-            self.waker.sleep(left.min(self.interval));
-        }
+        let (start, limit) = (Instant::now(), left.min(self.interval));
+        while self.watched == self.folders.len()
+            && !self.waker.sleep(limit.saturating_sub(start.elapsed()).min(GLANCE))
+            && start.elapsed() < limit
+            && !self.glance()
+        {}
         // A change may precede the subscription, so the caller looks once more before any sleep.
-        while let Some(dir) = self.folders.get(self.watched).cloned() {
+        while let Some(Folder { dir, is_rung, .. }) = self.folders.get(self.watched).cloned() {
             self.watched += 1;
-            if let Err(error) = self.subscribe(&dir) {
-                tracing::info!("no notifications for {}: {error}", dir.display());
-                self.interval = self.interval.min(Duration::from_millis(250));
+            let listening = match is_rung {
+                true => Ear::at(&dir, self.waker())
+                    .map(|ear| self.ears.push(ear))
+                    .map_err(|error| error.to_string()),
+                false => self.subscribe(&dir).map_err(|error| error.to_string()),
+            };
+            if let Err(error) = listening {
+                tracing::info!("only a timer watches {}: {error}", dir.display());
+                self.folders[self.watched - 1].is_rung = true;
             }
         }
+        self.glance();
         !self.waker.signals().cancelled
+    }
+
+    /// Whether a rung folder's list of names has changed since the last glance.
+    fn glance(&mut self) -> bool {
+        let mut changed = false;
+        for folder in self.folders.iter_mut().filter(|folder| folder.is_rung) {
+            let modified = folder.dir.metadata().and_then(|dir| dir.modified()).ok();
+            changed |= std::mem::replace(&mut folder.modified, modified) != modified;
+        }
+        changed
     }
 
     fn subscribe(&mut self, dir: &Path) -> notify::Result<()> {

@@ -178,6 +178,12 @@ impl Tail<'_> {
     }
 }
 
+impl Drop for Tail<'_> {
+    fn drop(&mut self) {
+        crate::ring(&self.queue.dir);
+    }
+}
+
 fn in_order(names: Vec<String>) -> Vec<Entry> {
     let mut entries: Vec<_> = names.into_iter().filter_map(Entry::from_file_name).collect();
     entries.sort_unstable();

@@ -4,20 +4,14 @@
 //! access. Opening `bell` for writing fails unless a node is reading it. A [`Ring`] is one line
 //! there. An [`Order`] is a file in `orders/`, beside a pipe for the reply.
 
-use std::fs::{File, OpenOptions};
-use std::io;
 use std::net::SocketAddr;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Duration;
 
-use rustix::fs::OFlags;
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
 use super::{CallError, HostId, HostKey, Obstacle};
-use crate::Result;
-use crate::error::At;
 
 /// The node writes this each second while it works on an order.
 pub(super) const WORKING: u8 = 0;
@@ -112,13 +106,4 @@ impl Paths {
     pub fn order(&self, id: &str) -> [PathBuf; 2] {
         ["order", "reply"].map(|kind| self.orders().join(format!("{id}.{kind}")))
     }
-}
-
-pub(super) fn make_pipe(path: &Path) -> Result<()> {
-    nix::unistd::mkfifo(path, nix::sys::stat::Mode::from_bits_truncate(0o600)).at("create", path)
-}
-
-/// Opens a pipe without waiting. One that is also read from never reports an end.
-pub(super) fn open_pipe(path: &Path, read_too: bool) -> io::Result<File> {
-    OpenOptions::new().write(true).read(read_too).custom_flags(OFlags::NONBLOCK.bits() as i32).open(path)
 }

@@ -18,6 +18,7 @@ use super::control::{self, CallReply, KnockReply, Order, Paths, Ring};
 use super::keys::KeyPair;
 use super::link::CALL_LIFETIME;
 use super::{HostId, HostKey, NodeStatus, Obstacle, wire};
+use crate::bell::{make_pipe, open_pipe};
 use crate::durable::{self, Lock};
 use crate::error::At;
 use crate::{Error, Result, clock, detach, random_hex};
@@ -143,7 +144,7 @@ impl NodeHandle {
     }
 
     fn bell(&self) -> Option<File> {
-        control::open_pipe(&self.paths.bell(), false).ok()
+        open_pipe(&self.paths.bell(), false).ok()
     }
 
     /// A ring that is missed costs only time: a node looks at everything when it starts, and
@@ -199,8 +200,8 @@ impl NodeHandle {
         durable::create_new(&order_path)
             .and_then(|mut file| file.write_all(&wire::encode(order)))
             .at("write", &order_path)?;
-        control::make_pipe(&reply_path)?;
-        let pipe = control::open_pipe(&reply_path, true).at("open", &reply_path)?;
+        make_pipe(&reply_path)?;
+        let pipe = open_pipe(&reply_path, true).at("open", &reply_path)?;
         let rung = Instant::now();
         match self.ring_on(bell, &Ring::Order(id)).ok().and_then(|()| read_reply(&pipe, bell)) {
             Some(reply) => wire::decode(&reply).at("read", &reply_path).map(Some),

@@ -13,6 +13,7 @@ use tokio::task::JoinSet;
 use tokio::time::{Instant, interval_at};
 
 use super::Shared;
+use crate::bell::{make_pipe, open_pipe};
 use crate::error::At;
 use crate::p2p::control::{self, CallReply, KnockReply, Order, Paths, Ring};
 use crate::p2p::peer::Input;
@@ -34,9 +35,9 @@ pub(super) fn open(paths: &Paths) -> Result<(pipe::Receiver, Doorway)> {
         durable::unlink(&path)?;
     }
     if !path.exists() {
-        control::make_pipe(&path)?;
+        make_pipe(&path)?;
     }
-    let bell = control::open_pipe(&path, true).at("open", &path)?;
+    let bell = open_pipe(&path, true).at("open", &path)?;
     let doorway = Doorway { paths: paths.clone(), bell_inode: bell.metadata().at("open", &path)?.ino() };
     Ok((pipe::Receiver::from_file(bell).at("open", &path)?, doorway))
 }
@@ -74,7 +75,7 @@ pub(super) async fn serve(bell: pipe::Receiver, paths: &Paths, shared: &Arc<Shar
 
 /// Carries out a command's order. An error means that the command has gone.
 async fn obey(shared: Arc<Shared>, [order_path, reply_path]: [PathBuf; 2]) -> io::Result<()> {
-    let (order, reply_pipe) = (std::fs::read(&order_path), control::open_pipe(&reply_path, false));
+    let (order, reply_pipe) = (std::fs::read(&order_path), open_pipe(&reply_path, false));
     std::fs::remove_file(order_path).and(std::fs::remove_file(reply_path))?;
     let (order, mut reply_pipe) = (wire::decode(&order?)?, pipe::Sender::from_file(reply_pipe?)?);
     let work = carry_out(&shared, order);
