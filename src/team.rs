@@ -68,6 +68,8 @@ impl Clawteam {
         let team = self.team_at(new.name);
         let _lock = self.lock_teams()?;
         self.require_unused(team.name())?;
+        // A join that was killed may have left it.
+        durable::remove(&team.fabric_path())?;
         team.files().create_inbox(&config.members[0].inbox())?;
         json::write(&team.config_path(), &config)?;
         Ok(team)
@@ -86,7 +88,9 @@ impl Clawteam {
             };
             team = self.team_at(only.clone());
         }
-        if self.require_p2p().is_ok() && team.fabric()?.is_some_and(|fabric| fabric.peers().next().is_some())
+        if self.require_p2p().is_ok()
+            && let Some(fabric) = team.fabric()?
+            && team.needs_node(&fabric)?
         {
             self.node().wake();
         }
