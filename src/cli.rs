@@ -24,10 +24,11 @@ mod team;
 mod views;
 mod worktrees;
 
+use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgAction, Parser, Subcommand};
+use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clawteam::settings::TransportKind;
 use clawteam::{Clawteam, Environment, Error, Name, Result, Team};
 use output::Output;
@@ -138,7 +139,10 @@ impl Command {
 }
 
 pub fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    // Never dropped: freeing it would take a tenth of a command's instructions.
+    let mut parser = ManuallyDrop::new(Cli::command());
+    let parsed = parser.try_get_matches_from_mut(std::env::args_os());
+    let cli = match parsed.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
         Ok(cli) => cli,
         Err(error) => return usage(&error),
     };

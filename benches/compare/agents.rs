@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::report::{compare, comparisons, median, state};
-use crate::rig::{Host, Size, peak_memory, timed};
+use crate::rig::{Host, Size, memory, timed};
 
 const AGENT: &str = "sh -c 'sleep 600'";
 
@@ -37,7 +37,7 @@ pub fn run() {
         serde_json::from_slice(&std::fs::read(host.team().dir().join("spawn_registry.json")).unwrap())
             .unwrap()
     };
-    state("Peak memory of a supervisor", peak_memory(registry(&ours)["a0"]["pid"].as_u64().unwrap() as u32));
+    state("Memory of a supervisor", memory(registry(&ours)["a0"]["pid"].as_u64().unwrap() as u32));
     for line in [
         "workspace list t",
         "workspace status t AGENT",

@@ -70,7 +70,7 @@ pub fn complete(host: &Host) -> Duration {
     let team = host.team();
     let id = team.run(CreateTask::titled("finish")).unwrap().id;
     median(100, || {
-        team.run(UpdateTask::status(&id, Status::InProgress)).unwrap();
+        team.run(UpdateTask { force: true, ..UpdateTask::status(&id, Status::InProgress) }).unwrap();
         host.time(&format!("task update t {id} --status completed"))
     })
 }

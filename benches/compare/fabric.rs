@@ -10,7 +10,7 @@ use zeromq::{PullSocket, PushSocket, Socket, SocketRecv, SocketSend};
 
 use crate::mail::{BURST, python_burst, send_burst, until_next_returns, until_printed};
 use crate::report::{compare, comparisons, median, ms, percentile, state, time};
-use crate::rig::{Host, OURS, Size, peak_memory, processor_use, text};
+use crate::rig::{Host, OURS, Size, memory, processor_use, text};
 
 /// Home, and a host with `bea` on it.
 fn two_hosts(size: Size) -> [Host; 2] {
@@ -31,7 +31,7 @@ pub fn run() {
     let pid = away.json("node status")["pid"].as_u64().unwrap() as u32;
     state(
         "An idle node, with mDNS",
-        format!("{}, {}", processor_use(pid, Duration::from_secs(20)), peak_memory(pid)),
+        format!("{}, {}", processor_use(pid, Duration::from_secs(20)), memory(pid)),
     );
 
     let crossing = until_printed(&home, &away, "bea");

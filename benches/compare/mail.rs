@@ -6,8 +6,8 @@ use std::time::Duration;
 use clawteam::message::Draft;
 use clawteam::task::{ClaimTask, Status, UpdateTask};
 
-use crate::report::{compare, comparisons, median, ms, percentile, samples, state, time};
-use crate::rig::{Host, OURS, Running, Size, peak_memory, peer, text, timed};
+use crate::report::{compare, comparisons, in_turn, median, ms, percentile, samples, state, time};
+use crate::rig::{Host, OURS, Running, Size, memory, peer, text, timed};
 
 pub const BURST: usize = 10_000;
 
@@ -22,16 +22,23 @@ pub fn run() {
 
     let text = text();
     let send = format!("inbox send t w1 '{text}'");
-    let sending = ours.median(&send);
+    let [sending, hcom, floor, stream] = in_turn(
+        300,
+        [
+            &|| ours.time(&send),
+            &|| others.time(&format!("send @w1 --from leader -- '{text}'")),
+            &|| timed(others.other(peer("floor"), &format!(". '{text}'"))),
+            &|| timed(others.other("redis-cli", &format!("XADD w1 * text '{text}'"))),
+        ],
+    );
     compare("`inbox send`", sending, "Python, unsynced", python.median(&send));
-    compare("", sending, "hcom", others.median(&format!("send @w1 --from leader -- '{text}'")));
-    let other = |program, line: String| median(300, || timed(others.other(&program, &line)));
-    compare("", sending, "the floor", other(peer("floor"), format!(". '{text}'")));
-    compare("", sending, "`redis-cli XADD`", other("redis-cli".into(), format!("XADD w1 * text '{text}'")));
+    compare("", sending, "hcom", hcom);
+    compare("", sending, "the floor", floor);
+    compare("", sending, "`redis-cli XADD`", stream);
     let mut sender = ours.start("inbox send t w2 --each-line");
     sender.write("one\n");
     ours.time("inbox receive t --agent w2 --wait");
-    state("Peak memory of a send", peak_memory(sender.child.id()));
+    state("Memory of a send", memory(sender.child.id()));
 
     let receiving = |host: &Host| {
         let team = host.team();

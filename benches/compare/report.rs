@@ -30,6 +30,16 @@ pub fn median(most: usize, measure: impl FnMut() -> Duration) -> Duration {
     percentile(&samples(most, measure), 50)
 }
 
+/// The medians of several measures taken in turn, so that the disk's moods hit all alike.
+pub fn in_turn<const N: usize>(rounds: usize, measures: [&dyn Fn() -> Duration; N]) -> [Duration; N] {
+    let rounds: Vec<_> = (0..rounds).map(|_| measures.map(|measure| measure())).collect();
+    std::array::from_fn(|at| {
+        let mut samples: Vec<_> = rounds.iter().map(|round| round[at]).collect();
+        samples.sort();
+        percentile(&samples, 50)
+    })
+}
+
 pub fn ms(time: Duration) -> String {
     match time.as_secs_f64() * 1000.0 {
         millis @ ..10.0 => format!("{millis:.2} ms"),

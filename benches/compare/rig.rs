@@ -228,13 +228,16 @@ impl Drop for Running {
     }
 }
 
-/// The most memory that a process has had resident.
-pub fn peak_memory(pid: u32) -> String {
+/// The most that a process has had resident, and how much is now its own and not the program's file.
+pub fn memory(pid: u32) -> String {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).unwrap();
-    let kib = status
-        .lines()
-        .find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse::<f64>().ok());
-    format!("{:.1} MB", kib.unwrap() * 1024.0 / 1e6)
+    let [peak, own] = ["VmHWM:", "RssAnon:"].map(|key| {
+        let kib = status
+            .lines()
+            .find_map(|line| line.strip_prefix(key)?.split_whitespace().next()?.parse::<f64>().ok());
+        kib.unwrap() * 1024.0 / 1e6
+    });
+    format!("{peak:.1} MB at most, {own:.1} MB its own")
 }
 
 /// The share of one core that a process uses over the next `span`.

@@ -6,7 +6,7 @@ use std::io;
 use std::net::SocketAddr;
 
 use tempfile::TempDir;
-use tokio::io::AsyncReadExt;
+use tokio::io::{AsyncReadExt, BufReader};
 use tokio::net::{TcpStream, UnixListener, UnixStream};
 use tokio::sync::oneshot;
 use tokio::task::JoinSet;
@@ -40,15 +40,16 @@ impl Pipe {
     /// Takes over two connections whose ZMTP handshakes are done.
     pub async fn over(mut outgoing: TcpStream, incoming: TcpStream) -> io::Result<Self> {
         let remote = incoming.peer_addr()?;
-        let (push, mut from_push) = private_socket::<PushSocket>(Role::Push).await?;
+        let (push, from_push) = private_socket::<PushSocket>(Role::Push).await?;
         let (pull, to_pull) = private_socket::<PullSocket>(Role::Pull).await?;
+        let mut from_push = BufReader::with_capacity(gate::MAX_FRAME_BYTES, from_push);
         let (trust, trusted) = oneshot::channel();
         let mut pumps = JoinSet::new();
         pumps.spawn(gate::admit_frames(incoming, to_pull, async { trusted.await.is_ok() }));
         pumps.spawn(async move {
             let (mut reader, mut writer) = outgoing.split();
             tokio::select! {
-                copied = tokio::io::copy(&mut from_push, &mut writer) => copied.map(drop),
+                copied = tokio::io::copy_buf(&mut from_push, &mut writer) => copied.map(drop),
                 // A PULL never speaks, so this is the connection's end.
                 spoke = reader.read_u8() => spoke.map(drop),
             }
