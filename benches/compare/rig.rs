@@ -242,13 +242,11 @@ pub fn memory(pid: u32) -> String {
 
 /// The share of one core that a process uses over the next `span`.
 pub fn processor_use(pid: u32, span: Duration) -> String {
+    // The process's CPU clock, which unlike /proc counts ended threads to the nanosecond.
+    let script = format!("import time; print(time.clock_gettime_ns({}))", (!(pid as i32) << 3) | 2);
     let used = || {
-        let threads = std::fs::read_dir(format!("/proc/{pid}/task"))
-            .unwrap()
-            .map(|thread| thread.unwrap().path().join("schedstat"));
-        let nanos = threads
-            .filter_map(|path| std::fs::read_to_string(path).ok()?.split(' ').next()?.parse::<u64>().ok());
-        Duration::from_nanos(nanos.sum())
+        let printed = Command::new(peer("python")).args(["-c", &script]).output().unwrap().stdout;
+        Duration::from_nanos(String::from_utf8(printed).unwrap().trim().parse().unwrap())
     };
     let before = used();
     std::thread::sleep(span);

@@ -36,9 +36,9 @@ const SHARED: &[(&str, &str)] = &[
     ("board show t", ""),
     ("team snapshot t -t s{n}", ""),
     ("team snapshots t", ""),
-    ("team add-member t m{n}", ""),
 ];
-const OURS_ALONE: [&str; 8] = [
+const OURS_ALONE: [&str; 9] = [
+    "config health",
     "task graph t",
     "agent list t",
     "team hosts t",

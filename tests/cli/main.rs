@@ -10,5 +10,6 @@ mod hosts;
 mod mail;
 mod manual;
 mod sandbox;
+mod storage;
 mod tasks;
 mod worktrees;
