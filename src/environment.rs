@@ -85,7 +85,7 @@ impl Environment {
     }
 
     /// Where `program` is, by its path or on `PATH`.
-    pub fn find_program(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
+    pub(crate) fn find_program(&self, program: impl AsRef<OsStr>) -> Option<PathBuf> {
         which::which_in(program, self.variables.get(OsStr::new("PATH")), &self.cwd).ok()
     }
 }

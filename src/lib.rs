@@ -19,8 +19,9 @@
 //!
 //! | Layer | Modules |
 //! |---|---|
-//! | State and its rules | [`settings`], [`team`], [`message`], [`mailbox`], [`task`], [`agent`] |
-//! | Built from those | [`conversation`], [`next`], [`cleanup`], [`remote`] |
+//! | State and its rules | [`settings`], [`team`], [`message`], [`mailbox`], [`task`], [`cost`], [`session`], [`profile`], [`hook`] |
+//! | Agents and their work | [`spawn`], [`agent`], [`workspace`], [`launch`], [`skill`] |
+//! | Built from those | [`next`], [`conversation`], [`board`], [`doctor`], [`snapshot`], [`cleanup`], [`remote`] |
 //! | Below them all | [`transport`], which moves bytes |
 //!
 //! Whatever must run on a team's home host is an [`Operation`], and [`Team::run`] takes it there.

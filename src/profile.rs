@@ -103,7 +103,7 @@ fn program_name(command: &[String]) -> String {
 impl Clawteam {
     /// Applies the profile `name` to `command`, which replaces the profile's own unless it is empty.
     /// With neither, the setting `default_profile` applies.
-    pub fn profile_launch(&self, name: Option<&str>, command: &[String]) -> Result<Launch> {
+    pub(crate) fn profile_launch(&self, name: Option<&str>, command: &[String]) -> Result<Launch> {
         let default = || self.settings().read("default_profile", |name| self.settings().profile(name));
         let profile = match name {
             Some(name) => Some(self.settings().profile(name)?),

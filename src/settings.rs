@@ -198,7 +198,7 @@ impl Settings {
     }
 
     /// Whether the file asks to skip permissions, with no sign that the user chose that.
-    pub fn has_unchosen_bypass(&self) -> bool {
+    pub(crate) fn has_unchosen_bypass(&self) -> bool {
         let is_on = |key| lookup(&self.file, key).and_then(|value| parse_flag(&as_text(value))) == Some(true);
         is_on(BYPASS) && !is_on(BYPASS_CHOSEN)
     }

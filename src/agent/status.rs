@@ -168,7 +168,7 @@ impl Team {
     }
 
     /// Has `watch` woken when an agent on this host starts, ends or changes what it is doing.
-    pub fn watch_agents(&self, watch: &mut Watch) -> Result<()> {
+    pub(crate) fn watch_agents(&self, watch: &mut Watch) -> Result<()> {
         durable::create_dir(&self.activity_dir())?;
         watch.folder(self.dir());
         watch.folder(&self.activity_dir());

@@ -119,7 +119,7 @@ impl Operation for ReviewTasks {
 
 impl TaskList {
     /// The task that `agent` is working on.
-    pub fn held_by(&self, agent: &str) -> Option<&Task> {
+    pub(crate) fn held_by(&self, agent: &str) -> Option<&Task> {
         self.tasks.iter().find(|task| task.is_held_by(agent))
     }
 }
