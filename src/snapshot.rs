@@ -82,7 +82,7 @@ fn parse_message(path: &Path, bytes: &[u8]) -> Result<Message> {
 impl Team {
     /// Takes a snapshot while agents go on working. Only the team's home has all that it needs.
     pub fn snapshot(&self, tag: &str) -> Result<Snapshot> {
-        self.require_home_for_snapshots()?;
+        self.require_home("takes and restores snapshots")?;
         let _board = self.freeze_board()?;
         self.write_snapshot(tag)
     }
@@ -91,18 +91,6 @@ impl Team {
     /// and so does what is needed to recognise a message that another host sends again.
     pub fn prune(&self, age: Duration) -> Result<usize> {
         Ok(self.files().history().prune(age)?)
-    }
-
-    fn require_home_for_snapshots(&self) -> Result<()> {
-        match self.fabric()?.filter(|fabric| !fabric.is_home()) {
-            None => Ok(()),
-            Some(fabric) => Err(Error::refused(format!(
-                "the board of '{}' is on host '{}'",
-                self.name(),
-                fabric.home()?.name
-            ))
-            .hint("run this on that host")),
-        }
     }
 
     fn freeze_board(&self) -> Result<Lock> {

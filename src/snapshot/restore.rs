@@ -42,7 +42,7 @@ impl Clawteam {
     /// it is cut short, running it again finishes it.
     pub fn restore(&self, team: &Name, id: &str, dry_run: bool) -> Result<Restored> {
         let team = self.team_with_snapshots(team)?;
-        team.require_home_for_snapshots()?;
+        team.require_home("takes and restores snapshots")?;
         let path = team.find_snapshot(id)?;
         let mut archive: Archive = read_snapshot(&path)?;
         let Some(config) =

@@ -100,7 +100,7 @@ fn a_restore_neither_brings_back_a_revoked_host_nor_shuts_out_a_new_one() {
     let revoked = Host::p2p().joining(&home, "bea");
     let task = home.task("held");
     revoked.run_as("bea", "task claim t").ok();
-    assert_says(&revoked.run("team snapshot t").refused(), "on that host");
+    assert_says(&revoked.run("team snapshot t").refused(), "run this on host");
     let id = snapshot(&home);
     let hosts = || read_json(home.data("teams/t/hosts.json"))["hosts"]["all"].clone();
     home.run("team revoke t").arg(hosts()[1]["name"].as_str().unwrap()).ok();
