@@ -111,11 +111,8 @@ impl Operation for TeamAgents {
     type Output = Survey;
 
     fn apply(self, team: &Team) -> Result<Survey> {
-        let (fabric, links) = (team.fabric()?, team.hosts()?);
-        let others = fabric.iter().flat_map(|fabric| fabric.peers()).filter(|host| {
-            Some(host.key) != team.origin()
-                && links.iter().any(|link| link.id == host.key.id() && link.online)
-        });
+        let online = team.online_peers()?;
+        let others = online.iter().filter(|host| Some(host.key) != team.origin());
         let sightings = thread::scope(|scope| {
             let ask = |host| (host, scope.spawn(move || team.call(host, HostAgents, Duration::ZERO)));
             let asked: Vec<_> = others.map(ask).collect();

@@ -122,12 +122,12 @@ fn ask_every_host<O>(team: &Team, question: O) -> Result<Vec<Result<O::Output>>>
 where
     O: Operation<Output: Send> + Copy + Send,
 {
-    let (fabric, links) = (team.fabric()?, team.hosts()?);
-    let peers = fabric.iter().flat_map(|fabric| fabric.peers());
-    let online = peers.filter(|host| links.iter().any(|link| link.id == host.key.id() && link.online));
+    let online = team.online_peers()?;
     Ok(thread::scope(|scope| {
-        let asked: Vec<_> =
-            online.map(|host| scope.spawn(move || team.call(host, question, Duration::ZERO))).collect();
+        let asked: Vec<_> = online
+            .iter()
+            .map(|host| scope.spawn(move || team.call(host, question, Duration::ZERO)))
+            .collect();
         let own = question.apply(team);
         // One that has just gone shows as away.
         let theirs = asked.into_iter().map(finished).filter(|answer| !answer.as_ref().is_err_and(is_away));

@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use clawteam_transport::p2p::{HostId, HostKey, Obstacle};
 use serde::{Deserialize, Serialize};
 
-use crate::team::{Fabric, Hosts, Roster, TeamConfig};
+use crate::team::{Fabric, Host, Hosts, Roster, TeamConfig};
 use crate::{Error, Name, Result, Team};
 
 /// One host, as this one sees it.
@@ -92,6 +92,13 @@ impl Team {
             });
         }
         Ok(hosts)
+    }
+
+    /// The other hosts whose heartbeats are arriving.
+    pub(crate) fn online_peers(&self) -> Result<Vec<Host>> {
+        let (fabric, links) = (self.fabric()?, self.hosts()?);
+        let is_online = |host: &&Host| links.iter().any(|link| link.id == host.key.id() && link.online);
+        Ok(fabric.iter().flat_map(Fabric::peers).filter(is_online).cloned().collect())
     }
 
     /// Whether the node has work here: another host, one that may yet dial in, or mail to return.
