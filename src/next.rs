@@ -74,7 +74,7 @@ impl Team {
         let (mut patience, mut board_unavailable, mut waiting, mut quarantined) =
             (FIRST_PATIENCE, None, None, 0);
         let found = watch.until(|| {
-            let mut delivery = inbox.claim_where(1, |message| message.kind == Kind::ShutdownRequest)?;
+            let mut delivery = inbox.claim_rare(Kind::ShutdownRequest)?;
             if delivery.messages.is_empty() {
                 delivery = inbox.claim(MAIL_AT_ONCE)?;
                 quarantined += delivery.quarantined;

@@ -6,7 +6,7 @@ use rustix::process::{Resource, getrlimit};
 
 use super::Listing;
 use crate::hook::Event;
-use crate::message::Message;
+use crate::message::{Kind, Message};
 use crate::{Error, ErrorKind, Name, Result, Team, text};
 
 /// A delivery ends with the message that takes it past this.
@@ -127,6 +127,15 @@ impl Inbox {
         Delivery::take(self, &mut self.claims(&wanted)?, limit)
     }
 
+    /// Claims the oldest message of a rare `kind`, without reading a long inbox anew each time.
+    pub(crate) fn claim_rare(&self, kind: Kind) -> Result<Delivery> {
+        let is_of_kind = |body: &[u8]| Message::parse(body).is_ok_and(|message| message.kind == kind);
+        match self.transport.may_hold(&self.name, kind.as_str(), &is_of_kind)? {
+            true => Delivery::take(self, &mut self.claims(&is_of_kind)?, 1),
+            false => Ok(Delivery::default()),
+        }
+    }
+
     /// Sleeps until there is mail, and claims it. The delivery is empty if `watch` ends first.
     pub fn wait(&self, limit: usize, watch: &mut Watch) -> Result<Delivery> {
         self.watch(watch)?;
@@ -198,5 +207,10 @@ impl Inbox {
     /// How many messages are unread.
     pub fn count(&self) -> Result<usize> {
         Ok(self.transport.count(&self.name)?)
+    }
+
+    /// The same, but at most `most`, and so quick however many there are.
+    pub fn count_up_to(&self, most: usize) -> Result<usize> {
+        Ok(self.transport.count_up_to(&self.name, most)?)
     }
 }

@@ -144,6 +144,9 @@ fn plain_output_says_when_more_is_waiting() {
     host.run("inbox send t ann --each-line").stdin("1\n2\n3\n").ok();
     assert_says(&host.run_as("ann", "inbox receive t --limit 1").ok(), "2 more waiting");
     assert!(!host.run_as("ann", "inbox receive t").ok().contains("more waiting"));
+    host.run("inbox send t ann --each-line").stdin("many\n".repeat(502)).ok();
+    assert_says(&host.run_as("ann", "inbox receive t --limit 1").ok(), "--- over 500 more waiting");
+    assert_says(&host.run_as("ann", "inbox receive t --limit 1").ok(), "--- 500 more waiting");
 }
 
 #[test]

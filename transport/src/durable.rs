@@ -18,8 +18,8 @@ pub(crate) const TEMPORARY: &str = ".tmp-";
 /// Writers sweep only these, since they also write in folders that are the user's.
 const OWN_TEMPORARY: &str = ".tmp-clawteam-";
 const ABANDONED_AFTER: Duration = Duration::from_secs(600);
-/// Files open at once while staging; macOS allows a process 256 by default.
-const STAGED_AT_ONCE: usize = 128;
+/// Files that each thread has open at once while staging; macOS allows a process 256 by default.
+const STAGED_AT_ONCE: usize = 16;
 /// The disk merges the flushes of concurrent syncs, which halves the cost of a batch.
 const SYNC_THREADS: usize = 8;
 const SYNCS_WORTH_A_THREAD: usize = 4;
@@ -61,11 +61,15 @@ pub fn read(path: &Path) -> Result<Option<Vec<u8>>> {
 
 /// The names in a folder, in no order. A missing folder has none.
 pub fn list(dir: &Path) -> Result<Vec<String>> {
-    let mut names = Vec::new();
-    for entry in if_present(fs::read_dir(dir)).at("list", dir)?.into_iter().flatten() {
-        names.extend(entry.at("list", dir)?.file_name().into_string());
-    }
-    Ok(names)
+    names(dir)?.collect()
+}
+
+/// The same, read as the iterator reaches them.
+pub(crate) fn names(dir: &Path) -> Result<impl Iterator<Item = Result<String>>> {
+    let entries = if_present(fs::read_dir(dir)).at("list", dir)?.into_iter().flatten();
+    Ok(entries.filter_map(move |entry| {
+        entry.map(|entry| entry.file_name().into_string().ok()).at("list", dir).transpose()
+    }))
 }
 
 /// Gives `path` the content `bytes`, atomically.
@@ -171,28 +175,28 @@ pub fn age(path: &Path) -> Result<Option<Duration>> {
 
 /// Writes each body to a synced temporary file in its folder.
 pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<Vec<TempPath>> {
-    let (mut files, mut seen) = (files.into_iter().peekable(), HashSet::new());
-    let mut staged = Vec::new();
-    while files.peek().is_some() {
-        let written: Vec<_> =
-            files
-                .by_ref()
-                .take(STAGED_AT_ONCE)
-                .map(|(dir, body)| {
-                    if seen.insert(dir) {
-                        write_first_temporary(dir, body)
-                    } else {
-                        write_temporary(dir, body)
-                    }
-                })
-                .collect::<Result<_>>()?;
-        in_parallel(&written, |file| file.as_file().sync_all().at("write in", parent(file.path())))?;
-        staged.extend(written.into_iter().map(NamedTempFile::into_temp_path));
-    }
-    Ok(staged)
+    let mut seen = HashSet::new();
+    let files: Vec<_> = files.into_iter().map(|(dir, body)| (dir, body, seen.insert(dir))).collect();
+    let write = |&(dir, body, is_first): &(&Path, &[u8], bool)| match is_first {
+        true => write_first_temporary(dir, body),
+        false => write_temporary(dir, body),
+    };
+    in_shares(&files, |share| {
+        let mut staged = Vec::new();
+        // Neighbours share blocks of their folder and of the inode table, which one sync writes for all.
+        for neighbours in share.chunks(STAGED_AT_ONCE) {
+            let written = neighbours.iter().map(write).collect::<Result<Vec<_>>>()?;
+            written.iter().skip(1).for_each(|file| start_writing(file.as_file()));
+            for file in written {
+                file.as_file().sync_all().at("write in", parent(file.path()))?;
+                staged.push(file.into_temp_path());
+            }
+        }
+        Ok(staged)
+    })
 }
 
-fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
+pub(crate) fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
     let create =
         || tempfile::Builder::new().prefix(OWN_TEMPORARY).make_in(dir, create_new).at("write in", dir);
     let mut file = creating_dir(dir, create)?;
@@ -200,19 +204,32 @@ fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
     Ok(file)
 }
 
+/// Has the disk take a file's data while others are being synced. On Linux, this advice does that.
+fn start_writing(_file: &File) {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::fs::fadvise(_file, 0, None, rustix::fs::Advice::DontNeed);
+}
+
 pub(crate) fn create_new(path: &Path) -> io::Result<File> {
     OpenOptions::new().write(true).create_new(true).mode(0o600).open(path)
 }
 
-/// Runs a sync for each item, on several threads when there are enough of them.
-pub(crate) fn in_parallel<T: Sync>(items: &[T], sync: impl Fn(&T) -> Result<()> + Sync) -> Result<()> {
-    let share = items.len().div_ceil(SYNC_THREADS).max(SYNCS_WORTH_A_THREAD);
-    let mut shares = items.chunks(share);
+/// Syncs folders side by side.
+pub(crate) fn sync_dirs(dirs: &[&Path]) -> Result<()> {
+    in_shares(dirs, |share| share.iter().map(|dir| sync_dir(dir)).collect()).map(drop::<Vec<()>>)
+}
+
+/// Shares out work that syncs among several threads, if there is enough of it. Keeps its order.
+fn in_shares<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Result<Vec<R>> + Sync) -> Result<Vec<R>> {
+    let mut shares = items.chunks(items.len().div_ceil(SYNC_THREADS).max(SYNCS_WORTH_A_THREAD));
     let own = shares.next().unwrap_or_default();
     thread::scope(|scope| {
-        let others: Vec<_> = shares.map(|share| scope.spawn(|| share.iter().try_for_each(&sync))).collect();
-        own.iter().try_for_each(&sync)?;
-        others.into_iter().try_for_each(|other| other.join().expect("a sync does not panic"))
+        let others: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
+        let mut results = work(own)?;
+        for other in others {
+            results.extend(other.join().expect("a sync does not panic")?);
+        }
+        Ok(results)
     })
 }
 
@@ -229,9 +246,7 @@ pub struct Lock(File);
 impl Lock {
     /// Waits until nobody else holds `path`, creating it if need be.
     pub fn exclusive(path: &Path) -> Result<Self> {
-        let file = open_lock(path)?;
-        fs2::FileExt::lock_exclusive(&file).at("lock", path)?;
-        Ok(Self(file))
+        Self::wait_for_file(open_lock(path)?, path)
     }
 
     /// Takes `path` if nobody holds it.
@@ -250,6 +265,11 @@ impl Lock {
     pub fn is_held(path: &Path) -> Result<bool> {
         let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(false) };
         Ok(!acquired(fs2::FileExt::try_lock_shared(&file), path)?)
+    }
+
+    pub(crate) fn wait_for_file(file: File, path: &Path) -> Result<Self> {
+        fs2::FileExt::lock_exclusive(&file).at("lock", path)?;
+        Ok(Self(file))
     }
 
     pub(crate) fn try_file(file: File, path: &Path) -> Result<Option<Self>> {

@@ -1,9 +1,11 @@
 //! Mail as files: `inboxes/<name>/` for what is unread, `events/` for all that was ever sent,
 //! and `dead_letters/<name>/` for what could not be read or delivered.
 
+mod backlog;
 mod dead_letters;
 mod history;
 mod hold;
+mod note;
 mod queue;
 
 use std::collections::BTreeMap;
@@ -95,7 +97,7 @@ impl FileTransport {
             }
         }
         changed.extend(postings.iter().any(|posting| posting.in_history).then(|| history.dir()));
-        durable::in_parallel(&changed, |dir| durable::sync_dir(dir))
+        durable::sync_dirs(&changed)
     }
 }
 
@@ -106,10 +108,12 @@ impl Transport for FileTransport {
 
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>> {
         let (inbox, recipient) = (self.inbox(recipient)?, recipient.to_owned());
-        let entries = inbox.entries_to_take()?.into_iter();
-        Ok(Box::new(
-            entries.filter_map(move |entry| hold::claim(self, &recipient, entry, wanted).transpose()),
-        ))
+        let claim = move |entry| hold::claim(self, &recipient, entry, wanted);
+        Ok(Box::new(backlog::entries(inbox)?.filter_map(move |entry| entry.and_then(&claim).transpose())))
+    }
+
+    fn may_hold(&self, recipient: &str, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
+        backlog::holds(&self.inbox(recipient)?, checked_name(kind)?, is_of_kind)
     }
 
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
@@ -120,6 +124,10 @@ impl Transport for FileTransport {
 
     fn count(&self, recipient: &str) -> Result<usize> {
         self.inbox(recipient)?.len()
+    }
+
+    fn count_up_to(&self, recipient: &str, most: usize) -> Result<usize> {
+        self.inbox(recipient)?.len_up_to(most)
     }
 
     fn recipients(&self) -> Result<Vec<String>> {

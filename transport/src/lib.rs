@@ -74,11 +74,22 @@ pub trait Transport: Send + Sync {
     /// claimed only when the iterator reaches it.
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>>;
 
+    /// False if no letter is of a rare `kind`, so that a claim for one would be in vain. A transport
+    /// may remember, under that name, which letters it has ruled out.
+    fn may_hold(&self, _recipient: &str, _kind: &str, _is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
+        Ok(true)
+    }
+
     /// The oldest `limit` letters, claimed or not, left where they are.
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>>;
 
     /// How many letters have yet to be acked.
     fn count(&self, recipient: &str) -> Result<usize>;
+
+    /// The same, but it may stop counting at `most`.
+    fn count_up_to(&self, recipient: &str, most: usize) -> Result<usize> {
+        Ok(self.count(recipient)?.min(most))
+    }
 
     /// The inboxes that can be read here, by name.
     fn recipients(&self) -> Result<Vec<String>>;
@@ -89,7 +100,7 @@ pub trait Transport: Send + Sync {
     /// Sleeps until the inbox holds a letter. False if `watch` ends first.
     fn wait(&self, recipient: &str, watch: &mut Watch) -> Result<bool> {
         self.watch(recipient, watch)?;
-        let arrived = watch.until(|| Ok::<_, Error>((self.count(recipient)? > 0).then_some(())))?;
+        let arrived = watch.until(|| Ok::<_, Error>((self.count_up_to(recipient, 1)? > 0).then_some(())))?;
         Ok(arrived.is_some())
     }
 }

@@ -142,12 +142,20 @@ impl Transport for P2pTransport {
         self.files.claim(recipient, wanted)
     }
 
+    fn may_hold(&self, recipient: &str, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
+        self.files.may_hold(recipient, kind, is_of_kind)
+    }
+
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
         self.files.peek(recipient, limit)
     }
 
     fn count(&self, recipient: &str) -> Result<usize> {
         self.files.count(recipient)
+    }
+
+    fn count_up_to(&self, recipient: &str, most: usize) -> Result<usize> {
+        self.files.count_up_to(recipient, most)
     }
 
     fn recipients(&self) -> Result<Vec<String>> {

@@ -235,6 +235,35 @@ contract! {
         assert_eq!(pair.drain(), [b"0", b"2"]);
     }
 
+    fn small_claims_drain_a_long_inbox_in_order_while_it_grows(pair) {
+        let bodies = numbered(900);
+        pair.fill(&bodies[..600]);
+        let (held, mut read) = (pair.claim(1), Vec::new());
+        for round in 0..100 {
+            drop(pair.claim(2));
+            let claims = pair.claim(7);
+            read.extend(claims.iter().map(|claim| claim.body().to_vec()));
+            Claim::ack_all(claims).unwrap();
+            pair.fill(&bodies[600 + 3 * round..][..3]);
+        }
+        assert_eq!(read, bodies[1..701]);
+        drop(held);
+        assert_eq!(pair.drain(), [&bodies[..1], &bodies[701..]].concat());
+    }
+
+    fn a_rare_letter_is_found_though_earlier_looks_ruled_it_out(pair) {
+        let may_hold = || pair.reader.may_hold("ann", "rare", &|body| body == b"rare").unwrap();
+        for length in [3, 600] {
+            pair.fill(&numbered(length));
+            assert!(!may_hold() && !may_hold());
+            pair.fill(&[b"rare".to_vec(), b"common".to_vec()]);
+            assert!(may_hold() && may_hold());
+            assert_eq!(pair.reader.count_up_to("ann", 100).unwrap(), (length + 2).min(100));
+            pair.drain();
+            assert!(!may_hold());
+        }
+    }
+
     fn racing_readers_get_each_letter_once(pair) {
         let mut bodies = numbered(300);
         pair.fill(&bodies);

@@ -9,6 +9,9 @@ use serde_json::json;
 use crate::cli::App;
 use crate::cli::mail_view::MailView;
 
+/// Counting all that is left after each call would make draining an inbox quadratic.
+const MOST_COUNTED: usize = 500;
+
 #[derive(Args)]
 #[command(after_help = "Example:\n  clawteam inbox receive api --agent ann --wait --timeout 60")]
 pub struct Receive {
@@ -38,15 +41,16 @@ impl Receive {
             false => inbox.claim(self.limit as usize)?,
         };
         view.note_quarantined(app, &delivery);
-        let more = if app.out.json { 0 } else { inbox.count()?.saturating_sub(delivery.messages.len()) };
-        app.out.show(&delivery.messages, |messages| match more {
-            0 => view.all(messages),
-            _ => format!(
-                "{}--- {more} more waiting: clawteam inbox receive {} --agent {}",
-                view.all(messages),
-                team.name(),
-                inbox.agent()
-            ),
+        let taken = delivery.messages.len();
+        let unread = if app.out.json { 0 } else { inbox.count_up_to(taken + MOST_COUNTED + 1)? };
+        app.out.show(&delivery.messages, |messages| {
+            let more = match unread.saturating_sub(taken) {
+                0 => return view.all(messages),
+                more @ ..=MOST_COUNTED => more.to_string(),
+                _ => format!("over {MOST_COUNTED}"),
+            };
+            let again = format!("clawteam inbox receive {} --agent {}", team.name(), inbox.agent());
+            format!("{}--- {more} more waiting: {again}", view.all(messages))
         })?;
         delivery.ack()
     }

@@ -6,16 +6,13 @@
 use std::fmt;
 use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::FileExt;
+
 use std::path::{Path, PathBuf};
 
+use super::note;
 use crate::durable::{self, Lock};
 use crate::error::{At, if_present};
 use crate::{MAX_LETTER_BYTES, Result, clock, random_hex};
-
-/// `.order` is not synced, so it is believed only while the wall clock keeps its distance from
-/// the boot clock, which a reboot changes.
-const CLOCK_JITTER_MICROS: u64 = 10_000;
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Queue {
@@ -54,7 +51,7 @@ impl fmt::Display for Tag {
 }
 
 impl Entry {
-    fn from_file_name(mut name: String) -> Option<Self> {
+    pub fn from_file_name(mut name: String) -> Option<Self> {
         let stem = name.strip_suffix(".json").or_else(|| name.strip_suffix(".consumed"))?;
         name.truncate(stem.len());
         name.starts_with("msg-").then_some(Self(name))
@@ -69,7 +66,7 @@ impl Entry {
         format!("{}.json", self.0)
     }
 
-    fn millis(&self) -> Option<u64> {
+    pub fn millis(&self) -> Option<u64> {
         self.0.split('-').nth(1).filter(|digits| digits.len() == 13)?.parse().ok()
     }
 }
@@ -90,18 +87,18 @@ impl Queue {
     }
 
     pub fn len(&self) -> Result<usize> {
-        Ok(durable::list(&self.dir)?.into_iter().filter_map(Entry::from_file_name).count())
+        self.len_up_to(usize::MAX)
     }
 
-    /// Stops at the first letter, so it is cheap however many there are.
+    /// Stops at `most` letters, so it is cheap however many there are.
+    pub fn len_up_to(&self, most: usize) -> Result<usize> {
+        let mut entries =
+            durable::names(&self.dir)?.filter_map(|name| name.map(Entry::from_file_name).transpose());
+        entries.by_ref().take(most).try_fold(0, |count, entry| entry.map(|_| count + 1))
+    }
+
     pub fn is_empty(&self) -> Result<bool> {
-        for entry in if_present(fs::read_dir(&self.dir)).at("list", &self.dir)?.into_iter().flatten() {
-            let name = entry.at("list", &self.dir)?.file_name().into_string();
-            if name.ok().and_then(Entry::from_file_name).is_some() {
-                return Ok(false);
-            }
-        }
-        Ok(true)
+        Ok(self.len_up_to(1)? == 0)
     }
 
     /// The letters, oldest first, for a caller that only looks.
@@ -132,7 +129,8 @@ impl Queue {
     pub fn open(&self, entry: &Entry) -> Result<Option<(File, Vec<u8>)>> {
         for path in self.paths(entry) {
             if let Some(file) = if_present(File::open(&path)).at("read", &path)? {
-                let mut body = Vec::with_capacity(1024);
+                let length = file.metadata().at("read", &path)?.len();
+                let mut body = Vec::with_capacity(length.min(MAX_LETTER_BYTES as u64) as usize);
                 (&file).take(MAX_LETTER_BYTES as u64).read_to_end(&mut body).at("read", &path)?;
                 return Ok(Some((file, body)));
             }
@@ -144,19 +142,23 @@ impl Queue {
     pub fn lock_tail(&self, count: usize) -> Result<Tail<'_>> {
         let path = self.order_path();
         let lock = Lock::exclusive(&path)?;
-        let now = clock::since_epoch().as_micros() as u64;
-        let booted = now.wrapping_sub(clock::uptime().as_micros() as u64);
-        let mut record = [[0; 8]; 2];
-        lock.file().read_at(record.as_flattened_mut(), 0).at("read", &path)?;
-        let [mut last, booted_then] = record.map(u64::from_le_bytes);
-        if booted.abs_diff(booted_then) > CLOCK_JITTER_MICROS {
-            let entries = in_order(durable::list(&self.dir)?);
-            last = entries.iter().filter_map(Entry::millis).max().map_or(0, |millis| millis * 1000 + 999);
-        }
-        let stamp = now.max(last.saturating_add(1));
-        let record = [stamp.saturating_add(count as u64), booted].map(u64::to_le_bytes);
-        lock.file().write_all_at(record.as_flattened(), 0).at("write", &path)?;
+        let last = match note::read(lock.file()).at("read", &path)? {
+            Some([last]) => last,
+            None => {
+                let entries = in_order(durable::list(&self.dir)?);
+                entries.iter().filter_map(Entry::millis).max().map_or(0, |millis| millis * 1000 + 999)
+            }
+        };
+        let stamp = (clock::since_epoch().as_micros() as u64).max(last.saturating_add(1));
+        note::write(lock.file(), [stamp.saturating_add(count as u64)]).at("write", &path)?;
         Ok(Tail { queue: self, stamp, _lock: lock })
+    }
+
+    /// A stamp that every letter yet to come will be later than, if one is known.
+    pub fn last_stamp(&self) -> Result<Option<u64>> {
+        let path = self.order_path();
+        let Some(lock) = Lock::shared(&path)? else { return Ok(None) };
+        Ok(note::read(lock.file()).at("read", &path)?.map(|[last]| last))
     }
 
     fn order_path(&self) -> PathBuf {
