@@ -21,9 +21,11 @@ mod graph;
 mod holding;
 mod hooks;
 mod import;
+mod index;
 #[cfg(test)]
 mod model;
 mod query;
+mod scan;
 mod store;
 mod wait;
 

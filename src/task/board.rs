@@ -187,10 +187,8 @@ impl<'a> Board<'a> {
     /// Reads and settles every task, for [`Board::tasks`] and [`Board::damaged`].
     pub fn load_all(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.is_whole, true) {
-            let mut ids = self.store.ids()?;
-            ids.retain(|id| !self.seen.contains_key(id));
-            let tasks = self.store.read_all(&ids)?;
-            self.seen.extend(ids.into_iter().zip(tasks));
+            let earlier = std::mem::replace(&mut self.seen, self.store.read_all()?.collect());
+            self.seen.extend(earlier);
         }
         self.ids_where(|task| !task.blocked_by.is_empty()).iter().try_for_each(|id| self.settle(id))
     }

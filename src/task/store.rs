@@ -3,20 +3,16 @@
 //! A change to several tasks is first written whole to `.journal`, which commits it. Whoever next
 //! takes the lock after a crash finishes it.
 
-use std::fs::File;
 use std::path::PathBuf;
-use std::thread;
 
 use clawteam_transport::durable;
-use rustix::fs::{Mode, OFlags};
+
 use serde::{Deserialize, Serialize};
 
 use super::Task;
 use crate::{Error, Result, Team, json};
 
 const MAX_ID_BYTES: usize = 200;
-const FILES_WORTH_A_THREAD: usize = 200;
-const MAX_READ_THREADS: usize = 4;
 
 /// A task, none, or why it cannot be read. Boxed, since thousands are moved about.
 pub(super) type Stored = Result<Option<Box<Task>>>;
@@ -64,7 +60,7 @@ impl Store {
         durable::read(&self.path(id))?.map(|bytes| self.parse(id, &bytes)).transpose()
     }
 
-    fn parse(&self, id: &str, bytes: &[u8]) -> Result<Box<Task>> {
+    pub fn parse(&self, id: &str, bytes: &[u8]) -> Result<Box<Task>> {
         let task =
             json::from_bytes::<Box<Task>>(bytes).map_err(|cause| Error::damaged(&self.path(id), cause))?;
         if task.id == id {
@@ -72,39 +68,6 @@ impl Store {
         } else {
             Err(Error::damaged(&self.path(id), format!("it holds task '{}'", task.id)))
         }
-    }
-
-    /// Reads many tasks. This is most of the cost of a claim, so it spares each file a walk down
-    /// the path and two system calls, and uses several cores.
-    pub fn read_all(&self, ids: &[String]) -> Result<Vec<Stored>> {
-        if ids.is_empty() {
-            return Ok(Vec::new());
-        }
-        let dir = File::open(&self.dir)
-            .map_err(|cause| Error::io(format!("read {}", self.dir.display()), cause))?;
-        let read_share = |ids: &[String]| -> Vec<_> {
-            let mut buffer = [0; 8192];
-            let read = |id: &String| {
-                let file =
-                    rustix::fs::openat(&dir, file_name(id), OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
-                let length = file.and_then(|file| rustix::io::read(file, &mut buffer)).unwrap_or_default();
-                // Whatever one read does not give whole, such as a long task, is read the plain way.
-                self.parse(id, &buffer[..length]).map(Some).or_else(|_| self.read(id))
-            };
-            ids.iter().map(read).collect()
-        };
-        let threads = match ids.len() / FILES_WORTH_A_THREAD {
-            0 | 1 => 1,
-            worth => worth.min(MAX_READ_THREADS).min(thread::available_parallelism().map_or(1, usize::from)),
-        };
-        let mut shares = ids.chunks(ids.len().div_ceil(threads));
-        let own = shares.next().unwrap_or_default();
-        Ok(thread::scope(|scope| {
-            let others: Vec<_> = shares.map(|share| scope.spawn(|| read_share(share))).collect();
-            let mut tasks = read_share(own);
-            others.into_iter().for_each(|other| tasks.extend(other.join().expect("reading does not panic")));
-            tasks
-        }))
     }
 
     /// Makes all the changes or, after a crash or an error, none.
@@ -141,6 +104,6 @@ impl Store {
     }
 }
 
-fn file_name(id: &str) -> String {
-    format!("task-{id}.json")
+pub(super) fn file_name(id: &str) -> String {
+    ["task-", id, ".json"].concat()
 }

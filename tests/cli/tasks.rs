@@ -1,6 +1,8 @@
 //! The board on one host.
 
 mod conversations;
+#[cfg(target_os = "linux")]
+mod index;
 mod python;
 
 use std::fs;
@@ -244,6 +246,18 @@ fn next_gives_a_shutdown_then_mail_then_a_task_then_a_timeout() {
     );
     host.set("ann", &task, "completed").ok();
     assert_eq!(next().json(), json!({ "kind": "timeout" }));
+}
+
+#[test]
+fn a_shutdown_request_passes_a_long_inbox_that_next_has_begun_on() {
+    let host = team();
+    let lines: String = (0..400).map(|number| format!("{number}\n")).collect();
+    host.run("inbox send t ann --each-line").stdin(lines).ok();
+    let next = || host.run_as("ann", "next t --timeout 0").json();
+    assert_eq!(next()["messages"][0]["content"], "0");
+    host.run("lifecycle request-shutdown t leader ann").ok();
+    assert_eq!(next()["kind"], "shutdown");
+    assert_eq!(next()["messages"][0]["content"], "10");
 }
 
 #[test]
