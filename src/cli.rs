@@ -28,7 +28,7 @@ use std::mem::ManuallyDrop;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{ArgAction, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{ArgAction, Args, CommandFactory, FromArgMatches, Parser, Subcommand};
 use clawteam::settings::TransportKind;
 use clawteam::{Clawteam, Environment, Error, Name, Result, Team};
 use output::Output;
@@ -38,6 +38,17 @@ use output::Output;
 #[command(name = "clawteam", version, disable_version_flag = true)]
 #[command(after_help = "Example:\n  clawteam team spawn-team api\n  clawteam inbox send api leader hello")]
 struct Cli {
+    #[command(flatten)]
+    global: Global,
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = ArgAction::Version)]
+    version: (),
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Args)]
+struct Global {
     /// Print JSON, and nothing else, on standard output
     #[arg(long, global = true, help_heading = "Global options")]
     json: bool,
@@ -47,11 +58,6 @@ struct Cli {
     /// How mail travels: file, or p2p for teams that span hosts
     #[arg(long, global = true, value_name = "KIND", help_heading = "Global options")]
     transport: Option<TransportKind>,
-    /// Print the version
-    #[arg(short = 'v', short_alias = 'V', long, action = ArgAction::Version)]
-    version: (),
-    #[command(subcommand)]
-    command: Command,
 }
 
 #[derive(Subcommand)]
@@ -88,7 +94,7 @@ enum Command {
 }
 
 // As `Args`, a group's subcommands are built only when it is chosen.
-#[derive(clap::Args)]
+#[derive(Args)]
 #[command(arg_required_else_help = true)]
 struct Group<C: Subcommand> {
     #[command(subcommand)]
@@ -138,29 +144,46 @@ impl Command {
     }
 }
 
+/// clap copies the global options into every command, which would be a tenth of a run's time. So the
+/// first try is with only the commands that are named, and the whole parser is for help and errors.
+fn parse() -> clap::error::Result<(Global, Command)> {
+    let arguments: Vec<_> = std::env::args_os().collect();
+    // Never dropped: freeing them would take a tenth of a command's instructions.
+    let mut whole = ManuallyDrop::new(Cli::command());
+    let named =
+        whole.get_subcommands().filter(|command| arguments.iter().any(|word| word == command.get_name()));
+    let mut narrow = ManuallyDrop::new(
+        Global::augment_args(clap::Command::new("clawteam"))
+            .subcommands(named.cloned())
+            .subcommand_required(true)
+            .disable_help_subcommand(true),
+    );
+    let mut matches = narrow
+        .try_get_matches_from_mut(&arguments)
+        .or_else(|_| whole.try_get_matches_from_mut(&arguments))?;
+    Ok((Global::from_arg_matches_mut(&mut matches)?, Command::from_arg_matches_mut(&mut matches)?))
+}
+
 pub fn main() -> ExitCode {
-    // Never dropped: freeing it would take a tenth of a command's instructions.
-    let mut parser = ManuallyDrop::new(Cli::command());
-    let parsed = parser.try_get_matches_from_mut(std::env::args_os());
-    let cli = match parsed.and_then(|mut matches| Cli::from_arg_matches_mut(&mut matches)) {
-        Ok(cli) => cli,
+    let (global, command) = match parse() {
+        Ok(parsed) => parsed,
         Err(error) => return usage(&error),
     };
     let mut environment = Environment::current();
     environment.program = std::env::current_exe().unwrap_or(environment.program);
     // As variables, the flags also reach the node and the agents that this command starts.
-    if let Some(dir) = cli.data_dir {
+    if let Some(dir) = global.data_dir {
         let absolute = environment.path(&dir).unwrap_or(dir);
         environment = environment.with("CLAWTEAM_DATA_DIR", absolute);
     }
-    if let Some(transport) = cli.transport {
+    if let Some(transport) = global.transport {
         environment = environment.with("CLAWTEAM_TRANSPORT", transport.as_str());
     }
-    let app = App { environment, out: Output::new(cli.json) };
-    if !matches!(cli.command, Command::Node(_)) {
+    let app = App { environment, out: Output::new(global.json) };
+    if !matches!(command, Command::Node(_)) {
         logging::to_stderr(&app.environment);
     }
-    match cli.command.run(&app) {
+    match command.run(&app) {
         Ok(()) => app.out.exit_code(),
         Err(error) => app.out.fail(&error),
     }
