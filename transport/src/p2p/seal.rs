@@ -7,7 +7,7 @@
 #[cfg(test)]
 mod tests;
 
-use std::io;
+use std::io::{self, Read};
 use std::net::SocketAddr;
 
 use serde::Serialize;
@@ -107,20 +107,22 @@ impl Session {
     }
 
     pub async fn send(&mut self, frame: Frame) -> io::Result<()> {
-        let whole = wire::encode(&frame);
-        drop(frame);
-        let mut pieces = whole.chunks(PIECE_BYTES).peekable();
-        while let Some(piece) = pieces.next() {
-            let plain = [piece, &[if pieces.peek().is_some() { MORE } else { LAST }]].concat();
+        let (head, body) = frame.into_bytes();
+        let (mut rest, mut left, mut plain) = (head.chain(&body[..]), head.len() + body.len(), Vec::new());
+        loop {
+            plain.resize(left.min(PIECE_BYTES), 0);
+            rest.read_exact(&mut plain)?;
+            left -= plain.len();
+            plain.push(if left > 0 { MORE } else { LAST });
             let mut sealed = vec![0; plain.len() + TAG_BYTES];
             self.state.write_message(&plain, &mut sealed).map_err(io::Error::other)?;
             self.pipe.send(sealed).await?;
-            if pieces.peek().is_some() {
-                // Lets the other host open this piece while we seal the next.
-                tokio::task::yield_now().await;
+            if left == 0 {
+                return Ok(());
             }
+            // Lets the other host open this piece while we seal the next.
+            tokio::task::yield_now().await;
         }
-        Ok(())
     }
 
     /// The next frame, or `None` for a piece of one. Cancel-safe.
@@ -136,7 +138,7 @@ impl Session {
         self.partial.truncate(start + length);
         match self.partial.pop() {
             Some(MORE) if length > 0 => Ok(None),
-            Some(LAST) if length > 0 => wire::decode(&std::mem::take(&mut self.partial)).map(Some),
+            Some(LAST) if length > 0 => Frame::from_bytes(std::mem::take(&mut self.partial)).map(Some),
             _ => Err(io::Error::other("a malformed piece")),
         }
     }
