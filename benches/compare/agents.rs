@@ -9,7 +9,7 @@ const AGENT: &str = "sh -c 'sleep 600'";
 
 pub fn run() {
     comparisons();
-    let [ours, python] = Host::pair(Size::EMPTY).map(Host::with_repository);
+    let [ours, python] = Host::pair(Size::EMPTY).map(|host| host.with_repository(200));
     let mut names = (0..).map(|number| format!("a{number}"));
     let mut spawn = |host: &Host, backend: &str| {
         median(9, || {
@@ -52,7 +52,7 @@ pub fn run() {
         compare(&format!("`{}`", line.split(" t").next().unwrap()), here, "Python", there);
     }
     ours.time("team cleanup t --force");
-    python.team().stop_agents().unwrap();
+
     for host in [&ours, &python] {
         host.other("tmux", "kill-server").output().unwrap();
     }

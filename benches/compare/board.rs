@@ -6,20 +6,24 @@ use clawteam::task::{ClaimTask, CreateTask, DeleteTask, ListTasks, Status, Updat
 
 use crate::mail::until_next_returns;
 use crate::report::{compare, comparisons, median, ms, state};
-use crate::rig::{Host, OURS, Size};
+use crate::rig::{Host, OURS, Size, peer, timed};
 
 pub fn run() {
     comparisons();
     for tasks in [200, 2000] {
         let [ours, python] = Host::pair(Size { tasks, ..Size::USUAL });
         let row = |work: &str, measure: fn(&Host) -> Duration| {
-            compare(&format!("{work}, {tasks} tasks"), measure(&ours), "Python", measure(&python))
+            let taken = measure(&ours);
+            compare(&format!("{work}, {tasks} tasks"), taken, "Python", measure(&python));
+            taken
         };
         row("`task create`", create);
         row("`task get`", get);
         row("`task list`", |host| host.median("task list t"));
         row("`task list --json`", |host| host.median("--json task list t"));
-        row("Completing a task", complete);
+        let completing = row("Completing a task", complete);
+        let floor = median(300, || timed(ours.other(peer("floor"), ". done .clawteam/tasks/t")));
+        compare("", completing, "the floor, with a `stat` of each", floor);
         // With no claim, its users list what is ready and then start one.
         let start = format!("task update t {} --status in_progress", first_task(&python));
         let listing_and_starting =

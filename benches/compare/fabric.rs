@@ -1,11 +1,10 @@
 //! Two hosts, each with its own node, on the namespace's loopback.
 
-use std::fs::{self, File};
-use std::io::Write;
+use std::fs;
 use std::time::Duration;
 
 use clawteam::Watch;
-use clawteam::message::Draft;
+
 use zeromq::{PullSocket, PushSocket, Socket, SocketRecv, SocketSend};
 
 use crate::mail::{BURST, python_burst, send_burst, until_next_returns, until_printed};
@@ -71,22 +70,7 @@ pub fn run() {
         python_burst(),
     );
     let [home, away] = two_hosts(Size::EMPTY);
-    let large = text().repeat((16 << 20) / 200);
-    let write_twice = || {
-        for name in ["one", "two"].map(|name| home.home().join(name)) {
-            File::create_new(&name)
-                .and_then(|mut file| file.write_all(large.as_bytes()).and_then(|()| file.sync_all()))
-                .unwrap();
-        }
-    };
-    let writing = median(9, || {
-        (time(write_twice), ["one", "two"].map(|name| fs::remove_file(home.home().join(name)).unwrap())).0
-    });
-    let carrying = median(9, || {
-        let draft = Draft::text(&large);
-        until_in_inbox(&away, || drop(home.team().send("bea", draft).unwrap()))
-    });
-    compare("16 MiB into an inbox on another host", carrying, "writing it twice, synced", writing);
+    crate::large::run(&home, &away);
     state(
         "Start of a node until its first delivery, found by mDNS",
         ms(median(5, || rediscovery(&home, &away))),
@@ -105,7 +89,7 @@ fn burst() -> Duration {
 }
 
 /// From the start of `send` until `bea` has a message, which is then read.
-fn until_in_inbox(away: &Host, send: impl FnOnce()) -> Duration {
+pub fn until_in_inbox(away: &Host, send: impl FnOnce()) -> Duration {
     let (inbox, mut watch) = (away.team().inbox(None).unwrap(), Watch::new(Some(Duration::from_secs(30))));
     inbox.watch(&mut watch).unwrap();
     let taken = time(|| {

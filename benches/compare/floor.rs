@@ -1,4 +1,5 @@
-//! The least that a program can do to deliver one synced message: `floor DIR TEXT`.
+//! The least that a program can do to deliver one synced message: `floor DIR TEXT`. With a folder of
+//! tasks after those, it first checks that none has changed, as completing one must.
 
 use std::fs::{self, File};
 use std::io::{self, Write};
@@ -6,6 +7,9 @@ use std::path::Path;
 
 fn main() -> io::Result<()> {
     let arguments: Vec<_> = std::env::args().collect();
+    for tasks in &arguments[3..] {
+        fs::read_dir(tasks)?.try_for_each(|task| task?.metadata().map(drop))?;
+    }
     let (dir, id) = (Path::new(&arguments[1]), std::process::id());
     let temporary = dir.join(format!(".tmp-{id}"));
     let mut file = File::create(&temporary)?;

@@ -1,5 +1,6 @@
 //! Mail on one host.
 
+use std::fs;
 use std::thread::sleep;
 use std::time::Duration;
 
@@ -22,16 +23,14 @@ pub fn run() {
 
     let text = text();
     let send = format!("inbox send t w1 '{text}'");
-    let [sending, hcom, floor, stream] = in_turn(
-        300,
-        [
-            &|| ours.time(&send),
-            &|| others.time(&format!("send @w1 --from leader -- '{text}'")),
-            &|| timed(others.other(peer("floor"), &format!(". '{text}'"))),
-            &|| timed(others.other("redis-cli", &format!("XADD w1 * text '{text}'"))),
-        ],
-    );
-    compare("`inbox send`", sending, "Python, unsynced", python.median(&send));
+    let [sending, unsynced, hcom, floor, stream] = in_turn([
+        &|| ours.time(&send),
+        &|| python.time(&send),
+        &|| others.time(&format!("send @w1 --from leader -- '{text}'")),
+        &|| timed(others.other(peer("floor"), &format!(". '{text}'"))),
+        &|| timed(others.other("redis-cli", &format!("XADD w1 * text '{text}'"))),
+    ]);
+    compare("`inbox send`", sending, "Python, unsynced", unsynced);
     compare("", sending, "hcom", hcom);
     compare("", sending, "the floor", floor);
     compare("", sending, "`redis-cli XADD`", stream);
@@ -58,6 +57,7 @@ pub fn run() {
 
     let burst = median(5, || send_burst(&Host::new(OURS).with_team(Size::EMPTY), "w1"));
     compare("10,000 messages by `--each-line`", burst, "Python's library, unsynced", python_burst());
+    compare("", burst, "only making their files, unsynced", median(5, bare_files));
     let line = format!("-q -n {BURST} -c 1 -P 1024 XADD w2 * text '{text}'");
     compare(
         "",
@@ -78,6 +78,21 @@ pub fn send_burst(host: &Host, to: &str) -> Duration {
         let mut sender = host.start(&format!("inbox send t {to} --each-line"));
         sender.write(&lines);
         sender.finish();
+    })
+}
+
+/// What the format asks of the file system for each message, less every sync.
+fn bare_files() -> Duration {
+    let (host, text) = (Host::new(OURS), text());
+    let [inbox, history] = ["inbox", "events"].map(|name| host.home().join(name));
+    [&inbox, &history].into_iter().try_for_each(fs::create_dir).unwrap();
+    time(|| {
+        for name in (0..BURST).map(|number| format!("msg-1700000000000-{number:015}.json")) {
+            let temporary = inbox.join(".tmp");
+            fs::write(&temporary, &text).unwrap();
+            fs::hard_link(&temporary, history.join(&name)).unwrap();
+            fs::rename(temporary, inbox.join(name)).unwrap();
+        }
     })
 }
 
@@ -116,11 +131,13 @@ pub fn until_next_returns(actor: &Host, worker: &Host, agent: &str, cause: &str)
     let (team, name) = (worker.team().acting_as(agent.parse().unwrap()), agent.parse().unwrap());
     median(100, || {
         // Whatever is ready would end the wait at once.
+        team.inbox(None).unwrap().drain(usize::MAX, |_| Ok(())).unwrap();
         while let Some(task) = team.run(ClaimTask).unwrap() {
             team.run(UpdateTask::status(&task.id, Status::Completed)).unwrap();
         }
         let mut next = worker.start(&format!("next t --agent {agent}"));
         while !team.is_waiting(&name).unwrap() {
+            assert!(next.child.try_wait().unwrap().is_none(), "`next` did not wait");
             sleep(Duration::from_millis(1));
         }
         sleep(Duration::from_millis(10));

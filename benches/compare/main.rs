@@ -8,31 +8,36 @@ mod agents;
 mod board;
 mod fabric;
 mod growth;
+mod large;
 mod mail;
 mod report;
 mod rig;
+mod server;
 mod views;
 mod width;
 
 use std::process::Command;
 
-const SECTIONS: [(&str, fn()); 7] = [
+const SECTIONS: [(&str, fn()); 10] = [
     ("mail", mail::run),
     ("board", board::run),
     ("fabric", fabric::run),
     ("growth", growth::run),
     ("agents", agents::run),
     ("views", views::run),
-    ("width", width::run),
+    ("commands", width::commands::run),
+    ("mcp", width::mcp::run),
+    ("web", width::web::run),
+    ("library", width::library::run),
 ];
 const INSIDE: &str = "CLAWTEAM_BENCH_IN_NAMESPACE";
 
 fn main() {
     if std::env::var_os(INSIDE).is_none() {
-        rig::install_peers();
+        rig::install();
         let mut isolated = Command::new("unshare");
         isolated.args(["--map-root-user", "--net"]).arg(std::env::current_exe().unwrap());
-        return rig::succeed(isolated.args(std::env::args_os().skip(1)).env(INSIDE, "1"));
+        return rig::with_homes(|| rig::succeed(isolated.args(std::env::args_os().skip(1)).env(INSIDE, "1")));
     }
     rig::succeed(Command::new("ip").args(["link", "set", "lo", "up"]));
     let chosen: Vec<_> = std::env::args().skip(1).filter(|argument| !argument.starts_with('-')).collect();

@@ -5,6 +5,8 @@ use std::time::{Duration, Instant};
 /// Sampling stops after this long, once it has the fewest.
 const BUDGET: Duration = Duration::from_millis(1500);
 const FEWEST: usize = 5;
+const TURNS: usize = 15;
+const TURN: Duration = Duration::from_millis(50);
 
 pub fn time(work: impl FnOnce()) -> Duration {
     let start = Instant::now();
@@ -30,11 +32,17 @@ pub fn median(most: usize, measure: impl FnMut() -> Duration) -> Duration {
     percentile(&samples(most, measure), 50)
 }
 
-/// The medians of several measures taken in turn, so that the disk's moods hit all alike.
-pub fn in_turn<const N: usize>(rounds: usize, measures: [&dyn Fn() -> Duration; N]) -> [Duration; N] {
-    let rounds: Vec<_> = (0..rounds).map(|_| measures.map(|measure| measure())).collect();
-    std::array::from_fn(|at| {
-        let mut samples: Vec<_> = rounds.iter().map(|round| round[at]).collect();
+/// The medians of several measures. They take turns, so that the disk's moods hit all alike, but
+/// each runs many times in its turn, so that it does not pay for what another left unwritten.
+pub fn in_turn<const N: usize>(measures: [&dyn Fn() -> Duration; N]) -> [Duration; N] {
+    let mut samples = [const { Vec::new() }; N];
+    for _ in 0..TURNS {
+        for (samples, measure) in samples.iter_mut().zip(measures) {
+            let start = Instant::now();
+            samples.extend((0..).take_while(|run| *run == 0 || start.elapsed() < TURN).map(|_| measure()));
+        }
+    }
+    samples.map(|mut samples| {
         samples.sort();
         percentile(&samples, 50)
     })
@@ -56,13 +64,16 @@ pub fn comparisons() {
     heading(&["Work", "clawteam", "Beside", "Ratio"]);
 }
 
-pub fn compare(work: &str, ours: Duration, peer: &str, theirs: Duration) {
-    let ratio = match theirs.div_duration_f64(ours) {
+pub fn ratio(ours: Duration, theirs: Duration) -> String {
+    match theirs.div_duration_f64(ours) {
         faster @ 10.0.. => format!("{faster:.0}× faster"),
         faster @ 1.0.. => format!("{faster:.1}× faster"),
         slower => format!("{:.1}× the time", 1.0 / slower),
-    };
-    println!("| {work} | {} | {peer}: {} | {ratio} |", ms(ours), ms(theirs));
+    }
+}
+
+pub fn compare(work: &str, ours: Duration, peer: &str, theirs: Duration) {
+    println!("| {work} | {} | {peer}: {} | {} |", ms(ours), ms(theirs), ratio(ours, theirs));
 }
 
 pub fn state(work: &str, figure: impl std::fmt::Display) {

@@ -2,19 +2,22 @@
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStdout, Command, Stdio};
+use std::process::{Child, ChildStdout, Command, Output, Stdio};
 use std::time::Duration;
 
 use clawteam::message::Draft;
 use clawteam::task::{ImportTasks, PlannedTask};
 use clawteam::team::{AddMember, NewTeam};
 use clawteam::{Clawteam, Environment, Team};
+use rustix::fs::{IFlags, ioctl_getflags, ioctl_setflags};
 use serde_json::Value;
-use tempfile::TempDir;
 
 use crate::report::{median, time};
 
-pub const OURS: &str = env!("CARGO_BIN_EXE_clawteam");
+/// A copy, as the peers are: a file that the linker has just written is slower to map.
+pub const OURS: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/clawteam");
+/// On the checkout's disk, since /tmp may be in memory, where a sync costs nothing.
+const HOMES: &str = concat!(env!("CARGO_TARGET_TMPDIR"), "/homes");
 const PEERS: [&str; 2] = ["clawteam==0.2.0", "hcom==0.7.31"];
 
 /// A program from the peers' virtual environment.
@@ -22,7 +25,9 @@ pub fn peer(name: &str) -> PathBuf {
     Path::new(env!("CARGO_TARGET_TMPDIR")).join("peers/bin").join(name)
 }
 
-pub fn install_peers() {
+pub fn install() {
+    let _ = std::fs::remove_file(OURS);
+    std::fs::copy(env!("CARGO_BIN_EXE_clawteam"), OURS).unwrap();
     if !peer("hcom").exists() {
         succeed(
             Command::new("python3")
@@ -32,7 +37,19 @@ pub fn install_peers() {
         succeed(Command::new(peer("pip")).args(["install", "--quiet"]).args(PEERS));
     }
     let floor = concat!(env!("CARGO_MANIFEST_DIR"), "/benches/compare/floor.rs");
-    succeed(Command::new("rustc").args(["--edition=2024", "-O", floor, "-o"]).arg(peer("floor")));
+    let flags = ["--edition=2024", "-O", "-Ctarget-feature=+crt-static"];
+    succeed(Command::new("rustc").args(flags).args([floor, "-o"]).arg(peer("floor")));
+}
+
+/// Runs `work`, and only then deletes the hosts that it made. On ext4 without a journal, each new
+/// file is slow to create for a minute or more after many near it were deleted.
+pub fn with_homes(work: impl FnOnce()) {
+    std::fs::create_dir_all(HOMES).unwrap();
+    let homes = std::fs::File::open(HOMES).unwrap();
+    // Has ext4 keep each home away from the others and from the build. Other file systems refuse it.
+    let _ = ioctl_getflags(&homes).and_then(|flags| ioctl_setflags(&homes, flags | IFlags::TOPDIR));
+    work();
+    std::fs::remove_dir_all(HOMES).unwrap();
 }
 
 pub fn succeed(command: &mut Command) {
@@ -71,19 +88,18 @@ impl Size {
 
 /// A HOME with one program's data in it. Commands run as `agent`.
 pub struct Host {
-    home: TempDir,
+    home: PathBuf,
     program: PathBuf,
     pub environment: Environment,
 }
 
 impl Host {
     pub fn new(program: impl Into<PathBuf>) -> Self {
-        // On the checkout's disk, since /tmp may be in memory, where a sync costs nothing.
-        let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
-        let mut environment = Environment::at(home.path()).with("PATH", std::env::var_os("PATH").unwrap());
+        let home = tempfile::tempdir_in(HOMES).unwrap().keep();
+        let mut environment = Environment::at(&home).with("PATH", std::env::var_os("PATH").unwrap());
         environment = environment
             .with("CLAWTEAM_AGENT_NAME", "leader")
-            .with("TMUX_TMPDIR", home.path())
+            .with("TMUX_TMPDIR", &home)
             .with("LANG", "C.UTF-8");
         environment.program = OURS.into();
         Self { home, program: program.into(), environment }
@@ -124,10 +140,10 @@ impl Host {
         self
     }
 
-    /// Makes HOME a repository with one commit of 200 files.
-    pub fn with_repository(self) -> Self {
+    /// Makes HOME a repository with one commit of so many `files`.
+    pub fn with_repository(self, files: usize) -> Self {
         std::fs::write(self.home().join(".gitignore"), "/.*\n/tmux-*\n").unwrap();
-        (0..200).for_each(|at| std::fs::write(self.home().join(format!("file{at}.txt")), text()).unwrap());
+        (0..files).for_each(|at| std::fs::write(self.home().join(format!("file{at}.txt")), text()).unwrap());
         for line in [
             "init -qb main",
             "config user.name Bench",
@@ -141,7 +157,7 @@ impl Host {
     }
 
     pub fn home(&self) -> &Path {
-        self.home.path()
+        &self.home
     }
 
     /// Team `t`, through the library.
@@ -169,9 +185,7 @@ impl Host {
     }
 
     pub fn json(&self, line: &str) -> Value {
-        let output = self.command(&format!("--json {line}")).output().unwrap();
-        assert!(output.status.success(), "{line}: {}", String::from_utf8_lossy(&output.stdout));
-        serde_json::from_slice(&output.stdout).unwrap()
+        serde_json::from_slice(&output(self.command(&format!("--json {line}")))).unwrap()
     }
 
     pub fn start(&self, line: &str) -> Running {
@@ -181,16 +195,28 @@ impl Host {
 
 impl Drop for Host {
     fn drop(&mut self) {
-        Clawteam::open(self.environment.clone()).unwrap().node().stop().unwrap();
+        let clawteam = Clawteam::open(self.environment.clone()).unwrap();
+        for (team, _) in clawteam.teams().unwrap() {
+            team.stop_agents().unwrap();
+        }
+        clawteam.node().stop().unwrap();
     }
 }
 
-pub fn timed(mut command: Command) -> Duration {
-    time(|| {
-        let output = command.output().unwrap();
-        let said = [output.stderr, output.stdout].concat();
-        assert!(output.status.success(), "{:?}: {}", command.get_args(), String::from_utf8_lossy(&said));
-    })
+/// What a command prints. It must succeed.
+pub fn output(mut command: Command) -> Vec<u8> {
+    let Output { status, stdout, stderr } = command.output().unwrap();
+    assert!(
+        status.success(),
+        "{:?}: {}",
+        command.get_args(),
+        String::from_utf8_lossy(&[stderr, stdout].concat())
+    );
+    stdout
+}
+
+pub fn timed(command: Command) -> Duration {
+    time(|| drop(output(command)))
 }
 
 /// A process that is spoken to in lines, and killed on drop.

@@ -187,10 +187,27 @@ impl<'a> Board<'a> {
     /// Reads and settles every task, for [`Board::tasks`] and [`Board::damaged`].
     pub fn load_all(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.is_whole, true) {
-            let earlier = std::mem::replace(&mut self.seen, self.store.read_all()?.collect());
-            self.seen.extend(earlier);
+            self.scan(None)?;
         }
         self.ids_where(|task| !task.blocked_by.is_empty()).iter().try_for_each(|id| self.settle(id))
+    }
+
+    /// Settles the tasks that wait for `blocker`. The Python ClawTeam does not list them in its
+    /// `blocks`, so all are looked at.
+    pub fn settle_dependents(&mut self, blocker: &str) -> Result<()> {
+        if !self.is_whole {
+            self.scan(Some(blocker))?;
+        }
+        let dependents = self.ids_where(|task| task.blocked_by.iter().any(|id| id == blocker));
+        dependents.iter().try_for_each(|id| self.settle(id))
+    }
+
+    /// What was read before is kept, since it may have been edited.
+    fn scan(&mut self, waiting_for: Option<&str>) -> Result<()> {
+        let scanned = self.store.scan(waiting_for)?.into_iter().collect();
+        let earlier = std::mem::replace(&mut self.seen, scanned);
+        self.seen.extend(earlier);
+        Ok(())
     }
 
     /// The tasks that have been read, in no order.

@@ -234,8 +234,7 @@ impl Board<'_> {
             _ => let_go(task, status),
         }
         match (was == Status::Completed, status == Status::Completed) {
-            // Tasks from the Python ClawTeam are not listed in `blocks`, so all are looked at.
-            (false, true) => self.load_all(),
+            (false, true) => self.settle_dependents(id),
             (true, false) => self.hold_back_dependents(id),
             _ => Ok(()),
         }

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use clawteam_transport::durable;
 use rustix::fs::AtFlags;
 use serde::{Deserialize, Serialize};
-use serde_bytes::{ByteBuf, Bytes};
+use serde_bytes::Bytes;
 
 use super::Task;
 use crate::operation;
@@ -45,9 +45,16 @@ pub(super) struct Index {
     bytes: Vec<u8>,
 }
 
-/// Each task is still encoded, so that several cores can share that work.
-#[derive(Default)]
-pub(super) struct Entries<'a>(HashMap<&'a str, (Stamp, &'a Bytes)>);
+pub(super) struct Entries<'a>(HashMap<&'a str, Entry<'a>>);
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry<'a> {
+    stamp: Stamp,
+    pub blocked_by: Vec<&'a str>,
+    /// Decoded only if it is wanted, and then on any core.
+    #[serde(borrow)]
+    task: &'a Bytes,
+}
 
 impl Index {
     /// `None` where an index would be of no use to a board of so many `tasks`.
@@ -61,26 +68,33 @@ impl Index {
         Entries(rmp_serde::from_slice(&self.bytes).unwrap_or_default())
     }
 
-    /// Synced, since a task that a power loss had garbled here would be written back to its file.
-    pub fn save<'a>(&self, tasks: impl Iterator<Item = (&'a Task, Stamp)>) {
-        let entries = tasks.map(|(task, stamp)| (&task.id, (stamp, ByteBuf::from(operation::encode(task)))));
-        if let Err(error) =
-            durable::replace(&self.path, &operation::encode(&entries.collect::<HashMap<_, _>>()))
-        {
-            tracing::debug!("{error}");
+    /// Adds the tasks that had to be `read`, if they are many. Forgets any that is not among `ids`.
+    pub fn renew_if_due(&self, Entries(mut old): Entries, ids: &[String], read: Vec<(&Task, Stamp)>) {
+        let has_deleted = ids.iter().filter(|id| old.contains_key(id.as_str())).count() < old.len();
+        if !has_deleted && read.len() < WORTH_SAVING.max(ids.len() / TOLERATED_SHARE) {
+            return;
         }
+        let encoded: Vec<_> = read.iter().map(|(task, _)| operation::encode(task)).collect();
+        let mut entries: HashMap<_, _> = ids.iter().filter_map(|id| old.remove_entry(id.as_str())).collect();
+        for ((task, stamp), encoded) in read.into_iter().zip(&encoded) {
+            let blocked_by = task.blocked_by.iter().map(String::as_str).collect();
+            entries.insert(&task.id, Entry { stamp, blocked_by, task: Bytes::new(encoded) });
+        }
+        let bytes = rmp_serde::to_vec(&entries).expect("entries have a MessagePack form");
+        // Synced, since a task that a power loss had garbled here would be written back to its file.
+        durable::replace(&self.path, &bytes).unwrap_or_else(|error| tracing::debug!("{error}"));
     }
 }
 
-impl Entries<'_> {
-    pub fn get(&self, id: &str, stamp: Stamp) -> Option<Box<Task>> {
-        operation::decode(self.0.get(id).filter(|(then, _)| *then == stamp)?.1).ok()
+impl<'a> Entries<'a> {
+    pub fn get(&self, id: &str, stamp: Stamp) -> Option<&Entry<'a>> {
+        self.0.get(id).filter(|entry| entry.stamp == stamp)
     }
+}
 
-    /// Whether it lacks enough of the tasks to be written again, or still has the text of a deleted one.
-    pub fn is_due(&self, ids: &[String], lacking: usize) -> bool {
-        lacking >= WORTH_SAVING.max(ids.len() / TOLERATED_SHARE)
-            || ids.iter().filter(|id| self.0.contains_key(id.as_str())).count() < self.0.len()
+impl Entry<'_> {
+    pub fn task(&self) -> Option<Box<Task>> {
+        operation::decode(self.task).ok()
     }
 }
 

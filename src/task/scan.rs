@@ -9,7 +9,7 @@ use std::time::SystemTime;
 
 use rustix::fs::{Mode, OFlags};
 
-use super::index::{Index, Stamp};
+use super::index::{Entries, Index, Stamp};
 use super::store::{Store, Stored, file_name};
 use crate::{Error, Result};
 
@@ -18,53 +18,71 @@ const MAX_THREADS: usize = 4;
 /// A task that one read of this much does not give whole is read the plain way, and not indexed.
 const USUAL_BYTES: usize = 8192;
 
-struct Found {
-    task: Stored,
-    /// Set if it can be indexed.
-    stamp: Option<Stamp>,
-    was_indexed: bool,
+enum Found {
+    /// The index is right about it. `None` if it is not wanted.
+    Indexed(Option<Stored>),
+    /// It was read from its file, and has a stamp if it can be indexed.
+    Read(Stored, Option<Stamp>),
+}
+
+struct Scan<'a> {
+    store: &'a Store,
+    dir: File,
+    entries: Option<Entries<'a>>,
+    waiting_for: Option<&'a str>,
+    started: SystemTime,
 }
 
 impl Store {
-    /// Every task, by id. Call it with the board locked.
-    pub fn read_all(&self) -> Result<impl Iterator<Item = (String, Stored)> + use<>> {
+    /// Every task by its id, or at least those that are `waiting_for` one. The board must be locked.
+    pub fn scan(&self, waiting_for: Option<&str>) -> Result<Vec<(String, Stored)>> {
         let ids = self.ids()?;
-        let found = if ids.is_empty() { Vec::new() } else { self.look_up(&ids)? };
-        Ok(ids.into_iter().zip(found.into_iter().map(|found| found.task)))
-    }
-
-    fn look_up(&self, ids: &[String]) -> Result<Vec<Found>> {
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
         let dir = File::open(&self.dir)
             .map_err(|cause| Error::io(format!("read {}", self.dir.display()), cause))?;
-        let (index, now) = (Index::open(&self.dir, &dir, ids.len()), SystemTime::now());
-        let entries = index.as_ref().map(Index::entries).unwrap_or_default();
-        let found = on_several_cores(ids, |ids| {
+        let index = Index::open(&self.dir, &dir, ids.len());
+        let entries = index.as_ref().map(Index::entries);
+        let scan = Scan { store: self, dir, entries, waiting_for, started: SystemTime::now() };
+        let found = on_several_cores(&ids, |ids| {
             let mut buffer = [0; USUAL_BYTES];
-            let find = |id: &String| {
-                let name = file_name(id);
-                // Taken first: if the file changes before it is read, this stamp is never met again.
-                let stamp = index.as_ref().and_then(|_| Stamp::of(&dir, &name, now));
-                if let Some(task) = stamp.and_then(|stamp| entries.get(id, stamp)) {
-                    return Found { task: Ok(Some(task)), stamp, was_indexed: true };
-                }
-                let file = rustix::fs::openat(&dir, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
-                let length = file.and_then(|file| rustix::io::read(file, &mut buffer)).unwrap_or_default();
-                match self.parse(id, &buffer[..length]) {
-                    Ok(task) if length < USUAL_BYTES => {
-                        Found { task: Ok(Some(task)), stamp, was_indexed: false }
-                    }
-                    _ => Found { task: self.read(id), stamp: None, was_indexed: false },
-                }
-            };
-            ids.iter().map(find).collect()
+            ids.iter().map(|id| scan.find(id, &mut buffer)).collect()
         });
-        let indexable =
-            found.iter().filter_map(|found| Some((found.task.as_ref().ok()?.as_deref()?, found.stamp?)));
-        let lacking = found.iter().filter(|found| found.stamp.is_some() && !found.was_indexed).count();
-        if let Some(index) = index.as_ref().filter(|_| entries.is_due(ids, lacking)) {
-            index.save(indexable);
+        if let Some((index, entries)) = index.as_ref().zip(scan.entries) {
+            let read = found.iter().filter_map(|found| match found {
+                Found::Read(Ok(Some(task)), Some(stamp)) => Some((&**task, *stamp)),
+                _ => None,
+            });
+            index.renew_if_due(entries, &ids, read.collect());
         }
-        Ok(found)
+        let wanted = ids.into_iter().zip(found).filter_map(|(id, found)| match found {
+            Found::Indexed(task) => Some((id, task?)),
+            Found::Read(task, _) => Some((id, task)),
+        });
+        Ok(wanted.collect())
+    }
+}
+
+impl Scan<'_> {
+    fn find(&self, id: &str, buffer: &mut [u8]) -> Found {
+        let name = file_name(id);
+        // Taken first: if the file changes before it is read, this stamp is never met again.
+        let stamp = self.entries.as_ref().and_then(|_| Stamp::of(&self.dir, &name, self.started));
+        if let Some(entry) = self.entries.as_ref().zip(stamp).and_then(|(all, stamp)| all.get(id, stamp)) {
+            if self.waiting_for.is_some_and(|blocker| !entry.blocked_by.contains(&blocker)) {
+                return Found::Indexed(None);
+            }
+            if let Some(task) = entry.task() {
+                return Found::Indexed(Some(Ok(Some(task))));
+            }
+        }
+        let file = rustix::fs::openat(&self.dir, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
+        let length = file.and_then(|file| rustix::io::read(file, &mut *buffer)).unwrap_or_default();
+        match self.store.parse(id, &buffer[..length]) {
+            Ok(task) if length < buffer.len() => Found::Read(Ok(Some(task)), stamp),
+            _ => Found::Read(self.store.read(id), None),
+        }
     }
 }
 

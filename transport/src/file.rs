@@ -70,8 +70,9 @@ impl FileTransport {
         })
     }
 
-    /// Writes every body before it publishes any, so that a full disk changes nothing.
-    pub(crate) fn post(&self, postings: &[Posting]) -> Result<()> {
+    /// Writes every body before it publishes any, so that a full disk changes nothing. `on_view`
+    /// runs once they can be read, which is before their names are synced.
+    pub(crate) fn post(&self, postings: &[Posting], on_view: impl FnOnce()) -> Result<()> {
         if let Some(large) = postings.iter().find(|posting| posting.body.len() > MAX_LETTER_BYTES) {
             return Err(Error::TooLarge(large.body.len()));
         }
@@ -96,6 +97,7 @@ impl FileTransport {
                 drop(file.keep());
             }
         }
+        on_view();
         changed.extend(postings.iter().any(|posting| posting.in_history).then(|| history.dir()));
         durable::sync_dirs(&changed)
     }
@@ -103,7 +105,7 @@ impl FileTransport {
 
 impl Transport for FileTransport {
     fn deliver(&self, letters: &[Letter]) -> Result<()> {
-        self.post(&letters.iter().map(|letter| self.posting(letter)).collect::<Result<Vec<_>>>()?)
+        self.post(&letters.iter().map(|letter| self.posting(letter)).collect::<Result<Vec<_>>>()?, || ())
     }
 
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>> {

@@ -128,12 +128,10 @@ impl Transport for P2pTransport {
                 postings.push(queue_for(archive, "", false));
             }
         }
-        self.files.post(&postings)?;
-        self.node.wake();
-        for host in hosts {
-            self.node.mail_queued(&self.group, host);
-        }
-        Ok(())
+        self.files.post(&postings, || {
+            self.node.wake();
+            hosts.into_iter().for_each(|host| self.node.mail_queued(&self.group, host));
+        })
     }
 
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>> {

@@ -17,12 +17,16 @@ fn indexed() -> (Host, Value) {
     (odd["metadata"], odd["unknown"]) = (json!({ "n": [1.5, u64::MAX, -1, null] }), json!({ "é": [] }));
     fs::write(file(&host, &odd), odd.to_string()).unwrap();
     let listed = host.run("task list t").json();
+    reindex(&host);
+    (host, listed)
+}
+
+fn reindex(host: &Host) {
     eventually("the index has every task", || {
         let _ = fs::remove_file(host.data("tasks/t/.index"));
         host.run("task list t").ok();
-        index(&host).matches("job ").count() == 40
+        index(host).matches("job ").count() == 40
     });
-    (host, listed)
 }
 
 fn index(host: &Host) -> String {
@@ -65,4 +69,16 @@ fn a_damaged_index_is_as_good_as_none() {
         fs::write(host.data("tasks/t/.index"), damaged).unwrap();
         assert_eq!(host.run("task list t").json(), listed);
     }
+}
+
+#[test]
+fn completing_a_task_frees_on_disk_an_indexed_dependent_that_it_does_not_list() {
+    let (host, listed) = indexed();
+    let (blocker, mut dependent) = (listed[1]["id"].as_str().unwrap(), listed[2].clone());
+    (dependent["status"], dependent["blockedBy"]) = (json!("blocked"), json!([blocker]));
+    fs::write(file(&host, &dependent), dependent.to_string()).unwrap();
+    reindex(&host);
+    host.set("ann", blocker, "completed").ok();
+    let stored: Value = serde_json::from_slice(&fs::read(file(&host, &dependent)).unwrap()).unwrap();
+    assert_eq!((&stored["status"], &stored["blockedBy"]), (&json!("pending"), &json!([])));
 }
