@@ -1,25 +1,56 @@
-//! Links the release binary statically on GNU/Linux, since loading shared libraries is a quarter
-//! of a command's time. `CLAWTEAM_LINK=dynamic` turns this off.
+//! Links the release binary on GNU/Linux so that it starts quickly: statically, since loading shared
+//! libraries is a quarter of a command's time, and with the code that most commands run kept
+//! together, so that fewer pages are mapped. `CLAWTEAM_LINK=dynamic` turns both off.
 //!
 //! The usual `+crt-static` flag cannot be set by a package, and so would not reach `cargo install`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::{env, fs, io};
 
 const ARCHIVES: [&str; 3] = ["libc.a", "libgcc_eh.a", "libgcc.a"];
+const HOT_CODE: &str = include_str!("link/hot-code.txt");
 
 fn main() -> io::Result<()> {
     println!("cargo::rerun-if-changed=build.rs\ncargo::rerun-if-env-changed=CLAWTEAM_LINK");
-    let variable = |name| env::var(name).unwrap_or_default();
     let wanted = variable("PROFILE") == "release"
         && variable("CLAWTEAM_LINK") != "dynamic"
         && variable("TARGET") == variable("HOST")
         && variable("TARGET").ends_with("-linux-gnu")
-        && variable("RUSTC_LINKER").is_empty()
-        && !variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static");
+        && variable("RUSTC_LINKER").is_empty();
+    if !wanted {
+        return Ok(());
+    }
+    let dir = PathBuf::from(variable("OUT_DIR"));
+    gather_hot_code(&dir)?;
+    link_statically(&dir)
+}
+
+fn variable(name: &str) -> String {
+    env::var(name).unwrap_or_default()
+}
+
+fn gather_hot_code(dir: &Path) -> io::Result<()> {
+    // Here Rust brings its own linker, unless flags choose another. Not all of those know `INSERT`.
+    if variable("TARGET") != "x86_64-unknown-linux-gnu"
+        || variable("CARGO_ENCODED_RUSTFLAGS").contains("link")
+    {
+        return Ok(());
+    }
+    let sections: String =
+        HOT_CODE.lines().map(|name| format!("*(.text.{name} .text.unlikely.{name})\n")).collect();
+    let script = dir.join("hot-code.ld");
+    fs::write(&script, format!("SECTIONS {{ .text.hot : {{\n{sections}}} }} INSERT BEFORE .text;\n"))?;
+    println!("cargo::rustc-link-arg-bins=-T{}", script.display());
+    Ok(())
+}
+
+fn link_statically(dir: &Path) -> io::Result<()> {
     // Before glibc 2.34, threads were a library of their own, which does not link well statically.
-    if !wanted || locate("libpthread.so").is_some() || locate("rcrt1.o").is_none() {
+    if variable("CARGO_CFG_TARGET_FEATURE").contains("crt-static")
+        || locate("libpthread.so").is_some()
+        || locate("rcrt1.o").is_none()
+    {
         return Ok(());
     }
     // Some distributions ship the archives in a package of their own.
@@ -29,7 +60,6 @@ fn main() -> io::Result<()> {
         return Ok(());
     };
     // The linker takes the first match on its path, so these scripts hide the shared libraries.
-    let dir = PathBuf::from(variable("OUT_DIR"));
     for (name, archives) in [("libc.a", c.join(" ")), ("libgcc_s.a", c.join(" ")), ("libm.a", math)] {
         fs::write(dir.join(name), format!("GROUP({archives})"))?;
     }

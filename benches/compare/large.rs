@@ -1,11 +1,11 @@
 //! The largest message, between hosts, beside the work that cannot be spared.
 
-use std::fs::{self, File};
 use std::hint::black_box;
 use std::io::Write;
 
 use clawteam::message::Draft;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
+use tempfile::NamedTempFile;
 
 use crate::fabric::until_in_inbox;
 use crate::report::{compare, in_turn, time};
@@ -13,11 +13,11 @@ use crate::rig::{Host, text};
 
 pub fn run(home: &Host, away: &Host) {
     let large = text().repeat((16 << 20) / 200);
-    let paths = ["one", "two"].map(|name| home.home().join(name));
+    // Kept, as messages are: a file that takes over a deleted one's memory is far quicker to write.
     let write_twice = || {
-        paths.iter().for_each(|path| drop(fs::remove_file(path)));
         time(|| {
-            for mut file in paths.iter().map(|path| File::create_new(path).unwrap()) {
+            for _ in 0..2 {
+                let (mut file, _) = NamedTempFile::new_in(home.home()).unwrap().keep().unwrap();
                 file.write_all(large.as_bytes()).and_then(|()| file.sync_all()).unwrap();
             }
         })

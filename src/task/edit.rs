@@ -195,8 +195,10 @@ fn link_both_ways(board: &mut Board, id: &str, blocks: &[String], blocked_by: &[
 
 /// A member's name as the roster spells it, or any valid name for an agent that has yet to join.
 fn owner_name(roster: &Roster, typed: &str) -> Result<String> {
+    if typed.trim().is_empty() {
+        return Ok(String::new());
+    }
     match roster.find(typed, None) {
-        _ if typed.trim().is_empty() => Ok(String::new()),
         Ok(member) => Ok(member.name.to_string()),
         Err(_) => Ok(typed.parse::<Name>()?.to_string()),
     }
