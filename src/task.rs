@@ -16,6 +16,7 @@
 //! ```
 
 mod board;
+mod edges;
 mod edit;
 mod graph;
 mod holding;

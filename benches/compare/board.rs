@@ -13,27 +13,26 @@ pub fn run() {
     for tasks in [200, 2000] {
         let [ours, python] = Host::pair(Size { tasks, ..Size::USUAL });
         let row = |work: &str, measure: fn(&Host) -> Duration| {
-            let taken = measure(&ours);
-            compare(&format!("{work}, {tasks} tasks"), taken, "Python", measure(&python));
-            taken
+            compare(&format!("{work}, {tasks} tasks"), measure(&ours), "Python", measure(&python))
         };
         row("`task create`", create);
         row("`task get`", get);
         row("`task list`", |host| host.median("task list t"));
         row("`task list --json`", |host| host.median("--json task list t"));
-        let completing = row("Completing a task", complete);
-        let floor = median(300, || timed(ours.other(peer("floor"), ". done .clawteam/tasks/t")));
-        compare("", completing, "the floor, with a `stat` of each", floor);
+        row("Completing a task", complete);
         // With no claim, its users list what is ready and then start one.
         let start = format!("task update t {} --status in_progress", first_task(&python));
         let listing_and_starting =
             python.median("--json task list t --status pending --sort-priority") + python.median(&start);
+        let claiming = claim(&ours);
         compare(
             &format!("`task claim`, {tasks} tasks"),
-            claim(&ours),
+            claiming,
             "Python, list then update",
             listing_and_starting,
         );
+        let floor = median(300, || timed(ours.other(peer("floor"), ". done .clawteam/tasks/t")));
+        compare("", claiming, "the floor, with a `stat` of each task", floor);
     }
     let host = Host::new(OURS).with_team(Size::USUAL);
     state(

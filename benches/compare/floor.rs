@@ -1,5 +1,5 @@
 //! The least that a program can do to deliver one synced message: `floor DIR TEXT`. With a folder of
-//! tasks after those, it first checks that none has changed, as completing one must.
+//! tasks after those, it first checks that none has changed, as a claim must.
 
 use std::fs::{self, File};
 use std::io::{self, Write};

@@ -1,7 +1,9 @@
 //! The largest message, between hosts, beside the work that cannot be spared.
 
+use std::fs;
 use std::hint::black_box;
 use std::io::Write;
+use std::path::Path;
 
 use clawteam::message::Draft;
 use ring::aead::{Aad, CHACHA20_POLY1305, LessSafeKey, Nonce, UnboundKey};
@@ -13,11 +15,12 @@ use crate::rig::{Host, text};
 
 pub fn run(home: &Host, away: &Host) {
     let large = text().repeat((16 << 20) / 200);
-    // Kept, as messages are: a file that takes over a deleted one's memory is far quicker to write.
+    let copies = home.home().join("copies");
+    fs::create_dir(&copies).unwrap();
     let write_twice = || {
         time(|| {
             for _ in 0..2 {
-                let (mut file, _) = NamedTempFile::new_in(home.home()).unwrap().keep().unwrap();
+                let (mut file, _) = NamedTempFile::new_in(&copies).unwrap().keep().unwrap();
                 file.write_all(large.as_bytes()).and_then(|()| file.sync_all()).unwrap();
             }
         })
@@ -26,10 +29,24 @@ pub fn run(home: &Host, away: &Host) {
         let draft = Draft::text(&large);
         until_in_inbox(away, || drop(home.team().send("bea", draft).unwrap()))
     };
-    let [carrying, writing, coding] =
-        in_turn([&carry, &write_twice, &|| time(|| encode_seal_and_open(&large))]);
+    let [carrying, writing] = in_turn([&carry, &write_twice]);
     compare("16 MiB into an inbox on another host", carrying, "writing it twice, synced", writing);
+
+    // In a virtual machine, a file that takes over a deleted one's memory is far quicker to write.
+    let histories = [home, away].map(|host| host.team().dir().join("events"));
+    let [carrying, writing, coding] = in_turn([
+        &|| (histories.iter().for_each(|dir| empty(dir)), carry()).1,
+        &|| (empty(&copies), write_twice()).1,
+        &|| time(|| encode_seal_and_open(&large)),
+    ]);
+    compare("The same, each time deleting the last", carrying, "writing it twice, synced", writing);
     compare("", carrying, "that, and only its JSON and its cipher", writing + coding);
+}
+
+fn empty(dir: &Path) {
+    let large =
+        fs::read_dir(dir).unwrap().map(Result::unwrap).filter(|file| file.metadata().unwrap().len() > 0);
+    large.for_each(|file| fs::remove_file(file.path()).unwrap());
 }
 
 fn encode_seal_and_open(text: &str) {

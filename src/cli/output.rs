@@ -1,7 +1,7 @@
 //! Everything that is printed passes through here.
 
 use std::cell::Cell;
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, BufWriter, IsTerminal, Write};
 use std::process::ExitCode;
 
 use clawteam::{Error, Result, text};
@@ -22,6 +22,12 @@ impl Output {
     /// Prints a command's result. Once this succeeds, the bytes have left the process.
     pub fn show<T: Serialize + ?Sized>(&self, value: &T, plain: impl FnOnce(&T) -> String) -> Result<()> {
         self.shown.set(true);
+        if self.json && !io::stdout().is_terminal() {
+            // In pieces, since fresh memory for all of a long list costs as much as writing it.
+            let mut stdout = BufWriter::with_capacity(32 << 10, io::stdout().lock());
+            let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(io::Error::from);
+            return delivered(written.and_then(|()| writeln!(stdout)), stdout);
+        }
         self.print(if self.json { serde_json::to_string_pretty(value) } else { Ok(plain(value)) })
     }
 
@@ -74,8 +80,11 @@ impl Output {
 /// Writes to standard output, escapes and all. Whatever agents wrote must have been made harmless.
 pub fn write(text: &str) -> Result<()> {
     let mut stdout = io::stdout().lock();
-    let written = stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
-    written.map_err(|cause| Error::io("write the output", cause))
+    delivered(stdout.write_all(text.as_bytes()), stdout)
+}
+
+fn delivered(written: io::Result<()>, mut stdout: impl Write) -> Result<()> {
+    written.and_then(|()| stdout.flush()).map_err(|cause| Error::io("write the output", cause))
 }
 
 fn described(severity: &str, error: &Error) -> String {

@@ -6,7 +6,7 @@ use clawteam_transport::durable::{self, Lock};
 use clawteam_transport::{Watch, random_hex};
 
 use super::store::{Change, Store, Stored};
-use super::{Status, Task};
+use super::{Status, Task, edges};
 use crate::team::Roster;
 use crate::{Error, Result, Team, text, time};
 
@@ -16,6 +16,8 @@ pub(super) struct Board<'a> {
     /// `Ok(None)` for an id that is known to have no task.
     seen: HashMap<String, Stored>,
     is_whole: bool,
+    /// See [`edges`].
+    lists_all_edges: bool,
     /// The `updatedAt` that each changed task had.
     changed: BTreeMap<String, Option<String>>,
     pub now: String,
@@ -51,10 +53,14 @@ impl Team {
             return Err(Error::refused(format!("this host is no longer in team '{}'", self.name())));
         }
         let mut board = Board::new(self, store, Some(lock));
+        board.lists_all_edges = edges::is_marked(&board.store.dir);
         let result = change(&mut board, &roster)?;
         let changes = board.changes()?;
         if !changes.is_empty() {
             board.store.commit(&changes)?;
+            if board.has_checked_edges() {
+                edges::mark(&board.store.dir);
+            }
             drop(board);
             self.wake_board_watchers();
             self.announce();
@@ -83,6 +89,7 @@ impl<'a> Board<'a> {
             store,
             seen: HashMap::new(),
             is_whole: false,
+            lists_all_edges: false,
             changed: BTreeMap::new(),
             now: time::now(),
             _lock,
@@ -187,31 +194,36 @@ impl<'a> Board<'a> {
     /// Reads and settles every task, for [`Board::tasks`] and [`Board::damaged`].
     pub fn load_all(&mut self) -> Result<()> {
         if !std::mem::replace(&mut self.is_whole, true) {
-            self.scan(None)?;
+            // What was read before is kept, since it may have been edited.
+            let earlier = std::mem::replace(&mut self.seen, self.store.read_all()?);
+            self.seen.extend(earlier);
         }
         self.ids_where(|task| !task.blocked_by.is_empty()).iter().try_for_each(|id| self.settle(id))
     }
 
-    /// Settles the tasks that wait for `blocker`. The Python ClawTeam does not list them in its
-    /// `blocks`, so all are looked at.
+    /// Settles the tasks that wait for `blocker`, so that their files too say that they are free.
     pub fn settle_dependents(&mut self, blocker: &str) -> Result<()> {
-        if !self.is_whole {
-            self.scan(Some(blocker))?;
+        if !self.lists_all_edges {
+            return self.load_all();
         }
-        let dependents = self.ids_where(|task| task.blocked_by.iter().any(|id| id == blocker));
-        dependents.iter().try_for_each(|id| self.settle(id))
-    }
-
-    /// What was read before is kept, since it may have been edited.
-    fn scan(&mut self, waiting_for: Option<&str>) -> Result<()> {
-        let scanned = self.store.scan(waiting_for)?.into_iter().collect();
-        let earlier = std::mem::replace(&mut self.seen, scanned);
-        self.seen.extend(earlier);
+        for dependent in self.stored(blocker)?.blocks.clone() {
+            if matches!(self.load(&dependent), Ok(Some(_))) {
+                self.settle(&dependent)?;
+            }
+        }
         Ok(())
     }
 
+    /// Whether each task's `blocks` is complete, as far as can be told without reading any more.
+    fn has_checked_edges(&self) -> bool {
+        match self.is_whole {
+            true => self.seen.values().all(Result::is_ok) && edges::are_all_listed(self.tasks()),
+            false => self.lists_all_edges,
+        }
+    }
+
     /// The tasks that have been read, in no order.
-    pub fn tasks(&self) -> impl Iterator<Item = &Task> {
+    pub fn tasks(&self) -> impl Iterator<Item = &Task> + Clone {
         self.seen.values().flatten().filter_map(Option::as_deref)
     }
 

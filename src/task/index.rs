@@ -45,16 +45,8 @@ pub(super) struct Index {
     bytes: Vec<u8>,
 }
 
-pub(super) struct Entries<'a>(HashMap<&'a str, Entry<'a>>);
-
-#[derive(Serialize, Deserialize)]
-pub(super) struct Entry<'a> {
-    stamp: Stamp,
-    pub blocked_by: Vec<&'a str>,
-    /// Decoded only if it is wanted, and then on any core.
-    #[serde(borrow)]
-    task: &'a Bytes,
-}
+/// Each task is still encoded, so that several cores can share that work.
+pub(super) struct Entries<'a>(HashMap<&'a str, (Stamp, &'a Bytes)>);
 
 impl Index {
     /// `None` where an index would be of no use to a board of so many `tasks`.
@@ -77,8 +69,7 @@ impl Index {
         let encoded: Vec<_> = read.iter().map(|(task, _)| operation::encode(task)).collect();
         let mut entries: HashMap<_, _> = ids.iter().filter_map(|id| old.remove_entry(id.as_str())).collect();
         for ((task, stamp), encoded) in read.into_iter().zip(&encoded) {
-            let blocked_by = task.blocked_by.iter().map(String::as_str).collect();
-            entries.insert(&task.id, Entry { stamp, blocked_by, task: Bytes::new(encoded) });
+            entries.insert(&task.id, (stamp, Bytes::new(encoded)));
         }
         let bytes = rmp_serde::to_vec(&entries).expect("entries have a MessagePack form");
         // Synced, since a task that a power loss had garbled here would be written back to its file.
@@ -86,21 +77,15 @@ impl Index {
     }
 }
 
-impl<'a> Entries<'a> {
-    pub fn get(&self, id: &str, stamp: Stamp) -> Option<&Entry<'a>> {
-        self.0.get(id).filter(|entry| entry.stamp == stamp)
-    }
-}
-
-impl Entry<'_> {
-    pub fn task(&self) -> Option<Box<Task>> {
-        operation::decode(self.task).ok()
+impl Entries<'_> {
+    pub fn get(&self, id: &str, stamp: Stamp) -> Option<Box<Task>> {
+        operation::decode(self.0.get(id).filter(|(then, _)| *then == stamp)?.1).ok()
     }
 }
 
 /// A network file system answers `stat` from a cache, and so could give a task two holders.
 #[cfg(target_os = "linux")]
-fn has_fresh_stat(dir: &File) -> bool {
+pub(super) fn has_fresh_stat(dir: &File) -> bool {
     // ext4, XFS, Btrfs, F2FS, ZFS, tmpfs and overlayfs.
     const LOCAL: [u32; 7] =
         [0xef53, 0x5846_5342, 0x9123_683e, 0xf2f5_2010, 0x2fc1_2fc1, 0x0102_1994, 0x794c_7630];
@@ -108,6 +93,6 @@ fn has_fresh_stat(dir: &File) -> bool {
 }
 
 #[cfg(not(target_os = "linux"))]
-fn has_fresh_stat(_: &File) -> bool {
+pub(super) fn has_fresh_stat(_: &File) -> bool {
     false
 }

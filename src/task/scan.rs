@@ -3,6 +3,7 @@
 //! Any file may have been changed by the Python ClawTeam or by hand, so each is looked at every
 //! time. But one whose `stat` is as the [`Index`] has it need not be opened.
 
+use std::collections::HashMap;
 use std::fs::File;
 use std::thread;
 use std::time::SystemTime;
@@ -18,49 +19,37 @@ const MAX_THREADS: usize = 4;
 /// A task that one read of this much does not give whole is read the plain way, and not indexed.
 const USUAL_BYTES: usize = 8192;
 
-enum Found {
-    /// The index is right about it. `None` if it is not wanted.
-    Indexed(Option<Stored>),
-    /// It was read from its file, and has a stamp if it can be indexed.
-    Read(Stored, Option<Stamp>),
-}
+/// A task, and its stamp if the index lacks it and may have it.
+type Found = (Stored, Option<Stamp>);
 
 struct Scan<'a> {
     store: &'a Store,
     dir: File,
     entries: Option<Entries<'a>>,
-    waiting_for: Option<&'a str>,
     started: SystemTime,
 }
 
 impl Store {
-    /// Every task by its id, or at least those that are `waiting_for` one. The board must be locked.
-    pub fn scan(&self, waiting_for: Option<&str>) -> Result<Vec<(String, Stored)>> {
+    /// Every task, by its id. The board must be locked.
+    pub fn read_all(&self) -> Result<HashMap<String, Stored>> {
         let ids = self.ids()?;
         if ids.is_empty() {
-            return Ok(Vec::new());
+            return Ok(HashMap::new());
         }
         let dir = File::open(&self.dir)
             .map_err(|cause| Error::io(format!("read {}", self.dir.display()), cause))?;
         let index = Index::open(&self.dir, &dir, ids.len());
         let entries = index.as_ref().map(Index::entries);
-        let scan = Scan { store: self, dir, entries, waiting_for, started: SystemTime::now() };
+        let scan = Scan { store: self, dir, entries, started: SystemTime::now() };
         let found = on_several_cores(&ids, |ids| {
             let mut buffer = [0; USUAL_BYTES];
             ids.iter().map(|id| scan.find(id, &mut buffer)).collect()
         });
         if let Some((index, entries)) = index.as_ref().zip(scan.entries) {
-            let read = found.iter().filter_map(|found| match found {
-                Found::Read(Ok(Some(task)), Some(stamp)) => Some((&**task, *stamp)),
-                _ => None,
-            });
+            let read = found.iter().filter_map(|(task, stamp)| task.as_ref().ok()?.as_deref().zip(*stamp));
             index.renew_if_due(entries, &ids, read.collect());
         }
-        let wanted = ids.into_iter().zip(found).filter_map(|(id, found)| match found {
-            Found::Indexed(task) => Some((id, task?)),
-            Found::Read(task, _) => Some((id, task)),
-        });
-        Ok(wanted.collect())
+        Ok(ids.into_iter().zip(found.into_iter().map(|(task, _)| task)).collect())
     }
 }
 
@@ -69,19 +58,14 @@ impl Scan<'_> {
         let name = file_name(id);
         // Taken first: if the file changes before it is read, this stamp is never met again.
         let stamp = self.entries.as_ref().and_then(|_| Stamp::of(&self.dir, &name, self.started));
-        if let Some(entry) = self.entries.as_ref().zip(stamp).and_then(|(all, stamp)| all.get(id, stamp)) {
-            if self.waiting_for.is_some_and(|blocker| !entry.blocked_by.contains(&blocker)) {
-                return Found::Indexed(None);
-            }
-            if let Some(task) = entry.task() {
-                return Found::Indexed(Some(Ok(Some(task))));
-            }
+        if let Some(task) = self.entries.as_ref().zip(stamp).and_then(|(all, stamp)| all.get(id, stamp)) {
+            return (Ok(Some(task)), None);
         }
         let file = rustix::fs::openat(&self.dir, name, OFlags::RDONLY | OFlags::CLOEXEC, Mode::empty());
         let length = file.and_then(|file| rustix::io::read(file, &mut *buffer)).unwrap_or_default();
         match self.store.parse(id, &buffer[..length]) {
-            Ok(task) if length < buffer.len() => Found::Read(Ok(Some(task)), stamp),
-            _ => Found::Read(self.store.read(id), None),
+            Ok(task) if length < buffer.len() => (Ok(Some(task)), stamp),
+            _ => (self.store.read(id), None),
         }
     }
 }

@@ -212,6 +212,29 @@ fn a_damaged_task_is_named_still_blocks_and_is_never_done() {
 }
 
 #[test]
+fn completing_a_task_frees_its_dependents_on_disk_whoever_linked_them() {
+    let host = team();
+    let path = |task: &str| host.data(&format!("tasks/t/task-{task}.json"));
+    let stored = |task: &str| serde_json::from_slice::<Value>(&fs::read(path(task)).unwrap()).unwrap();
+    let [first, second, third] = ["first", "second", "third"].map(|subject| host.task(subject));
+    let ours = host.task(&format!("ours --blocked-by {second}"));
+    let theirs = host.task("theirs");
+    host.set("ann", &first, "completed").ok();
+    host.set("ann", &second, "completed").ok();
+    assert_eq!(stored(&ours)["status"], "pending");
+
+    // As the Python ClawTeam does it: one end only, by replacing the file.
+    let mut task = stored(&theirs);
+    (task["status"], task["blockedBy"]) = (json!("blocked"), json!([third]));
+    fs::write(host.data("tasks/t/new.tmp"), task.to_string()).unwrap();
+    fs::rename(host.data("tasks/t/new.tmp"), path(&theirs)).unwrap();
+    host.task("later");
+    host.set("ann", &ours, "completed").ok();
+    host.set("ann", &third, "completed").ok();
+    assert_eq!((&stored(&theirs)["status"], &stored(&theirs)["blockedBy"]), (&json!("pending"), &json!([])));
+}
+
+#[test]
 fn task_wait_reports_progress_mail_and_deaths() {
     let host = team();
     let task = host.task("job");

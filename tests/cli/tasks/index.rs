@@ -70,15 +70,3 @@ fn a_damaged_index_is_as_good_as_none() {
         assert_eq!(host.run("task list t").json(), listed);
     }
 }
-
-#[test]
-fn completing_a_task_frees_on_disk_an_indexed_dependent_that_it_does_not_list() {
-    let (host, listed) = indexed();
-    let (blocker, mut dependent) = (listed[1]["id"].as_str().unwrap(), listed[2].clone());
-    (dependent["status"], dependent["blockedBy"]) = (json!("blocked"), json!([blocker]));
-    fs::write(file(&host, &dependent), dependent.to_string()).unwrap();
-    reindex(&host);
-    host.set("ann", blocker, "completed").ok();
-    let stored: Value = serde_json::from_slice(&fs::read(file(&host, &dependent)).unwrap()).unwrap();
-    assert_eq!((&stored["status"], &stored["blockedBy"]), (&json!("pending"), &json!([])));
-}
