@@ -1,5 +1,7 @@
 //! Removing a team.
 
+use std::path::Path;
+
 use clawteam_transport::{durable, random_hex};
 
 use crate::hook::Event;
@@ -8,6 +10,7 @@ use crate::{Error, Result, Team};
 
 /// The parts of the data dir that hold a folder for each team, besides `teams` itself.
 const AREAS: [&str; 4] = ["tasks", "plans", "costs", "sessions"];
+const REMOVED: &str = ".removed-";
 
 impl Team {
     /// Stops the team's agents on this host, saves their unmerged work, and then deletes its
@@ -37,15 +40,22 @@ impl Team {
             tracing::warn!("home still lists this host, until `clawteam team revoke` is run there: {error}");
         }
         let _lock = self.clawteam().lock_teams()?;
-        AREAS.iter().try_for_each(|area| durable::remove_dir(&self.area(area)))?;
-        // Moved first, so that the team is gone at one stroke while others still write to it.
-        let teams = self.clawteam().data_dir().join("teams");
-        std::fs::rename(self.dir(), teams.join(format!(".removed-{}", random_hex::<4>())))
-            .map_err(|cause| Error::io(format!("remove {}", self.dir().display()), cause))?;
-        for removed in durable::list(&teams)?.iter().filter(|name| name.starts_with(".removed-")) {
-            durable::remove_dir(&teams.join(removed))?;
-        }
+        AREAS.iter().try_for_each(|area| remove_at_one_stroke(&self.area(area)))?;
+        remove_at_one_stroke(self.dir())?;
         self.clawteam().node().reload();
         Ok(())
     }
+}
+
+/// Moves `dir` aside first, since others may still write in it. Also finishes what a kill cut short.
+fn remove_at_one_stroke(dir: &Path) -> Result<()> {
+    match std::fs::rename(dir, dir.with_file_name([REMOVED, &random_hex::<4>()].concat())) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => {
+            return Err(Error::io(format!("remove {}", dir.display()), cause));
+        }
+        _ => {}
+    }
+    let siblings = durable::list(dir.parent().unwrap_or(dir))?;
+    let mut removed = siblings.iter().filter(|name| name.starts_with(REMOVED));
+    Ok(removed.try_for_each(|name| durable::remove_dir(&dir.with_file_name(name)))?)
 }

@@ -97,9 +97,7 @@ impl Team {
 
     fn pulse(&self, folders: &[PathBuf]) -> Result<u64> {
         let mut pulse = DefaultHasher::new();
-        folders
-            .iter()
-            .for_each(|folder| folder.metadata().and_then(|dir| dir.modified()).ok().hash(&mut pulse));
+        folders.iter().for_each(|folder| durable::version(folder).hash(&mut pulse));
         for member in &self.roster()?.config.members {
             (self.liveness(&member.name).ok(), self.is_waiting(&member.name).ok()).hash(&mut pulse);
         }
@@ -143,5 +141,29 @@ impl Operation for AwaitChange {
         // Ending notifications takes milliseconds, which the answer need not wait for.
         thread::spawn(move || drop(watch));
         pulse
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::task::{ClaimTask, CreateTask};
+    use crate::team::NewTeam;
+    use crate::{Clawteam, Environment};
+
+    #[test]
+    fn each_of_several_task_changes_within_a_second_moves_the_pulse() {
+        let home = tempfile::tempdir().unwrap();
+        let clawteam = Clawteam::open(Environment::at(home.path())).unwrap();
+        let team = clawteam.create_team(NewTeam::named("t".parse().unwrap())).unwrap();
+        team.run(CreateTask::titled("first")).unwrap();
+        team.run(ClaimTask).unwrap();
+        let mut pulses = std::collections::HashSet::new();
+        for _ in 0..5 {
+            // Past one tick of the file system's clock.
+            thread::sleep(Duration::from_millis(20));
+            team.run(CreateTask::titled("more")).unwrap();
+            assert!(pulses.insert(team.pulse(&team.folders_shown().unwrap()).unwrap()));
+        }
     }
 }

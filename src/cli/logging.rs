@@ -35,9 +35,9 @@ impl Subscriber for Lines {
     }
 
     fn event(&self, event: &Event) {
-        let mut line = String::new();
+        let mut line = format!("{:>5} ", event.metadata().level());
         let _ = DefaultFields::new().format_fields(Writer::new(&mut line), event);
-        let _ = writeln!(std::io::stderr(), "{:>5} {line}", event.metadata().level());
+        let _ = std::io::stderr().write_all((line + "\n").as_bytes());
     }
 
     fn new_span(&self, _: &Attributes) -> Id {

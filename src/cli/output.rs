@@ -25,8 +25,15 @@ impl Output {
         if self.json && !io::stdout().is_terminal() {
             // In pieces, since fresh memory for all of a long list costs as much as writing it.
             let mut stdout = BufWriter::with_capacity(32 << 10, io::stdout().lock());
-            let written = serde_json::to_writer_pretty(&mut stdout, value).map_err(io::Error::from);
-            return delivered(written.and_then(|()| writeln!(stdout)), stdout);
+            return match serde_json::to_writer_pretty(&mut stdout, value) {
+                Err(cause) if !cause.is_io() => {
+                    drop(stdout.into_parts());
+                    self.print(Err(cause))
+                }
+                written => {
+                    delivered(written.map_err(io::Error::from).and_then(|()| writeln!(stdout)), stdout)
+                }
+            };
         }
         self.print(if self.json { serde_json::to_string_pretty(value) } else { Ok(plain(value)) })
     }

@@ -125,6 +125,7 @@ impl Team {
             // Named so as to be read before all that has come since.
             let name = |at, _: &Message| format!("msg-{:013}-{at:08}{}.json", 0, random_hex::<4>());
             add_missing(&self.dir().join("inboxes").join(inbox), unread, present, name)?;
+            mail.rescan(inbox)?;
         }
         Ok(())
     }

@@ -3,7 +3,7 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
 use clawteam_transport::durable;
@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 use super::Task;
+use super::store::Store;
 use crate::operation;
 
 /// Opening fewer files than this is quicker than writing the index.
@@ -50,9 +51,9 @@ pub(super) struct Entries<'a>(HashMap<&'a str, (Stamp, &'a Bytes)>);
 
 impl Index {
     /// `None` where an index would be of no use to a board of so many `tasks`.
-    pub fn open(path: &Path, dir: &File, tasks: usize) -> Option<Self> {
-        let path = path.join(".index");
-        ((tasks >= WORTH_SAVING || path.exists()) && has_fresh_stat(dir))
+    pub fn open(store: &Store, dir: &File, tasks: usize) -> Option<Self> {
+        let path = store.index_path();
+        (tasks >= WORTH_SAVING && has_fresh_stat(dir))
             .then(|| Self { bytes: std::fs::read(&path).unwrap_or_default(), path })
     }
 
@@ -60,10 +61,9 @@ impl Index {
         Entries(rmp_serde::from_slice(&self.bytes).unwrap_or_default())
     }
 
-    /// Adds the tasks that had to be `read`, if they are many. Forgets any that is not among `ids`.
+    /// Adds the tasks that had to be `read`, if they are many, and then keeps only those among `ids`.
     pub fn renew_if_due(&self, Entries(mut old): Entries, ids: &[String], read: Vec<(&Task, Stamp)>) {
-        let has_deleted = ids.iter().filter(|id| old.contains_key(id.as_str())).count() < old.len();
-        if !has_deleted && read.len() < WORTH_SAVING.max(ids.len() / TOLERATED_SHARE) {
+        if read.len() < WORTH_SAVING.max(ids.len() / TOLERATED_SHARE) {
             return;
         }
         let encoded: Vec<_> = read.iter().map(|(task, _)| operation::encode(task)).collect();
@@ -73,7 +73,7 @@ impl Index {
         }
         let bytes = rmp_serde::to_vec(&entries).expect("entries have a MessagePack form");
         // Synced, since a task that a power loss had garbled here would be written back to its file.
-        durable::replace(&self.path, &bytes).unwrap_or_else(|error| tracing::debug!("{error}"));
+        durable::replace_cache(&self.path, &bytes).unwrap_or_else(|error| tracing::debug!("{error}"));
     }
 }
 

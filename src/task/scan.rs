@@ -8,6 +8,7 @@ use std::fs::File;
 use std::thread;
 use std::time::SystemTime;
 
+use clawteam_transport::in_shares;
 use rustix::fs::{Mode, OFlags};
 
 use super::index::{Entries, Index, Stamp};
@@ -38,18 +39,23 @@ impl Store {
         }
         let dir = File::open(&self.dir)
             .map_err(|cause| Error::io(format!("read {}", self.dir.display()), cause))?;
-        let index = Index::open(&self.dir, &dir, ids.len());
+        let index = Index::open(self, &dir, ids.len());
         let entries = index.as_ref().map(Index::entries);
         let scan = Scan { store: self, dir, entries, started: SystemTime::now() };
-        let found = on_several_cores(&ids, |ids| {
+        let shares = in_shares(&ids, ids.len().div_ceil(threads_for(ids.len())), |ids| {
             let mut buffer = [0; USUAL_BYTES];
-            ids.iter().map(|id| scan.find(id, &mut buffer)).collect()
+            Vec::from_iter(ids.iter().map(|id| scan.find(id, &mut buffer)))
         });
         if let Some((index, entries)) = index.as_ref().zip(scan.entries) {
-            let read = found.iter().filter_map(|(task, stamp)| task.as_ref().ok()?.as_deref().zip(*stamp));
+            let read = shares
+                .iter()
+                .flatten()
+                .filter_map(|(task, stamp)| task.as_ref().ok()?.as_deref().zip(*stamp));
             index.renew_if_due(entries, &ids, read.collect());
         }
-        Ok(ids.into_iter().zip(found.into_iter().map(|(task, _)| task)).collect())
+        let mut tasks = HashMap::with_capacity(ids.len());
+        tasks.extend(ids.into_iter().zip(shares.into_iter().flatten().map(|(task, _)| task)));
+        Ok(tasks)
     }
 }
 
@@ -70,17 +76,9 @@ impl Scan<'_> {
     }
 }
 
-fn on_several_cores<R: Send>(ids: &[String], work: impl Fn(&[String]) -> Vec<R> + Sync) -> Vec<R> {
-    let threads = match ids.len() / FILES_WORTH_A_THREAD {
+fn threads_for(files: usize) -> usize {
+    match files / FILES_WORTH_A_THREAD {
         0 | 1 => 1,
         worth => worth.min(MAX_THREADS).min(thread::available_parallelism().map_or(1, usize::from)),
-    };
-    let mut shares = ids.chunks(ids.len().div_ceil(threads));
-    let own = shares.next().unwrap_or_default();
-    thread::scope(|scope| {
-        let others: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
-        let mut results = work(own);
-        others.into_iter().for_each(|other| results.extend(other.join().expect("reading does not panic")));
-        results
-    })
+    }
 }

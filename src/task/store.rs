@@ -44,6 +44,10 @@ impl Store {
         self.dir.join(".journal")
     }
 
+    pub fn index_path(&self) -> PathBuf {
+        self.dir.join(".index")
+    }
+
     fn path(&self, id: &str) -> PathBuf {
         self.dir.join(file_name(id))
     }
@@ -99,6 +103,8 @@ impl Store {
         commit_point()?;
         for deleted in changes.iter().filter(|change| change.task.is_none()) {
             durable::unlink(&self.path(&deleted.id))?;
+            // It has the text too.
+            durable::unlink(&self.index_path())?;
         }
         Ok(staged.commit()?)
     }

@@ -281,6 +281,15 @@ fn a_shutdown_request_passes_a_long_inbox_that_next_has_begun_on() {
     host.run("lifecycle request-shutdown t leader ann").ok();
     assert_eq!(next()["kind"], "shutdown");
     assert_eq!(next()["messages"][0]["content"], "10");
+
+    // What a restore brings back comes first too.
+    host.run("lifecycle request-shutdown t leader ann").ok();
+    let snapshot = host.run("team snapshot t").json();
+    assert_eq!(next()["kind"], "shutdown");
+    assert_eq!(next()["messages"][0]["content"], "20");
+    host.run("team restore t --force").arg(snapshot["id"].as_str().unwrap()).ok();
+    assert_eq!(next()["kind"], "shutdown");
+    assert_eq!(next()["messages"][0]["content"], "20");
 }
 
 #[test]

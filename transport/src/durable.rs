@@ -2,17 +2,21 @@
 //!
 //! Files are created 0600 and folders 0700.
 
+mod lock;
+
 use std::collections::HashSet;
 use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-use std::thread;
+
 use std::time::{Duration, SystemTime};
 
+pub use lock::Lock;
 use tempfile::{NamedTempFile, TempPath};
 
 use crate::error::{At, Result, if_present};
+use crate::in_shares;
 
 pub(crate) const TEMPORARY: &str = ".tmp-";
 /// Writers sweep only these, since they also write in folders that are the user's.
@@ -30,15 +34,13 @@ fn parent(path: &Path) -> &Path {
 
 /// Creates a folder and its missing parents, synced.
 pub fn create_dir(dir: &Path) -> Result<()> {
-    match DirBuilder::new().mode(0o700).create(dir) {
+    let create = || match DirBuilder::new().mode(0o700).create(dir) {
         Ok(()) => sync_dir(parent(dir)),
         Err(error) if error.kind() == ErrorKind::AlreadyExists && dir.is_dir() => Ok(()),
-        Err(error) if error.kind() == ErrorKind::NotFound && !parent(dir).exists() => {
-            create_dir(parent(dir))?;
-            create_dir(dir)
-        }
         Err(error) => Err(error).at("create", dir),
-    }
+    };
+    // A working directory that has been removed is its own missing parent.
+    if parent(dir) == dir { create() } else { creating_dir(parent(dir), create) }
 }
 
 /// Runs `create`, making `dir` first if that is what it lacks.
@@ -157,15 +159,18 @@ fn period(dir: &Path) -> Option<u64> {
     Some(changed.as_secs() / ABANDONED_AFTER.as_secs())
 }
 
-/// Also sweeps `dir`, if this is its first change in ten minutes. So any folder that is in use gets
+/// Sweeps `dir` if it has just had its first change in ten minutes. So any folder that is in use gets
 /// cleared, and other writes cost the same however many files are there.
-fn write_first_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
-    let (before, file) = (period(dir), write_temporary(dir, body)?);
-    if before.is_some() && before != period(dir) {
+fn sweep_if_due(dir: &Path, period_before: Option<u64>) {
+    if period_before.is_some() && period_before != period(dir) {
         let names = list(dir).unwrap_or_default().into_iter();
         let _ = remove_abandoned(dir, names.filter(|name| name.starts_with(OWN_TEMPORARY)));
     }
-    Ok(file)
+}
+
+/// Differs after a folder's names have changed, even if its time was then set back.
+pub fn version(dir: &Path) -> Option<[i64; 4]> {
+    dir.metadata().ok().map(|dir| [dir.mtime(), dir.mtime_nsec(), dir.ctime(), dir.ctime_nsec()])
 }
 
 /// How long ago a file was written, if it is there.
@@ -175,13 +180,11 @@ pub fn age(path: &Path) -> Result<Option<Duration>> {
 
 /// Writes each body to a synced temporary file in its folder.
 pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -> Result<Vec<TempPath>> {
-    let mut seen = HashSet::new();
-    let files: Vec<_> = files.into_iter().map(|(dir, body)| (dir, body, seen.insert(dir))).collect();
-    let write = |&(dir, body, is_first): &(&Path, &[u8], bool)| match is_first {
-        true => write_first_temporary(dir, body),
-        false => write_temporary(dir, body),
-    };
-    in_shares(&files, |share| {
+    let files: Vec<_> = files.into_iter().collect();
+    let dirs: HashSet<_> = files.iter().map(|(dir, _)| *dir).collect();
+    let periods: Vec<_> = dirs.into_iter().map(|dir| (dir, period(dir))).collect();
+    let write = |&(dir, body): &(&Path, &[u8])| creating_dir(dir, || write_temporary(dir, body));
+    let shares = syncing_in_shares(&files, |share| {
         let mut staged = Vec::new();
         // Neighbours share blocks of their folder and of the inode table, which one sync writes for all.
         for neighbours in share.chunks(STAGED_AT_ONCE) {
@@ -193,13 +196,22 @@ pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -
             }
         }
         Ok(staged)
-    })
+    });
+    periods.into_iter().for_each(|(dir, before)| sweep_if_due(dir, before));
+    Ok(shares?.into_iter().flatten().collect())
+}
+
+/// [`replace`] for a file that only saves work. It cannot bring back a folder that has just been
+/// removed, and a power loss may bring back the old content.
+pub fn replace_cache(path: &Path, bytes: &[u8]) -> Result<()> {
+    let file = write_temporary(parent(path), bytes)?;
+    file.as_file().sync_all().at("write", path)?;
+    file.into_temp_path().persist(path).at("write", path)
 }
 
 pub(crate) fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
-    let create =
-        || tempfile::Builder::new().prefix(OWN_TEMPORARY).make_in(dir, create_new).at("write in", dir);
-    let mut file = creating_dir(dir, create)?;
+    let mut file =
+        tempfile::Builder::new().prefix(OWN_TEMPORARY).make_in(dir, create_new).at("write in", dir)?;
     file.as_file_mut().write_all(body).at("write in", dir)?;
     Ok(file)
 }
@@ -216,21 +228,14 @@ pub(crate) fn create_new(path: &Path) -> io::Result<File> {
 
 /// Syncs folders side by side.
 pub(crate) fn sync_dirs(dirs: &[&Path]) -> Result<()> {
-    in_shares(dirs, |share| share.iter().map(|dir| sync_dir(dir)).collect()).map(drop::<Vec<()>>)
+    syncing_in_shares(dirs, |share| share.iter().try_for_each(|dir| sync_dir(dir))).map(drop)
 }
 
-/// Shares out work that syncs among several threads, if there is enough of it. Keeps its order.
-fn in_shares<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Result<Vec<R>> + Sync) -> Result<Vec<R>> {
-    let mut shares = items.chunks(items.len().div_ceil(SYNC_THREADS).max(SYNCS_WORTH_A_THREAD));
-    let own = shares.next().unwrap_or_default();
-    thread::scope(|scope| {
-        let others: Vec<_> = shares.map(|share| scope.spawn(|| work(share))).collect();
-        let mut results = work(own)?;
-        for other in others {
-            results.extend(other.join().expect("a sync does not panic")?);
-        }
-        Ok(results)
-    })
+fn syncing_in_shares<T: Sync, R: Send>(
+    items: &[T],
+    work: impl Fn(&[T]) -> Result<R> + Sync,
+) -> Result<Vec<R>> {
+    in_shares(items, items.len().div_ceil(SYNC_THREADS).max(SYNCS_WORTH_A_THREAD), work).into_iter().collect()
 }
 
 /// Gives the synced file `from`, which holds `body`, a second name. The caller syncs its folder.
@@ -239,65 +244,23 @@ pub(crate) fn link(from: &Path, to: &Path, body: &[u8]) -> Result<()> {
     creating_dir(parent(to), || fs::hard_link(from, to).at("write", to)).or_else(|_| replace(to, body))
 }
 
-/// A `flock`, held until this is dropped or the process ends.
-#[derive(Debug)]
-pub struct Lock(File);
+#[cfg(test)]
+mod tests {
+    use super::*;
 
-impl Lock {
-    /// Waits until nobody else holds `path`, creating it if need be.
-    pub fn exclusive(path: &Path) -> Result<Self> {
-        Self::wait_for_file(open_lock(path)?, path)
+    #[test]
+    fn threads_that_race_to_make_the_same_folders_all_succeed() {
+        let root = tempfile::tempdir().unwrap();
+        for round in 0..30 {
+            let dir = root.path().join(format!("{round}/outbox/host"));
+            assert_eq!(stage([(&*dir, &b"letter"[..]); 32]).unwrap().len(), 32);
+        }
     }
 
-    /// Takes `path` if nobody holds it.
-    pub fn try_exclusive(path: &Path) -> Result<Option<Self>> {
-        Self::try_file(open_lock(path)?, path)
+    #[test]
+    fn a_cache_does_not_bring_back_its_folder() {
+        let root = tempfile::tempdir().unwrap();
+        assert!(replace_cache(&root.path().join("removed/.index"), b"text").is_err());
+        assert!(list(root.path()).unwrap().is_empty());
     }
-
-    /// Waits until no writer holds `path`. Creates nothing: `None` if no writer ever has.
-    pub fn shared(path: &Path) -> Result<Option<Self>> {
-        let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(None) };
-        fs2::FileExt::lock_shared(&file).at("lock", path)?;
-        Ok(Some(Self(file)))
-    }
-
-    /// Whether some process holds `path` exclusively. Creates nothing.
-    pub fn is_held(path: &Path) -> Result<bool> {
-        let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(false) };
-        Ok(!acquired(fs2::FileExt::try_lock_shared(&file), path)?)
-    }
-
-    pub(crate) fn wait_for_file(file: File, path: &Path) -> Result<Self> {
-        fs2::FileExt::lock_exclusive(&file).at("lock", path)?;
-        Ok(Self(file))
-    }
-
-    pub(crate) fn try_file(file: File, path: &Path) -> Result<Option<Self>> {
-        Ok(acquired(fs2::FileExt::try_lock_exclusive(&file), path)?.then(|| Self(file)))
-    }
-
-    /// The locked file.
-    pub fn file(&self) -> &File {
-        &self.0
-    }
-}
-
-impl Drop for Lock {
-    // Closing is not enough: a child that another thread has just forked shares the descriptor.
-    fn drop(&mut self) {
-        let _ = fs2::FileExt::unlock(&self.0);
-    }
-}
-
-fn acquired(attempt: io::Result<()>, path: &Path) -> Result<bool> {
-    match attempt {
-        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
-        other => other.map(|()| true).at("lock", path),
-    }
-}
-
-fn open_lock(path: &Path) -> Result<File> {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).mode(0o600);
-    creating_dir(parent(path), || options.open(path).at("open", path))
 }

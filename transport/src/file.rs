@@ -43,6 +43,12 @@ impl FileTransport {
         durable::create_dir(self.inbox(recipient)?.dir())
     }
 
+    /// Tells an inbox's readers of files that were put there by other means than a delivery.
+    pub fn rescan(&self, recipient: &str) -> Result<()> {
+        let inbox = self.inbox(recipient)?;
+        backlog::forget(&inbox).inspect(|()| crate::ring(inbox.dir()))
+    }
+
     /// Every letter that was sent or received here.
     pub fn history(&self) -> History {
         History::new(self.dir.join("events"))

@@ -1,6 +1,6 @@
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
-use std::time::{Duration, Instant, SystemTime};
+use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 
@@ -28,7 +28,7 @@ pub struct Watch {
 struct Folder {
     dir: PathBuf,
     is_rung: bool,
-    modified: Option<SystemTime>,
+    version: Option<[i64; 4]>,
 }
 
 /// Wakes or cancels a [`Watch`] from any thread.
@@ -99,7 +99,7 @@ impl Watch {
 
     fn add(&mut self, dir: &Path, is_rung: bool) {
         if !self.folders.iter().any(|known| known.dir == dir && known.is_rung == is_rung) {
-            self.folders.push(Folder { dir: dir.to_owned(), is_rung, modified: None });
+            self.folders.push(Folder { dir: dir.to_owned(), is_rung, version: None });
         }
     }
 
@@ -152,8 +152,8 @@ impl Watch {
     fn glance(&mut self) -> bool {
         let mut changed = false;
         for folder in self.folders.iter_mut().filter(|folder| folder.is_rung) {
-            let modified = folder.dir.metadata().and_then(|dir| dir.modified()).ok();
-            changed |= std::mem::replace(&mut folder.modified, modified) != modified;
+            let version = crate::durable::version(&folder.dir);
+            changed |= std::mem::replace(&mut folder.version, version) != version;
         }
         changed
     }

@@ -16,7 +16,7 @@ use rmcp::model::{
 };
 use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use serde_json::{Value, json};
+use serde_json::Value;
 use tool::{Call, Tool};
 
 const INSTRUCTIONS: &str = "Mail and a task board for a team of agents. As a worker, call `next`, do what it \
@@ -87,8 +87,9 @@ impl ServerHandler for Server {
 
 fn success(value: Value) -> CallToolResult {
     let mut result = CallToolResult::success(vec![ContentBlock::text(value.to_string())]);
-    // Structured content must be an object.
-    result.structured_content = Some(if value.is_object() { value } else { json!({ "result": value }) });
+    // Structured content must be an object. `json!` would copy all of the value.
+    result.structured_content =
+        Some(if value.is_object() { value } else { Value::from_iter([("result", value)]) });
     result
 }
 

@@ -57,8 +57,8 @@ fn an_edit_in_place_is_seen_though_it_keeps_the_length_and_the_time() {
 fn a_deleted_tasks_text_leaves_the_index() {
     let (host, listed) = indexed();
     host.run("task delete t").arg(listed[7]["id"].as_str().unwrap()).ok();
+    assert!(!index(&host).contains("job 07."));
     assert!(!strings(&host.run("task list t").json(), "subject").contains(&"job 07.".into()));
-    assert!(!index(&host).contains("job 07.") && index(&host).contains("job 08."));
 }
 
 #[test]

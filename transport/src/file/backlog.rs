@@ -1,5 +1,5 @@
-//! What one reader of a long inbox leaves for the next, so that many small claims drain it in
-//! linear time. These files only save work: one that cannot be read or written is as good as none.
+//! What one reader of a long inbox leaves for the next, so that a small claim need not list or read
+//! all of it. These files only save work: one that cannot be read or written is as good as none.
 //!
 //! | File | Holds |
 //! |---|---|
@@ -8,9 +8,11 @@
 //!
 //! Both expire, since the Python ClawTeam adds letters without taking a stamp.
 
+use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::iter;
+use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use super::{Entry, Queue, note};
@@ -19,6 +21,7 @@ use crate::error::At;
 use crate::{Result, clock};
 
 const LISTING: &str = ".backlog";
+const RULED_OUT: &str = ".no-";
 /// Looking at fewer letters than this is about as quick as leaving a note.
 const LONG: usize = 256;
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
@@ -34,11 +37,11 @@ pub(super) fn entries(inbox: Queue) -> Result<Box<dyn Iterator<Item = Result<Ent
         }
         return Ok(Box::new(entries.into_iter().map(Ok)));
     };
-    let (mut last, mut later) = (first.clone(), None);
+    let (mut given, mut later) = (HashSet::from([first.clone()]), None);
     let rest = iter::from_fn(move || {
         if later.is_none() {
             if let Some(entry) = next_entry(&mut names) {
-                last.clone_from(&entry);
+                given.insert(entry.clone());
                 return Some(Ok(entry));
             }
             match inbox.entries_to_take() {
@@ -46,7 +49,7 @@ pub(super) fn entries(inbox: Queue) -> Result<Box<dyn Iterator<Item = Result<Ent
                 Err(error) => return Some(Err(error)),
             }
         }
-        later.as_mut()?.find(|entry| *entry > last).map(Ok)
+        later.as_mut()?.find(|entry| !given.contains(entry)).map(Ok)
     });
     Ok(Box::new(iter::once(Ok(first)).chain(rest)))
 }
@@ -70,7 +73,8 @@ fn resume(inbox: &Queue) -> Option<(Entry, BufReader<File>)> {
     };
     let first = advance();
     if first.is_none() {
-        let _ = durable::unlink(&path);
+        // Emptied too, for the readers that have it open and wait for its lock.
+        let _ = (lock.file().set_len(0), durable::unlink(&path));
     }
     Some((first?, names))
 }
@@ -95,7 +99,7 @@ fn next_entry(names: &mut impl BufRead) -> Option<Entry> {
 
 /// Whether any letter in `inbox` is of `kind`, claimed or not.
 pub(super) fn holds(inbox: &Queue, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
-    let path = inbox.dir().join(format!(".no-{kind}"));
+    let path = inbox.dir().join([RULED_OUT, kind].concat());
     // Taken before the listing, which so has every letter up to it.
     let stamp = inbox.last_stamp()?.unwrap_or(0);
     let known = Lock::shared(&path).ok().flatten().and_then(|lock| read_unexpired(lock.file()));
@@ -112,9 +116,18 @@ pub(super) fn holds(inbox: &Queue, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> boo
     }
     if entries.len() >= LONG {
         let expires = known.map_or_else(|| expiry(entries.len()), |[_, expires]| expires);
-        let _ = Lock::exclusive(&path).map(|lock| note::write(lock.file(), [stamp, expires]));
+        let file = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
+        let lock = file.at("open", &path).and_then(|file| Lock::wait_for_file(file, &path));
+        let _ = lock.map(|lock| note::write(lock.file(), [stamp, expires]));
     }
     Ok(false)
+}
+
+/// Makes the next reader look at all of `inbox`.
+pub(super) fn forget(inbox: &Queue) -> Result<()> {
+    let names = durable::list(inbox.dir())?.into_iter();
+    let mut notes = names.filter(|name| name == LISTING || name.starts_with(RULED_OUT));
+    notes.try_for_each(|name| durable::unlink(&inbox.dir().join(name)).map(drop))
 }
 
 fn expiry(letters: usize) -> u64 {
@@ -178,6 +191,9 @@ mod tests {
         fs::remove_file(&inbox.paths(&all(&inbox)[0])[0]).unwrap();
         set_expiry(&inbox, LISTING, NEVER);
         fs::write(inbox.dir().join("msg-9999999999999-a.json"), "late").unwrap();
+        fs::write(inbox.dir().join("msg-0000000000001-a.json"), "early").unwrap();
+        assert_eq!(all(&inbox)[LONG - 1..], [0, LONG].map(|at| inbox.entries().unwrap()[at].clone()));
+        fs::remove_file(inbox.dir().join("msg-0000000000001-a.json")).unwrap();
         let (listed, saved) = (inbox.entries().unwrap(), fs::read(&path).unwrap());
         assert_eq!(resume(&inbox).unwrap().0, listed[0]);
         assert_eq!(all(&inbox), listed);

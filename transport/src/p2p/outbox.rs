@@ -1,7 +1,6 @@
 //! Letters that wait for one host, in `outbox/<host id>/`, until it acks them.
 
 use std::collections::{HashSet, VecDeque};
-use std::time::SystemTime;
 
 use super::wire::Refusal;
 use super::{Delegate, Event, Group, HostId, Parcel};
@@ -25,7 +24,7 @@ pub(super) fn hosts(files: &FileTransport) -> Result<Vec<HostId>> {
 pub(super) struct Lookout {
     queue: Queue,
     /// The folder's time at the last two looks. One is not enough, since that clock is coarse.
-    changed_at: [Option<SystemTime>; 2],
+    changed_at: [Option<[i64; 4]>; 2],
 }
 
 impl Lookout {
@@ -38,7 +37,7 @@ impl Lookout {
     }
 
     pub fn sees_new_mail(&mut self) -> bool {
-        let now = self.queue.dir().metadata().and_then(|dir| dir.modified()).ok();
+        let now = durable::version(self.queue.dir());
         let [older, old] = self.changed_at;
         self.changed_at = [old, now];
         older != now && self.sees_mail()

@@ -116,7 +116,7 @@ tools! {
         limit: Option<usize>,
     ) {
         let listing = call.team(&team_name)?.inbox(agent_name.as_deref())?.peek(limit.unwrap_or(100))?;
-        with_damage(&listing.messages, &listing.damaged)?
+        with_damage(listing.messages, listing.damaged)
     }
 
     /// Count unread mail.

@@ -11,7 +11,7 @@ tools! {
     /// Show every team in a line.
     reads board_overview(call) {
         let (teams, damaged) = call.clawteam.overview()?;
-        with_damage(&teams, &damaged)?
+        with_damage(teams, damaged)
     }
 
     /// Show a whole team: what needs a person, its agents, hosts, tasks and latest mail. This is long.
@@ -22,7 +22,7 @@ tools! {
     /// Sum what a team has spent.
     reads cost_summary(call, team_name: Name) {
         let costs = call.team(&team_name)?.run(ShowCosts { agent: None, summary_only: true })?;
-        with_damage(&costs.summary, &costs.damaged)?
+        with_damage(costs.summary, costs.damaged)
     }
 
     /// Show the files and lines that an agent on this host has changed.

@@ -37,7 +37,7 @@ tools! {
     ) {
         let (owner, sort_by_priority) = (owner.map(|name| name.to_string()), sort_by_priority.unwrap_or_default());
         let list = call.team(&team_name)?.run(ListTasks { status, owner, priority, sort_by_priority })?;
-        with_damage(&list.tasks, &list.damaged)?
+        with_damage(list.tasks, list.damaged)
     }
 
     /// Show one task.

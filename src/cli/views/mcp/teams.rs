@@ -21,7 +21,7 @@ tools! {
                 Err(error) => damaged.push(error),
             }
         }
-        with_damage(&teams, &damaged)?
+        with_damage(teams, damaged)
     }
 
     /// Show a team's description, members and budget.

@@ -178,8 +178,14 @@ impl Call {
     }
 }
 
-/// `intact`, beside an account of whatever else could not be read.
-pub fn with_damage(intact: &impl Serialize, damaged: &[Error]) -> Result<Value> {
-    let intact = to_value(intact)?;
-    Ok(if damaged.is_empty() { intact } else { json!({ "result": intact, "damaged": damaged }) })
+/// A result, beside an account of whatever else could not be read.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Partial<T> {
+    Whole(T),
+    Damaged { result: T, damaged: Vec<Error> },
+}
+
+pub fn with_damage<T>(result: T, damaged: Vec<Error>) -> Partial<T> {
+    if damaged.is_empty() { Partial::Whole(result) } else { Partial::Damaged { result, damaged } }
 }

@@ -1,5 +1,5 @@
 //! Encodes and decodes a frame without copying a large letter, since fresh memory costs more than
-//! the cipher. Such a letter is always the last of its batch, so its body ends the frame.
+//! the cipher. A batch ends with the letter that fills it, so that body ends the frame.
 
 use std::io;
 

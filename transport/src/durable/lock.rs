@@ -1,0 +1,70 @@
+use std::fs::{File, OpenOptions};
+use std::io::{self, ErrorKind};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::Path;
+
+use super::{creating_dir, parent};
+use crate::error::{At, Result, if_present};
+
+/// A `flock`, held until this is dropped or the process ends.
+#[derive(Debug)]
+pub struct Lock(File);
+
+impl Lock {
+    /// Waits until nobody else holds `path`, creating it if need be.
+    pub fn exclusive(path: &Path) -> Result<Self> {
+        Self::wait_for_file(open_lock(path)?, path)
+    }
+
+    /// Takes `path` if nobody holds it.
+    pub fn try_exclusive(path: &Path) -> Result<Option<Self>> {
+        Self::try_file(open_lock(path)?, path)
+    }
+
+    /// Waits until no writer holds `path`. Creates nothing: `None` if no writer ever has.
+    pub fn shared(path: &Path) -> Result<Option<Self>> {
+        let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(None) };
+        fs2::FileExt::lock_shared(&file).at("lock", path)?;
+        Ok(Some(Self(file)))
+    }
+
+    /// Whether some process holds `path` exclusively. Creates nothing.
+    pub fn is_held(path: &Path) -> Result<bool> {
+        let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(false) };
+        Ok(!acquired(fs2::FileExt::try_lock_shared(&file), path)?)
+    }
+
+    pub(crate) fn wait_for_file(file: File, path: &Path) -> Result<Self> {
+        fs2::FileExt::lock_exclusive(&file).at("lock", path)?;
+        Ok(Self(file))
+    }
+
+    pub(crate) fn try_file(file: File, path: &Path) -> Result<Option<Self>> {
+        Ok(acquired(fs2::FileExt::try_lock_exclusive(&file), path)?.then(|| Self(file)))
+    }
+
+    /// The locked file.
+    pub fn file(&self) -> &File {
+        &self.0
+    }
+}
+
+impl Drop for Lock {
+    // Closing is not enough: a child that another thread has just forked shares the descriptor.
+    fn drop(&mut self) {
+        let _ = fs2::FileExt::unlock(&self.0);
+    }
+}
+
+fn acquired(attempt: io::Result<()>, path: &Path) -> Result<bool> {
+    match attempt {
+        Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
+        other => other.map(|()| true).at("lock", path),
+    }
+}
+
+fn open_lock(path: &Path) -> Result<File> {
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).mode(0o600);
+    creating_dir(parent(path), || options.open(path).at("open", path))
+}
