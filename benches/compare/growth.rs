@@ -6,7 +6,7 @@ use clawteam::message::Draft;
 
 use crate::board;
 use crate::report::{heading, ms, time};
-use crate::rig::{Host, OURS, Size, output, text};
+use crate::rig::{Host, OURS, Running, Size, memory, output, text};
 
 type Row = (&'static str, fn(&Host) -> Duration);
 
@@ -20,15 +20,16 @@ const ROWS: [Row; 12] = [
     ("Completing a task", board::complete),
     ("`task list`", |host| host.median("task list t")),
     ("`board show`", |host| host.median("board show t")),
-    ("Draining the inbox by `inbox watch`", |host| {
-        drain(host, |unread| {
-            let mut watcher = host.start("--json inbox watch t");
-            (0..unread).for_each(|_| drop(watcher.line()));
-        })
-    }),
+    ("Draining the inbox by `inbox watch`", |host| drain(host, |unread| drop(watch_all(host, unread)))),
     ("The same by `inbox receive`, 10 at a time", |host| drain_in_tens(host, "inbox receive t")),
     ("The same by `next`", |host| drain_in_tens(host, "next t")),
 ];
+
+fn watch_all(host: &Host, unread: usize) -> Running {
+    let mut watcher = host.start("--json inbox watch t");
+    (0..unread).for_each(|_| drop(watcher.line()));
+    watcher
+}
 
 fn drain_in_tens(host: &Host, line: &str) -> Duration {
     drain(host, |unread| (0..unread / 10).for_each(|_| drop(output(host.command(line)))))
@@ -51,4 +52,8 @@ pub fn run() {
     for (work, measure) in ROWS {
         println!("| {work} | {} |", hosts.each_ref().map(|host| ms(measure(host))).join(" | "));
     }
+    let memories = hosts
+        .each_ref()
+        .map(|host| memory(watch_all(host, host.team().inbox(None).unwrap().count().unwrap()).child.id()));
+    println!("| Memory of that `inbox watch` | {} |", memories.join(" | "));
 }
