@@ -3,9 +3,8 @@
 mod template;
 
 use std::path::PathBuf;
-use std::thread;
 
-use clawteam_transport::random_hex;
+use clawteam_transport::{random_hex, side_by_side};
 use serde::Serialize;
 use template::fill;
 pub use template::{About, Listed, Role, Template};
@@ -119,16 +118,8 @@ impl Team {
         workers.iter().try_for_each(|request| self.run(member(request)).map(drop))?;
         self.run(plan)?;
         for batch in [leader].into_iter().chain(workers.chunks(AGENTS_STARTED_AT_ONCE)) {
-            let results = thread::scope(|scope| {
-                let start = |request: &Spawn| {
-                    self.clawteam().spawn(request.clone()).map_err(|error| blame(request, error))
-                };
-                let threads: Vec<_> =
-                    batch.iter().map(|request| scope.spawn(move || start(request))).collect();
-                threads
-                    .into_iter()
-                    .map(|thread| thread.join().expect("a spawn does not panic"))
-                    .collect::<Vec<_>>()
+            let results = side_by_side(batch, |request| {
+                self.clawteam().spawn(request.clone()).map_err(|error| blame(request, error))
             });
             let failure = results.iter().find_map(|result| result.as_ref().err()).cloned();
             started.extend(results.into_iter().flatten());

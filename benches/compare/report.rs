@@ -42,10 +42,12 @@ pub fn in_turn<const N: usize>(measures: [&dyn Fn() -> Duration; N]) -> [Duratio
             samples.extend((0..).take_while(|run| *run == 0 || start.elapsed() < TURN).map(|_| measure()));
         }
     }
-    samples.map(|mut samples| {
-        samples.sort();
-        percentile(&samples, 50)
-    })
+    samples.map(middle)
+}
+
+pub fn middle(mut samples: Vec<Duration>) -> Duration {
+    samples.sort();
+    percentile(&samples, 50)
 }
 
 pub fn ms(time: Duration) -> String {

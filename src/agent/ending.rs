@@ -5,6 +5,7 @@ use std::thread;
 use std::time::Duration;
 
 use clawteam_transport::durable::Lock;
+use clawteam_transport::side_by_side;
 use rustix::process::{Signal, kill_process};
 use serde::Serialize;
 
@@ -60,14 +61,8 @@ impl Team {
     pub fn stop_agents(&self) -> Result<Vec<Name>> {
         let mut entries = self.entries()?;
         entries.retain(|(_, entry)| !self.is_caller(entry));
-        let stopped = thread::scope(|scope| {
-            let stops: Vec<_> =
-                entries.iter().map(|(agent, entry)| scope.spawn(|| self.halt(agent, entry))).collect();
-            stops
-                .into_iter()
-                .map(|stop| stop.join().expect("a stop does not panic"))
-                .collect::<Result<Vec<_>>>()
-        })?;
+        let stopped = side_by_side(&entries, |(agent, entry)| self.halt(agent, entry));
+        let stopped = stopped.into_iter().collect::<Result<Vec<_>>>()?;
         self.report_ended_agents().unwrap_or_else(|error| tracing::warn!("{error}"));
         Ok(entries.into_iter().zip(stopped).filter_map(|((agent, _), was)| was.then_some(agent)).collect())
     }

@@ -3,6 +3,7 @@
 use std::thread;
 use std::time::Duration;
 
+use clawteam_transport::side_by_side;
 use serde::{Deserialize, Serialize};
 
 use super::cache::Cache;
@@ -165,13 +166,9 @@ impl Clawteam {
         const TEAMS_AT_ONCE: usize = 8;
         let (mut teams, mut damaged) = (Vec::new(), Vec::new());
         for names in self.team_names()?.chunks(TEAMS_AT_ONCE) {
-            thread::scope(|scope| {
-                let boards: Vec<_> =
-                    names.iter().map(|name| scope.spawn(|| self.team(name)?.board())).collect();
-                for board in boards.into_iter().map(finished) {
-                    teams.extend(or_noted(board.map(|board| Some(board.overview())), &mut damaged));
-                }
-            });
+            for board in side_by_side(names, |name| self.team(name)?.board()) {
+                teams.extend(or_noted(board.map(|board| Some(board.overview())), &mut damaged));
+            }
         }
         Ok((teams, damaged))
     }

@@ -1,7 +1,6 @@
 //! Files in `teams/<name>/.board/` that only save work. Any may be deleted at any time, so they are
 //! not synced, and one that cannot be read or written is as good as none.
 
-use std::io::Write;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -33,12 +32,7 @@ impl Cache {
         // Unlike `durable::create_dir`, this cannot bring back a team that has just been removed.
         let _ =
             std::os::unix::fs::DirBuilderExt::mode(&mut std::fs::DirBuilder::new(), 0o700).create(&self.dir);
-        let saved = tempfile::Builder::new().prefix(".tmp-").tempfile_in(&self.dir).and_then(|mut file| {
-            file.write_all(&operation::encode(value))?;
-            Ok(file.persist(self.dir.join(self.name))?)
-        });
-        if let Err(cause) = saved {
-            tracing::debug!("cannot write in {}: {cause}", self.dir.display());
-        }
+        let saved = durable::replace_cache(&self.dir.join(self.name), &operation::encode(value), |_| Ok(()));
+        saved.unwrap_or_else(|error| tracing::debug!("{error}"));
     }
 }

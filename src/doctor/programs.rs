@@ -1,7 +1,8 @@
 //! The programs that clawteam runs.
 
-use std::thread;
 use std::time::Duration;
+
+use clawteam_transport::side_by_side;
 
 use super::Report;
 use crate::hook::run_limited;
@@ -45,11 +46,7 @@ pub(super) fn check(report: &mut Report, environment: &Environment) {
         }
     }
     // Those written for Node take a second each to start.
-    let versions = thread::scope(|scope| {
-        let ask = |program| scope.spawn(move || version(environment, program, "--version"));
-        let asked: Vec<_> = known_programs().into_iter().map(ask).collect();
-        asked.into_iter().map(|asked| asked.join().expect("asking does not panic")).collect::<Vec<_>>()
-    });
+    let versions = side_by_side(&known_programs(), |program| version(environment, program, "--version"));
     if versions.iter().all(Option::is_none) {
         let install = format!(
             "install one of {}, or give `spawn` a command of your own",

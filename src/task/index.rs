@@ -73,7 +73,8 @@ impl Index {
         }
         let bytes = rmp_serde::to_vec(&entries).expect("entries have a MessagePack form");
         // Synced, since a task that a power loss had garbled here would be written back to its file.
-        durable::replace_cache(&self.path, &bytes).unwrap_or_else(|error| tracing::debug!("{error}"));
+        durable::replace_cache(&self.path, &bytes, File::sync_all)
+            .unwrap_or_else(|error| tracing::debug!("{error}"));
     }
 }
 

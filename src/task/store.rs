@@ -6,7 +6,6 @@
 use std::path::PathBuf;
 
 use clawteam_transport::durable;
-
 use serde::{Deserialize, Serialize};
 
 use super::Task;

@@ -1,8 +1,8 @@
 //! What the agents on this host have changed, and where they get in each other's way.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::thread;
 
+use clawteam_transport::side_by_side;
 use serde::{Deserialize, Serialize};
 
 use super::Workspace;
@@ -95,16 +95,7 @@ fn numstat(git: &Git, arguments: &[&str]) -> Result<Vec<(usize, usize, String)>>
 }
 
 fn for_each<T: Send>(workspaces: &[Workspace], look: impl Fn(&Workspace) -> T + Sync) -> Vec<T> {
-    let batch = |batch: &[Workspace]| {
-        thread::scope(|scope| {
-            let threads: Vec<_> = batch.iter().map(|workspace| scope.spawn(|| look(workspace))).collect();
-            threads
-                .into_iter()
-                .map(|thread| thread.join().expect("a look does not panic"))
-                .collect::<Vec<_>>()
-        })
-    };
-    workspaces.chunks(GIT_COMMANDS_AT_ONCE).flat_map(batch).collect()
+    workspaces.chunks(GIT_COMMANDS_AT_ONCE).flat_map(|batch| side_by_side(batch, &look)).collect()
 }
 
 impl Team {

@@ -9,7 +9,6 @@ use std::fs::{self, DirBuilder, File, OpenOptions};
 use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
-
 use std::time::{Duration, SystemTime};
 
 pub use lock::Lock;
@@ -202,14 +201,14 @@ pub(crate) fn stage<'a>(files: impl IntoIterator<Item = (&'a Path, &'a [u8])>) -
 }
 
 /// [`replace`] for a file that only saves work. It cannot bring back a folder that has just been
-/// removed, and a power loss may bring back the old content.
-pub fn replace_cache(path: &Path, bytes: &[u8]) -> Result<()> {
+/// removed, and nothing is synced unless `finish`, which gets the written file, does so.
+pub fn replace_cache(path: &Path, bytes: &[u8], finish: impl FnOnce(&File) -> io::Result<()>) -> Result<()> {
     let file = write_temporary(parent(path), bytes)?;
-    file.as_file().sync_all().at("write", path)?;
+    finish(file.as_file()).at("write", path)?;
     file.into_temp_path().persist(path).at("write", path)
 }
 
-pub(crate) fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
+fn write_temporary(dir: &Path, body: &[u8]) -> Result<NamedTempFile> {
     let mut file =
         tempfile::Builder::new().prefix(OWN_TEMPORARY).make_in(dir, create_new).at("write in", dir)?;
     file.as_file_mut().write_all(body).at("write in", dir)?;
@@ -260,7 +259,7 @@ mod tests {
     #[test]
     fn a_cache_does_not_bring_back_its_folder() {
         let root = tempfile::tempdir().unwrap();
-        assert!(replace_cache(&root.path().join("removed/.index"), b"text").is_err());
+        assert!(replace_cache(&root.path().join("removed/.index"), b"text", File::sync_all).is_err());
         assert!(list(root.path()).unwrap().is_empty());
     }
 }

@@ -44,7 +44,7 @@ pub use file::{DeadLetter, DeadLetters, FileTransport, History};
 pub use p2p::P2pTransport;
 pub use process::{detach, raise_open_file_limit};
 pub use random::{random_bytes, random_hex};
-pub use shares::in_shares;
+pub use shares::{in_shares, side_by_side};
 pub use watch::{Waker, Watch};
 
 /// The largest body that a transport accepts: room for 16 MiB of any text, escaped as JSON.

@@ -11,3 +11,8 @@ pub fn in_shares<T: Sync, R: Send>(items: &[T], length: usize, work: impl Fn(&[T
         own.map(&work).into_iter().chain(others).collect()
     })
 }
+
+/// The same, with one item to a share.
+pub fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    in_shares(items, 1, |share| work(&share[0]))
+}

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use crate::report::{heading, ms, percentile, ratio};
+use crate::report::{heading, middle, ms, ratio};
 use crate::rig::{Host, OURS, Size, peer, text};
 
 const CALLERS: usize = 32;
@@ -129,11 +129,7 @@ fn rounds(
         let (starts, ends): (Vec<_>, Vec<_>) = spans.iter().map(|spans| spans[call]).unzip();
         (*ends.iter().max().unwrap() - *starts.iter().min().unwrap()) / callers as u32
     };
-    let median = |at| {
-        let mut times: Vec<_> = (0..rounds).map(|round| taken(round * steps.len() + at)).collect();
-        times.sort();
-        percentile(&times, 50)
-    };
+    let median = |at| middle((0..rounds).map(|round| taken(round * steps.len() + at)).collect());
     (0..steps.len()).map(median).collect()
 }
 

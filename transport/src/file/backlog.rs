@@ -83,9 +83,7 @@ fn save(inbox: &Queue, entries: &[Entry]) -> Result<()> {
     let (path, mut bytes) = (inbox.dir().join(LISTING), vec![0; note::length(2)]);
     let start = bytes.len() as u64;
     entries.iter().for_each(|entry| bytes.extend(line(entry).into_bytes()));
-    let file = durable::write_temporary(inbox.dir(), &bytes)?;
-    note::write(file.as_file(), [start, expiry(entries.len())]).at("write", &path)?;
-    file.into_temp_path().persist(&path).at("write", &path)
+    durable::replace_cache(&path, &bytes, |file| note::write(file, [start, expiry(entries.len())]))
 }
 
 /// Ends with the one character that no file's name holds.

@@ -65,7 +65,6 @@ pub struct Parcel {
     pub recipient: String,
     /// The letter's bytes.
     // The last field, as `wire::bulk` needs.
-
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
 }

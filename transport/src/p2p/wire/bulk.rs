@@ -48,18 +48,17 @@ impl Frame {
     }
 
     pub(in crate::p2p) fn from_bytes(mut bytes: Vec<u8>) -> io::Result<Self> {
-        let ends_in_large_body = |Borrowed::Mail { parcels, .. }: &Borrowed| {
-            let last = parcels.last().map_or(&[][..], |last| last.body);
-            last.len() >= LARGE && last.as_ptr_range().end == bytes.as_ptr_range().end
-        };
-        let mail = (bytes.len() >= LARGE).then(|| decode(&bytes).ok()).flatten().filter(ends_in_large_body);
+        let mail = (bytes.len() >= LARGE).then(|| decode(&bytes).ok()).flatten();
         let Some(Borrowed::Mail { version, parcels: mut borrowed }) = mail else { return decode(&bytes) };
-        let last = borrowed.len() - 1;
-        let head = bytes.len() - std::mem::take(&mut borrowed[last].body).len();
+        let ends_the_frame = |body: &[u8]| body.as_ptr_range().end == bytes.as_ptr_range().end;
+        let large = borrowed.last_mut().filter(|last| last.body.len() >= LARGE && ends_the_frame(last.body));
+        let head = large.map(|last| bytes.len() - std::mem::take(&mut last.body).len());
         let own = |BorrowedParcel { tag, recipient, body }| Parcel { tag, recipient, body: Vec::from(body) };
         let mut parcels: Vec<_> = borrowed.into_iter().map(own).collect();
-        bytes.drain(..head);
-        parcels[last].body = bytes;
+        if let Some((last, head)) = parcels.last_mut().zip(head) {
+            bytes.drain(..head);
+            last.body = bytes;
+        }
         Ok(Self::Mail { version, parcels })
     }
 }
