@@ -5,6 +5,7 @@
 mod agents;
 mod config;
 mod extras;
+mod hints;
 mod hosts;
 mod identity;
 mod inbox;

@@ -12,8 +12,7 @@ use crate::settings::{Bind, Settings, Source, TransportKind};
 use crate::{Environment, Error, Identity, Name, Result};
 
 const NODE_DIR: &str = "node";
-pub(crate) const HOW_TO_SELECT_P2P: &str =
-    "turn on p2p with `export CLAWTEAM_TRANSPORT=p2p` or `clawteam config set transport p2p`";
+pub(crate) use crate::base::settings::HOW_TO_SELECT_P2P;
 
 /// One caller's view of one data dir. Cheap to clone, and safe to share between threads.
 #[derive(Clone)]

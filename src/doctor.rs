@@ -9,18 +9,35 @@ use serde::Serialize;
 
 use crate::{Clawteam, Environment, Error, Name, Result, Team};
 
-choice! {
-    /// How a check came out.
-    pub enum Verdict as "verdict" {
-        Ok = "ok",
-        /// It was wrong, and has been put right.
-        Fixed = "fixed",
-        /// Some use is affected.
-        Warning = "warning",
-        /// Something is broken.
-        Problem = "problem",
-    }
+/// How a check came out.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Verdict {
+    Ok,
+    /// It was wrong, and has been put right.
+    Fixed,
+    /// Some use is affected.
+    Warning,
+    /// Something is broken.
+    Problem,
 }
+crate::base::typed_as_word!(Verdict, "verdict");
 
 /// The outcome of one check.
 #[derive(Clone, Debug, Serialize)]

@@ -3,14 +3,8 @@
 //! A hook runs on the host where the event's command was given, outside every lock. It gets the
 //! event only as variables. Its failure is logged, and never fails that command.
 
-use std::io::{Read, Seek};
-use std::os::unix::process::CommandExt;
-use std::process::Stdio;
-use std::sync::mpsc;
-use std::thread;
 use std::time::Duration;
 
-use rustix::process::{Pid, Signal, kill_process_group};
 use serde::{Deserialize, Serialize};
 
 use crate::document::Lenient;
@@ -19,31 +13,46 @@ use crate::settings::Settings;
 use crate::{Clawteam, Error, Result, Team, text};
 
 const TIME_LIMIT: Duration = Duration::from_secs(30);
-const MAX_OUTPUT_BYTES: u64 = 16 << 10;
 /// Linux refuses to start a program with a variable of 128 KiB.
 const MAX_FIELD_BYTES: usize = 64 << 10;
 /// Set for a hook, so that a `clawteam` command in it cannot set off the same event for ever.
 const ACTIVE_EVENTS: &str = "CLAWTEAM_HOOK_EVENTS";
 
-choice! {
-    /// What a hook can be set on.
-    pub enum Event as "hook event" {
-        BeforeWorkerSpawn = "BeforeWorkerSpawn",
-        AfterWorkerSpawn = "AfterWorkerSpawn",
-        WorkerExit = "WorkerExit",
-        WorkerCrash = "WorkerCrash",
-        BeforeTaskCreate = "BeforeTaskCreate",
-        AfterTaskUpdate = "AfterTaskUpdate",
-        TaskCompleted = "TaskCompleted",
-        BeforeInboxSend = "BeforeInboxSend",
-        AfterInboxReceive = "AfterInboxReceive",
-        BeforeWorkspaceMerge = "BeforeWorkspaceMerge",
-        AfterWorkspaceCleanup = "AfterWorkspaceCleanup",
-        TeamLaunch = "TeamLaunch",
-        TeamShutdown = "TeamShutdown",
-        AgentIdle = "AgentIdle",
-    }
+/// What a hook can be set on.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(try_from = "String")]
+#[allow(missing_docs)]
+pub enum Event {
+    BeforeWorkerSpawn,
+    AfterWorkerSpawn,
+    WorkerExit,
+    WorkerCrash,
+    BeforeTaskCreate,
+    AfterTaskUpdate,
+    TaskCompleted,
+    BeforeInboxSend,
+    AfterInboxReceive,
+    BeforeWorkspaceMerge,
+    AfterWorkspaceCleanup,
+    TeamLaunch,
+    TeamShutdown,
+    AgentIdle,
 }
+crate::base::typed_as_word!(Event, "hook event");
 
 /// One entry of the list.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -205,32 +214,4 @@ impl Team {
     }
 }
 
-/// How a program ended, and the start of what it printed.
-pub(crate) struct Finished {
-    pub code: Option<i32>,
-    pub failure: Option<String>,
-    pub stdout: String,
-    pub stderr: String,
-}
-
-/// The output goes to files: a pipe could be held open by something that the program leaves running.
-pub(crate) fn run_limited(mut program: std::process::Command, limit: Duration) -> std::io::Result<Finished> {
-    let (stdout, stderr) = (tempfile::tempfile()?, tempfile::tempfile()?);
-    program.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-    let mut child = program.process_group(0).spawn()?;
-    let (group, (ended, end)) = (Pid::from_child(&child), mpsc::channel());
-    thread::spawn(move || ended.send(child.wait()));
-    let (code, failure) = match end.recv_timeout(limit).ok().transpose()? {
-        Some(status) => (status.code(), (!status.success()).then(|| status.to_string())),
-        None => {
-            kill_process_group(group, Signal::KILL)?;
-            (None, Some(format!("stopped after {} s", limit.as_secs())))
-        }
-    };
-    let start_of = |mut log: std::fs::File| {
-        let mut output = Vec::new();
-        log.rewind().and_then(|()| log.take(MAX_OUTPUT_BYTES).read_to_end(&mut output))?;
-        Ok::<_, std::io::Error>(String::from_utf8_lossy(&output).into_owned())
-    };
-    Ok(Finished { code, failure, stdout: start_of(stdout)?, stderr: start_of(stderr)? })
-}
+pub(crate) use crate::process::limited::run as run_limited;

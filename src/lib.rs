@@ -26,49 +26,59 @@
 //!
 //! Whatever must run on a team's home host is an [`Operation`], and [`Team::run`] takes it there.
 
-#[macro_use]
-mod choice;
+#![allow(dead_code, unused_imports, reason = "the layers are being filled")]
 
+mod api;
+mod base;
+mod clis;
+mod git;
+mod hosts;
+mod ops;
+mod process;
+mod shims;
+mod store;
+
+// Agents.
 pub mod agent;
+pub mod skill;
+pub mod spawn;
+
+// Git.
+pub mod workspace;
+
+// Views.
 pub mod board;
+pub mod cost;
+pub mod doctor;
+pub mod launch;
+pub mod profile;
+pub mod session;
+pub mod snapshot;
+
+// The core.
 pub mod cleanup;
 mod context;
 pub mod conversation;
-pub mod cost;
-pub mod doctor;
-mod document;
-mod environment;
-mod error;
 pub mod hook;
-mod identity;
-mod json;
-pub mod launch;
-mod log;
 pub mod mailbox;
 pub mod message;
-mod name;
 pub mod next;
 mod operation;
-pub mod profile;
 pub mod remote;
-pub mod session;
-pub mod settings;
-pub mod skill;
-pub mod snapshot;
-pub mod spawn;
 pub mod task;
 pub mod team;
-pub mod text;
-pub mod time;
-pub mod workspace;
 
+pub use api::agents::*;
+pub use api::git::*;
+pub use api::lead::*;
+pub use api::views::*;
+pub use base::log::BoundedLog;
+pub use base::{
+    Actor, Environment, Error, ErrorKind, Identity, Name, Remedy, Result, TaskId, settings, text, time,
+};
+use base::{document, json};
 pub use clawteam_transport as transport;
 pub use clawteam_transport::Watch;
 pub use context::{Clawteam, Health};
-pub use environment::Environment;
-pub use error::{Error, ErrorKind, Result};
-pub use identity::Identity;
-pub use log::BoundedLog;
-pub use name::Name;
 pub use operation::Operation;
 pub use team::Team;

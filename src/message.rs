@@ -10,25 +10,42 @@ use crate::{Error, Name, Result};
 pub const MAX_CONTENT_BYTES: usize = 16 << 20;
 const MAX_KEY_BYTES: usize = 1024;
 
-choice! {
-    /// What a message is for.
-    #[derive(Default)]
-    pub enum Kind as "message type" {
-        #[default]
-        Message = "message",
-        Broadcast = "broadcast",
-        Idle = "idle",
-        JoinRequest = "join_request",
-        JoinApproved = "join_approved",
-        JoinRejected = "join_rejected",
-        PlanApprovalRequest = "plan_approval_request",
-        PlanApproved = "plan_approved",
-        PlanRejected = "plan_rejected",
-        ShutdownRequest = "shutdown_request",
-        ShutdownApproved = "shutdown_approved",
-        ShutdownRejected = "shutdown_rejected",
-    }
+/// What a message is for.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Kind {
+    #[default]
+    Message,
+    Broadcast,
+    Idle,
+    JoinRequest,
+    JoinApproved,
+    JoinRejected,
+    PlanApprovalRequest,
+    PlanApproved,
+    PlanRejected,
+    ShutdownRequest,
+    ShutdownApproved,
+    ShutdownRejected,
 }
+crate::base::typed_as_word!(Kind, "message type");
 
 /// A message as it is stored and shown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

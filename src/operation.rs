@@ -48,19 +48,7 @@ pub(crate) const fn handler<O: Operation>() -> Handler {
     (O::NAME, |team, arguments| Ok(encode(&decode::<O>(arguments)?.apply(team))))
 }
 
-pub(crate) fn encode(value: &impl Serialize) -> Vec<u8> {
-    rmp_serde::to_vec_named(value).expect("operations and their results have a MessagePack form")
-}
-
-pub(crate) fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T> {
-    let mut reader = rmp_serde::Deserializer::from_read_ref(bytes);
-    // A little deeper than JSON is read, and far less than would exhaust a thread's stack.
-    reader.set_max_depth(160);
-    T::deserialize(&mut reader).map_err(|cause| {
-        Error::invalid(format!("the other host's words make no sense here: {cause}"))
-            .hint("install the same version of clawteam on both")
-    })
-}
+pub(crate) use crate::base::msgpack::{decode, encode};
 
 impl Team {
     /// Runs `operation` on the team's home host: here, or over the fabric.

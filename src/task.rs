@@ -56,29 +56,63 @@ pub(crate) const OF_HOME: &[Handler] = &[
 
 const COMPLETED_BY: &str = "completed_by";
 
-choice! {
-    /// Where a task stands.
-    #[derive(Default)]
-    pub enum Status as "status" {
-        #[default]
-        Pending = "pending",
-        InProgress = "in_progress",
-        Completed = "completed",
-        Blocked = "blocked",
-    }
+/// Where a task stands.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Status {
+    #[default]
+    Pending,
+    InProgress,
+    Completed,
+    Blocked,
 }
+crate::base::typed_as_word!(Status, "status");
 
-choice! {
-    /// How soon a task is taken; the most urgent sorts first.
-    #[derive(Default)]
-    pub enum Priority as "priority" {
-        Urgent = "urgent",
-        High = "high",
-        #[default]
-        Medium = "medium",
-        Low = "low",
-    }
+/// How soon a task is taken; the most urgent sorts first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Priority {
+    Urgent,
+    High,
+    #[default]
+    Medium,
+    Low,
 }
+crate::base::typed_as_word!(Priority, "priority");
 
 /// A piece of work. A text field that is not set is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

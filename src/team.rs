@@ -21,6 +21,7 @@ use crate::{Clawteam, Error, ErrorKind, Name, Result, json, text, time};
 pub struct Team {
     clawteam: Clawteam,
     name: Name,
+    paths: crate::store::TeamPaths,
     dir: PathBuf,
     origin: Option<Origin>,
     pub(crate) custom_transport: Option<Arc<dyn Transport>>,
@@ -116,6 +117,7 @@ impl Clawteam {
     pub(crate) fn team_at(&self, name: Name) -> Team {
         Team {
             clawteam: self.clone(),
+            paths: crate::store::TeamPaths::new(self.data_dir(), name.clone()),
             dir: self.data_dir().join("teams").join(&name),
             name,
             origin: None,
@@ -149,6 +151,14 @@ impl Team {
     /// The caller and data dir that it was opened with.
     pub fn clawteam(&self) -> &Clawteam {
         &self.clawteam
+    }
+
+    pub(crate) fn local(&self) -> &Clawteam {
+        &self.clawteam
+    }
+
+    pub(crate) fn paths(&self) -> &crate::store::TeamPaths {
+        &self.paths
     }
 
     /// The same team, with `agent` as the caller.

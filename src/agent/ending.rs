@@ -164,7 +164,7 @@ impl Team {
         for (agent, entry) in self.entries().unwrap_or_default() {
             if entry.is_supervised()
                 && entry.exit.is_none()
-                && self.liveness_of(&agent, &entry) == Ok(Liveness::Dead)
+                && matches!(self.liveness_of(&agent, &entry), Ok(Liveness::Dead))
                 && let Err(error) = self.conclude(&agent)
             {
                 tracing::warn!("the end of '{agent}' is not yet reported: {error}");

@@ -9,9 +9,7 @@ use std::time::{Duration, Instant};
 
 use rustix::process::{Pid, Signal, getpid, kill_process};
 
-/// Holds the id of the run. It is empty in what `clawteam` itself starts for an agent, such as the
-/// node or another agent, which must outlive it.
-pub const RUN_VARIABLE: &str = "CLAWTEAM_RUN";
+pub(crate) use crate::base::RUN_VARIABLE;
 /// How long a process has to end by itself.
 pub const GRACE: Duration = Duration::from_secs(3);
 /// No event tells of the end of a process that is not a child.

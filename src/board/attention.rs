@@ -14,21 +14,38 @@ use crate::{Name, text};
 
 const DAMAGE_SHOWN: usize = 5;
 
-choice! {
-    /// Why a person is needed; the most pressing sorts first.
-    pub enum Concern as "concern" {
-        NeedsInput = "needs_input",
-        Plan = "plan",
-        Join = "join",
-        Crashed = "crashed",
-        Stalled = "stalled",
-        HostAway = "host_away",
-        Conflict = "conflict",
-        OverBudget = "over_budget",
-        DeadLetters = "dead_letters",
-        Damage = "damage",
-    }
+/// Why a person is needed; the most pressing sorts first.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Concern {
+    NeedsInput,
+    Plan,
+    Join,
+    Crashed,
+    Stalled,
+    HostAway,
+    Conflict,
+    OverBudget,
+    DeadLetters,
+    Damage,
 }
+crate::base::typed_as_word!(Concern, "concern");
 
 /// One thing that needs a person.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -76,7 +76,7 @@ impl Output {
     }
 
     pub fn fail(&self, error: &Error) -> ExitCode {
-        let json = serde_json::json!({ "error": error.message, "hint": error.hint, "kind": error.kind });
+        let json = serde_json::json!({ "error": error.message, "hint": super::hints::of(error), "kind": error.kind });
         if !self.json || self.shown.get() || self.event(&json, |_| String::new()).is_err() {
             self.note(&described("error", error));
         }
@@ -95,7 +95,7 @@ fn delivered(written: io::Result<()>, mut stdout: impl Write) -> Result<()> {
 }
 
 fn described(severity: &str, error: &Error) -> String {
-    let hint = error.hint.as_ref().map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
+    let hint = super::hints::of(error).map(|hint| format!("\nhint: {hint}")).unwrap_or_default();
     format!("{severity}: {error}{hint}")
 }
 

@@ -75,7 +75,7 @@ pub(super) fn check_team(report: &mut Report, team: &Team, roster: &Roster) {
     note(ShowCosts::default().apply(team).map(|costs| costs.damaged));
     note(team.registry().and(team.sessions()).map(|_| Vec::new()));
     note(team.clawteam().snapshots(team.name()).map(|(_, damaged)| damaged));
-    damaged.dedup();
+    damaged.dedup_by(|one, other| one.message == other.message);
     if damaged.is_empty() {
         report.ok("files", format!("{} can be read", read.join(" and ")));
     }

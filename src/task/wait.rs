@@ -25,15 +25,32 @@ pub enum WaitEvent<'a> {
     Result(&'a WaitResult),
 }
 
-choice! {
-    /// How a wait ended.
-    pub enum WaitOutcome as "outcome" {
-        Completed = "completed",
-        Timeout = "timeout",
-        /// All that can be read is completed, but some file cannot be.
-        Damaged = "damaged",
-    }
+/// How a wait ended.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum WaitOutcome {
+    Completed,
+    Timeout,
+    /// All that can be read is completed, but some file cannot be.
+    Damaged,
 }
+crate::base::typed_as_word!(WaitOutcome, "outcome");
 
 /// What [`Team::wait_for_tasks`] gives.
 #[derive(Debug, Serialize)]

@@ -62,15 +62,32 @@ pub struct Commit {
     pub files: Vec<String>,
 }
 
-choice! {
-    /// How much two changes to one file matter.
-    pub enum Severity as "severity" {
-        /// A trial merge fails.
-        High = "high",
-        /// They merge cleanly.
-        Medium = "medium",
-    }
+/// How much two changes to one file matter.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    PartialOrd,
+    Ord,
+    Hash,
+    serde::Serialize,
+    serde::Deserialize,
+    strum::Display,
+    strum::IntoStaticStr,
+    strum::VariantArray,
+)]
+#[serde(rename_all = "snake_case", try_from = "String")]
+#[strum(serialize_all = "snake_case")]
+#[allow(missing_docs)]
+pub enum Severity {
+    /// A trial merge fails.
+    High,
+    /// They merge cleanly.
+    Medium,
 }
+crate::base::typed_as_word!(Severity, "severity");
 
 /// A file that two agents have changed, or on which one conflicts with its base.
 #[derive(Clone, Debug, Serialize, Deserialize)]

@@ -77,7 +77,7 @@ impl Send {
             Ok(())
         });
         let messages = text::count(count, "message");
-        sending.map_err(|error| Error { message: format!("{error} (after sending {messages})"), ..error })?;
+        sending.map_err(|error| error.noting(format!(" (after sending {messages})")))?;
         let queued = last.as_ref().is_some_and(|sent| sent.queued);
         app.out.show(&json!({ "count": count, "to": self.to, "queued": queued }), |_| {
             last.map_or("There were no lines to send.".into(), |sent| receipt(&messages, &sent))

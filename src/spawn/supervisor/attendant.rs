@@ -263,7 +263,8 @@ impl Attendant {
         }
         (self.is_starting, self.owes_first_turn) = (false, false);
         // A model cannot make its CLI exit.
-        if !self.is(AgentState::Idle) && self.herald.has_agreed_to_end(self.began.elapsed()) == Ok(true) {
+        if !self.is(AgentState::Idle) && self.herald.has_agreed_to_end(self.began.elapsed()).unwrap_or(false)
+        {
             let _ = self.events.send(Event::Stop);
             return Ok(AgentState::Idle);
         }

@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
-use crate::{Error, Result, text};
+use super::{Error, Result, text};
 
 /// Reads either form, with every key in lower case and `_` for `-`. The file's extension decides
 /// which; without one, its first characters do.

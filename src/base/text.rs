@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::{Error, Result};
+use super::{Error, Result};
 
 const LIST_LIMIT: usize = 12;
 
@@ -24,7 +24,7 @@ pub(crate) fn folded(word: &str) -> String {
     fold(word).collect()
 }
 
-fn fold(word: &str) -> impl Iterator<Item = char> {
+pub(super) fn fold(word: &str) -> impl Iterator<Item = char> {
     word.trim()
         .chars()
         .map(|letter| if matches!(letter, '-' | ' ') { '_' } else { letter.to_ascii_lowercase() })

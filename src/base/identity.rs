@@ -1,5 +1,5 @@
-use crate::settings::Settings;
-use crate::{Environment, Error, Name, Result};
+use super::settings::Settings;
+use super::{Environment, Error, Name, Result};
 
 /// Who is calling, from `CLAWTEAM_AGENT_NAME` and its kin.
 #[derive(Clone, Debug)]
@@ -31,7 +31,7 @@ impl Identity {
                 .find_map(|prefix| environment.get(&[prefix, suffix].concat()))
         };
         let flag =
-            |suffix| get(suffix).and_then(|value| crate::settings::parse_flag(&value)).unwrap_or(false);
+            |suffix| get(suffix).and_then(|value| super::settings::parse_flag(&value)).unwrap_or(false);
         let name = get("AGENT_NAME").map(|name| name.parse::<Name>()).transpose();
         Ok(Self {
             name: name.map_err(|error: Error| error.hint("correct CLAWTEAM_AGENT_NAME"))?,

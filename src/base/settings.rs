@@ -5,46 +5,70 @@ use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
-use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use strum::{Display, IntoStaticStr, VariantArray};
 
-use crate::json::{self, Extra};
-use crate::{Environment, Error, Name, Result, text, time};
+use super::json::{self, Extra};
+use super::{Environment, Error, Name, Result, text, time, typed_as_word};
 
-choice! {
-    /// How mail travels.
-    pub enum TransportKind as "transport" {
-        File = "file",
-        P2p = "p2p",
-    }
+pub(crate) const HOW_TO_SELECT_P2P: &str =
+    "turn on p2p with `export CLAWTEAM_TRANSPORT=p2p` or `clawteam config set transport p2p`";
+
+/// How mail travels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+#[strum(serialize_all = "lowercase")]
+pub enum TransportKind {
+    /// As files, on one host.
+    File,
+    /// Also between hosts, through a node on each.
+    P2p,
 }
+typed_as_word!(TransportKind, "transport");
 
-choice! {
-    /// When a spawned agent gets a git worktree.
-    pub enum WorkspaceMode as "workspace mode" {
-        Auto = "auto",
-        Always = "always",
-        Never = "never",
-    }
+/// When a spawned agent gets a git worktree.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+#[strum(serialize_all = "lowercase")]
+pub enum WorkspaceMode {
+    /// If it is spawned in a repository.
+    Auto,
+    /// Outside a repository, the spawn fails.
+    Always,
+    /// It works in the folder that it is spawned in.
+    Never,
 }
+typed_as_word!(WorkspaceMode, "workspace mode");
 
-choice! {
-    /// Where a spawned agent runs.
-    pub enum Backend as "backend" {
-        Tmux = "tmux",
-        Subprocess = "subprocess",
-        Wsh = "wsh",
-    }
+/// Where a spawned agent runs.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
+#[serde(rename_all = "lowercase", try_from = "String")]
+#[strum(serialize_all = "lowercase")]
+pub enum Backend {
+    /// In a tmux window.
+    Tmux,
+    /// In the background, with no terminal.
+    Subprocess,
+    /// In a block of Wave Terminal.
+    Wsh,
 }
+typed_as_word!(Backend, "backend");
 
-choice! {
-    /// Where a setting's value came from.
-    pub enum Source as "source" {
-        Environment = "env",
-        File = "file",
-        Default = "default",
-    }
+/// Where a setting's value came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
+#[serde(rename_all = "lowercase")]
+#[strum(serialize_all = "lowercase")]
+pub enum Source {
+    /// Its variable.
+    #[serde(rename = "env")]
+    #[strum(serialize = "env")]
+    Environment,
+    /// The settings file.
+    File,
+    /// Nothing sets it.
+    Default,
 }
 
 /// One setting.

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable;
 
-use crate::{Error, Result};
+use super::{Error, Result};
 
 /// A log file that moves to `<name>.1` when it is full, so the two hold at most twice the limit.
 pub struct BoundedLog {

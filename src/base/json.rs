@@ -6,7 +6,7 @@ use clawteam_transport::durable::{self, Lock};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, text};
+use super::{Error, Result, text};
 
 /// Keys that this version does not know, kept so that a rewrite loses nothing.
 pub type Extra = serde_json::Map<String, serde_json::Value>;

@@ -5,8 +5,11 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::processes::RUN_VARIABLE;
-use crate::{Error, Result};
+use super::{Error, Result};
+
+/// Marks the processes of one run of an agent with that run's id. It is empty in what `clawteam`
+/// itself starts for an agent, such as the node or another agent, which must outlive it.
+pub const RUN_VARIABLE: &str = "CLAWTEAM_RUN";
 
 /// All that the library knows of the process that it runs in.
 #[derive(Clone, Debug, Serialize, Deserialize)]

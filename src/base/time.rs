@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use crate::{Error, Result};
+use super::{Error, Result};
 
 /// The present moment.
 pub fn now() -> String {

@@ -1,0 +1,4 @@
+pub mod agents;
+pub mod git;
+pub mod lead;
+pub mod views;

@@ -1,0 +1,25 @@
+//! What can be done: each module combines stores, git, processes and agent CLIs for one job.
+
+pub mod agents;
+pub mod cleanup;
+pub mod converse;
+pub mod costs;
+pub mod doctor;
+pub mod hooks;
+pub mod launch;
+pub mod liveness;
+pub mod mail;
+pub mod members;
+pub mod network;
+pub mod next;
+pub mod overview;
+pub mod profiles;
+pub mod scope;
+pub mod sessions;
+pub mod skill;
+pub mod snapshot;
+pub mod spawn;
+pub mod supervise;
+pub mod tasks;
+pub mod teams;
+pub mod workspace;

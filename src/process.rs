@@ -1,0 +1,3 @@
+//! Processes and terminals.
+
+pub mod limited;

@@ -1,0 +1,61 @@
+//! Running a program that may hang, or print without end.
+
+use std::fs::File;
+use std::io::{self, Read, Seek};
+use std::os::unix::process::CommandExt;
+use std::process::{Child, Command, ExitStatus, Stdio};
+use std::sync::mpsc;
+use std::thread;
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal, kill_process_group};
+
+const MAX_OUTPUT_BYTES: u64 = 16 << 10;
+
+/// How a program ended, and the start of what it printed.
+pub struct Finished {
+    /// `None` if it was killed.
+    pub code: Option<i32>,
+    /// Why it failed, if it did.
+    pub failure: Option<String>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs `program` with no input, and kills its process group if it runs past `limit`.
+pub fn run(mut program: Command, limit: Duration) -> io::Result<Finished> {
+    // Files, since a pipe could be held open by something that the program leaves running.
+    let stdout = tempfile::tempfile()?;
+    let stderr = tempfile::tempfile()?;
+    program.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
+
+    let status = wait_within(program.process_group(0).spawn()?, limit)?;
+    let failure = match status {
+        Some(status) if status.success() => None,
+        Some(status) => Some(status.to_string()),
+        None => Some(format!("stopped after {} s", limit.as_secs())),
+    };
+    let code = status.and_then(|status| status.code());
+    Ok(Finished { code, failure, stdout: start_of(stdout)?, stderr: start_of(stderr)? })
+}
+
+/// `None` if it had to be killed.
+fn wait_within(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
+    let group = Pid::from_child(&child);
+    let (sender, ended) = mpsc::channel();
+    thread::scope(|scope| {
+        scope.spawn(move || sender.send(child.wait()));
+        if let Ok(status) = ended.recv_timeout(limit) {
+            return status.map(Some);
+        }
+        kill_process_group(group, Signal::KILL)?;
+        Ok(None)
+    })
+}
+
+fn start_of(mut log: File) -> io::Result<String> {
+    let mut output = Vec::new();
+    log.rewind()?;
+    log.take(MAX_OUTPUT_BYTES).read_to_end(&mut output)?;
+    Ok(String::from_utf8_lossy(&output).into_owned())
+}

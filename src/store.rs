@@ -1,0 +1,20 @@
+//! The files of the data dir. Each store is a struct that alone touches its files and takes its lock.
+//!
+//! A store knows nothing of who is calling, of hooks or of the node. What it needs of the world, such
+//! as whether an agent is alive, it takes as an argument. So it can be tested alone.
+
+pub mod cache;
+pub mod costs;
+pub mod departures;
+pub mod invites;
+pub mod mail;
+mod paths;
+pub mod plans;
+pub mod roster;
+pub mod runs;
+pub mod sessions;
+pub mod snapshots;
+pub mod tasks;
+pub mod workspaces;
+
+pub use paths::{Area, TeamPaths, json_files};

@@ -1,0 +1,79 @@
+//! Where a team's files are in the data dir.
+
+use std::path::{Path, PathBuf};
+
+use clawteam_transport::durable;
+
+use crate::base::{Error, Name, Result};
+
+/// A folder of the data dir that has a subfolder for each team.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Area {
+    /// The roster, the mail and the runs.
+    Teams,
+    Tasks,
+    Plans,
+    Costs,
+    Sessions,
+    Snapshots,
+    Workspaces,
+    /// Files from removed worktrees.
+    Saved,
+}
+
+impl Area {
+    /// This area of `data_dir`.
+    pub fn dir(self, data_dir: &Path) -> PathBuf {
+        let name: &str = self.into();
+        data_dir.join(name)
+    }
+}
+
+/// Where one team's files are. Every store is made from this.
+#[derive(Clone, Debug)]
+pub struct TeamPaths {
+    data_dir: PathBuf,
+    name: Name,
+    dir: PathBuf,
+}
+
+impl TeamPaths {
+    pub fn new(data_dir: &Path, name: Name) -> Self {
+        let dir = Area::Teams.dir(data_dir).join(&name);
+        Self { data_dir: data_dir.to_owned(), name, dir }
+    }
+
+    /// The team's name.
+    pub fn name(&self) -> &Name {
+        &self.name
+    }
+
+    /// `teams/<name>`, which several stores share, each with files of its own.
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    /// `<area>/<name>`.
+    pub fn area(&self, area: Area) -> PathBuf {
+        area.dir(&self.data_dir).join(&self.name)
+    }
+
+    /// The error for a team that has been removed while a command was at work in it.
+    pub fn removed(&self) -> Error {
+        Error::not_found(format!("team '{}' has been removed", self.name))
+    }
+
+    /// A store calls this before a write that would bring the folder of a removed team back.
+    pub fn require_dir(&self) -> Result<()> {
+        if self.dir.exists() { Ok(()) } else { Err(self.removed()) }
+    }
+}
+
+/// The files `<prefix>*.json` in `dir`, in the order of their names.
+pub fn json_files(dir: &Path, prefix: &str) -> Result<Vec<PathBuf>> {
+    let mut names = durable::list(dir)?;
+    names.retain(|name| name.starts_with(prefix) && name.ends_with(".json") && !name.starts_with('.'));
+    names.sort_unstable();
+    Ok(names.iter().map(|name| dir.join(name)).collect())
+}
