@@ -1,0 +1,7 @@
+//! The `clawteam` program.
+
+mod commands;
+
+fn main() -> std::process::ExitCode {
+    commands::main()
+}
