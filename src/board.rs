@@ -32,6 +32,9 @@ use crate::workspace::Conflict;
 use crate::{Error, Name};
 
 pub(crate) const OF_HOME: &[Handler] = &[
+    handler::<crate::cost::ReportCost>(),
+    handler::<crate::cost::ShowCosts>(),
+    handler::<crate::cost::SetBudget>(),
     handler::<gather::HomeReport>(),
     handler::<gather::TeamConflicts>(),
     handler::<follow::AwaitChange>(),

@@ -48,11 +48,7 @@ pub mod workspace;
 
 // Views.
 pub mod board;
-pub mod cost;
 pub mod doctor;
-pub mod launch;
-pub mod profile;
-pub mod session;
 pub mod snapshot;
 
 // The core.

@@ -198,12 +198,17 @@ impl Team {
     /// past its deadline stops here, since its caller may have been told that it failed.
     pub(crate) fn lock(&self, path: &Path) -> Result<Lock> {
         let lock = Lock::exclusive(path)?;
+        self.require_in_time()?;
+        Ok(lock)
+    }
+
+    pub(crate) fn require_in_time(&self) -> Result<()> {
         if self.origin.is_some_and(|origin| origin.deadline.has_passed()) {
             let message =
                 format!("team '{}' was too busy to start this in time, so nothing was changed", self.name);
             return Err(Error::new(ErrorKind::Unavailable, message).hint("try again"));
         }
-        Ok(lock)
+        Ok(())
     }
 
     /// The name that the caller acts under. On another host, whoever is not a member living there

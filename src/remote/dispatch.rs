@@ -4,19 +4,18 @@ use super::departure::Leave;
 use crate::conversation::HasUnreadStatus;
 use crate::operation::{Handler, Request, handler};
 use crate::team::{AddMember, RemoveMember};
-use crate::{Error, Result, Team, agent, board, cost, task, workspace};
+use crate::{Error, Result, Team, agent, task, workspace};
 
 /// What any host may ask of home.
 const OF_HOME: &[&[Handler]] = &[
     &[handler::<AddMember>(), handler::<RemoveMember>(), handler::<Leave>(), handler::<HasUnreadStatus>()],
     task::OF_HOME,
     agent::OF_HOME,
-    cost::OF_HOME,
-    board::OF_HOME,
+    crate::shims::views::OF_HOME,
 ];
 
 /// What home may ask of any host.
-const BY_HOME: &[&[Handler]] = &[agent::BY_HOME, workspace::BY_HOME, board::BY_HOME];
+const BY_HOME: &[&[Handler]] = &[agent::BY_HOME, workspace::BY_HOME, crate::shims::views::BY_HOME];
 
 /// Runs a request from the team's origin, and gives its encoded result.
 pub(super) fn serve(team: &Team, request: &Request) -> Result<Vec<u8>> {
