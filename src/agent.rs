@@ -33,32 +33,7 @@ use crate::{Name, Result, Team};
 pub(crate) const OF_HOME: &[Handler] = &[handler::<status::TeamAgents>()];
 pub(crate) const BY_HOME: &[Handler] = &[handler::<status::HostAgents>()];
 
-/// What this host knows of an agent's process.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "snake_case", try_from = "String")]
-#[strum(serialize_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum Liveness {
-    Alive,
-    Dead,
-    /// It was not spawned here.
-    Unknown,
-}
-crate::base::typed_as_word!(Liveness, "liveness");
+pub use crate::ops::liveness::Liveness;
 
 /// The files that are kept for one agent.
 pub(crate) struct AgentFiles {

@@ -1,3 +1,23 @@
-//! Processes and terminals.
+//! Processes and terminals. Nothing here knows of teams or of agent CLIs.
+//!
+//! | Job | Modules |
+//! |---|---|
+//! | Starting a program that outlives its caller | [`backend`], over [`tmux`], `wave` and `background` |
+//! | Standing between a program and its window | [`console`], [`window`], [`screen`], [`plain_text`] |
+//! | Finding and ending what a program has started | [`tree`], [`session`] |
+//! | Running a program to its end | [`limited`], `tool` |
+//! | Threads that end with their owner | [`owned_thread`] |
 
+pub mod backend;
+mod background;
+pub mod console;
 pub mod limited;
+pub mod owned_thread;
+pub mod plain_text;
+pub mod screen;
+pub mod session;
+pub mod tmux;
+mod tool;
+pub mod tree;
+mod wave;
+pub mod window;

@@ -16,49 +16,7 @@ use super::{Liveness, processes};
 use crate::json::{self, Extra};
 use crate::{Name, Result, Team};
 
-/// How an agent ended. With nothing set, nobody saw how.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Exit {
-    /// The status that it exited with.
-    pub code: Option<i32>,
-    /// The signal that killed it.
-    pub signal: Option<i32>,
-    /// Whether it was stopped on purpose.
-    pub stopped: bool,
-    /// Whether it was reported as an ordinary exit, with no status.
-    #[serde(skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) uneventful: bool,
-}
-
-impl Exit {
-    /// Whether it ended neither well nor on purpose.
-    pub fn is_crash(self) -> bool {
-        !self.stopped && !self.uneventful && self.code != Some(0)
-    }
-
-    /// The status as a shell gives it.
-    pub fn status(self) -> Option<i32> {
-        self.code.or(self.signal.map(|signal| 128 + signal))
-    }
-}
-
-impl From<ExitStatus> for Exit {
-    fn from(status: ExitStatus) -> Self {
-        Self { code: status.code(), signal: status.signal(), ..Self::default() }
-    }
-}
-
-impl fmt::Display for Exit {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        match (self.stopped, self.code, self.signal) {
-            (true, ..) => write!(formatter, "was stopped"),
-            (_, Some(code), _) => write!(formatter, "exited with status {code}"),
-            (_, _, Some(signal)) => write!(formatter, "was killed by signal {signal}"),
-            _ => write!(formatter, "ended with an unknown status"),
-        }
-    }
-}
+pub use crate::store::runs::Exit;
 
 /// The latest run of one agent.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

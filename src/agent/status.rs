@@ -15,40 +15,7 @@ use crate::{Error, ErrorKind, Name, Operation, Result, Team, json};
 /// Enough for a node that has just been started to find home.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// What an agent is doing.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    PartialOrd,
-    Ord,
-    Hash,
-    serde::Serialize,
-    serde::Deserialize,
-    strum::Display,
-    strum::IntoStaticStr,
-    strum::VariantArray,
-)]
-#[serde(rename_all = "snake_case", try_from = "String")]
-#[strum(serialize_all = "snake_case")]
-#[allow(missing_docs)]
-pub enum AgentState {
-    Working,
-    /// It waits for mail or a task.
-    Idle,
-    /// Its screen asks something that only a person should answer.
-    NeedsInput,
-    /// It has never checked in, or has long been silent on a task.
-    Stalled,
-    Exited,
-    /// It was not spawned, or its host cannot be reached.
-    #[default]
-    Unknown,
-}
-crate::base::typed_as_word!(AgentState, "agent state");
+pub use crate::store::runs::AgentState;
 
 /// One member, at one moment. What is not known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -1,7 +1,5 @@
 //! Telling from a screen what a CLI is doing. Whatever is not recognised gets no key.
 
-#[cfg(test)]
-mod tests;
 
 use crate::agent::backend::Screen;
 

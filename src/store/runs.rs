@@ -1,1 +1,246 @@
-//! Not yet moved here.
+//! The runs of the agents that were spawned on this host.
+//!
+//! Each agent runs under a supervisor, which holds a lock for as long as the agent lives. That lock,
+//! and not a process id that may be reused, says whether it does.
+//!
+//! | In the team's folder | What it holds |
+//! |---|---|
+//! | `spawn_registry.json` | Each agent's latest [`Run`]. The Python ClawTeam also reads and writes it. |
+//! | `activity/<agent>` | The [`Activity`] that its screen last showed |
+//! | `waiting/<agent>` | A lock, held while it sleeps in `next` |
+//! | `agents/<agent>/spawn.lock` | Held by the command that is starting it |
+//! | `agents/<agent>/alive.lock` | Held by its supervisor |
+//! | `agents/<agent>/report.lock` | Held while its end is reported, and while a new run is registered |
+//! | `agents/<agent>/checked-in` | Written each time that it asks for work |
+//! | `agents/<agent>/policy.toml` | Its permissions, for a CLI that wants them in a file |
+//! | The rest of `agents/<agent>/` | Its [`AgentLog`] and its [`NewsRecords`] |
+
+mod activity;
+mod log;
+mod news;
+mod run;
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clawteam_transport::Watch;
+use clawteam_transport::durable::{self, Lock};
+
+pub use self::activity::{Activity, AgentState};
+pub use self::log::AgentLog;
+pub use self::news::{NewsRecords, Told};
+pub use self::run::{Exit, Run};
+use crate::base::{Name, Result, json};
+use crate::store::TeamPaths;
+
+/// The latest run of each agent. A key that the Python ClawTeam wrote need not be a [`Name`].
+pub type Registry = BTreeMap<String, Run>;
+
+/// The runs of one team.
+#[derive(Clone, Debug)]
+pub struct RunStore {
+    paths: TeamPaths,
+}
+
+impl RunStore {
+    pub fn new(paths: &TeamPaths) -> Self {
+        Self { paths: paths.clone() }
+    }
+
+    // The registry.
+
+    pub fn registry(&self) -> Result<Registry> {
+        Ok(json::read(&self.registry_path())?.unwrap_or_default())
+    }
+
+    /// The latest run of each agent, by name.
+    pub fn all(&self) -> Result<Vec<(Name, Run)>> {
+        let named = |(agent, run): (String, Run)| Some((agent.parse().ok()?, run));
+        Ok(self.registry()?.into_iter().filter_map(named).collect())
+    }
+
+    /// The latest run of `agent`.
+    pub fn get(&self, agent: &str) -> Result<Option<Run>> {
+        Ok(self.registry()?.remove(agent))
+    }
+
+    /// Makes `run` the latest of `agent`, with no activity and an empty log.
+    pub fn register(&self, agent: &Name, run: Run) -> Result<()> {
+        // A report of the earlier run's end must not read this run's entry or log.
+        let _report = self.lock_report(agent)?;
+        self.set(agent, Some(run))?;
+        durable::unlink(&self.activity_path(agent))?;
+        self.log(agent).set_aside()
+    }
+
+    /// Sets or removes the entry of `agent`, and touches no other file.
+    pub fn set(&self, agent: &Name, run: Option<Run>) -> Result<()> {
+        self.edit_registry(|registry| {
+            match run {
+                Some(run) => registry.insert(agent.to_string(), run),
+                None => registry.remove(agent.as_str()),
+            };
+        })
+    }
+
+    /// Changes the run `id` of `agent`, unless another has taken its place.
+    pub fn edit(&self, agent: &Name, id: &str, change: impl FnOnce(&mut Run)) -> Result<()> {
+        self.edit_registry(|registry| {
+            if let Some(run) = registry.get_mut(agent.as_str())
+                && run.id == id
+            {
+                change(run);
+            }
+        })
+    }
+
+    /// Records how the run `id` ended, unless that is known already.
+    pub fn record_exit(&self, agent: &Name, id: &str, exit: Exit) -> Result<()> {
+        self.edit(agent, id, |run| run.exit = run.exit.or(Some(exit)))
+    }
+
+    fn edit_registry(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
+        self.paths.require_dir()?;
+        json::update(&self.registry_path(), |registry| {
+            change(registry);
+            Ok(())
+        })
+    }
+
+    // The locks.
+
+    /// `None` if another command is starting `agent`.
+    pub fn try_lock_spawn(&self, agent: &Name) -> Result<Option<Lock>> {
+        Ok(Lock::try_exclusive(&self.agent_dir(agent).join("spawn.lock"))?)
+    }
+
+    /// Shows `agent` as alive until the result is dropped. Waits for an earlier supervisor to leave.
+    pub fn lock_alive(&self, agent: &Name) -> Result<Lock> {
+        Ok(Lock::exclusive(&self.alive_path(agent))?)
+    }
+
+    /// Whether a supervisor holds the lock of `agent`.
+    pub fn has_supervisor(&self, agent: &Name) -> Result<bool> {
+        Ok(Lock::is_held(&self.alive_path(agent))?)
+    }
+
+    /// Keeps two processes from both reporting the end of `agent`.
+    pub fn lock_report(&self, agent: &Name) -> Result<Lock> {
+        Ok(Lock::exclusive(&self.agent_dir(agent).join("report.lock"))?)
+    }
+
+    /// Shows `agent` as waiting until the result is dropped. `None` if it is shown so already.
+    pub fn mark_waiting(&self, agent: &Name) -> Result<Option<Lock>> {
+        Ok(Lock::try_exclusive(&self.waiting_dir().join(agent))?)
+    }
+
+    /// Whether `agent` is asleep in `next`.
+    pub fn is_waiting(&self, agent: &Name) -> Result<bool> {
+        Ok(Lock::is_held(&self.waiting_dir().join(agent))?)
+    }
+
+    // What an agent is doing.
+
+    /// `None` for an agent whose screen nobody reads.
+    pub fn activity(&self, agent: &Name) -> Result<Option<Activity>> {
+        json::read(&self.activity_path(agent))
+    }
+
+    pub fn set_activity(&self, agent: &Name, activity: &Activity) -> Result<()> {
+        json::write(&self.activity_path(agent), activity)
+    }
+
+    /// Has `watch` woken when an agent starts, ends or changes what it is doing.
+    pub fn watch(&self, watch: &mut Watch) -> Result<()> {
+        durable::create_dir(&self.activity_dir())?;
+        watch.folder(self.paths.dir());
+        watch.folder(&self.activity_dir());
+        Ok(())
+    }
+
+    /// The folders below the team's own that change with an agent's state. They may not exist.
+    pub fn state_folders(&self) -> [PathBuf; 2] {
+        [self.activity_dir(), self.waiting_dir()]
+    }
+
+    /// Notes that `agent` has asked for work, from within `conversation`. That is empty if its CLI
+    /// does not tell.
+    pub fn check_in(&self, agent: &Name, conversation: &str) {
+        // One that was not spawned has no folder, and needs no note.
+        let _ = std::fs::write(self.check_in_path(agent), conversation);
+    }
+
+    /// How long ago `agent` last asked for work, if it ever has.
+    pub fn since_check_in(&self, agent: &Name) -> Result<Option<Duration>> {
+        Ok(durable::age(&self.check_in_path(agent))?)
+    }
+
+    /// The conversation that `agent` last checked in from.
+    pub fn checked_in_conversation(&self, agent: &Name) -> Result<Option<String>> {
+        let bytes = durable::read(&self.check_in_path(agent))?;
+        Ok(bytes.map(|id| String::from_utf8_lossy(&id).into_owned()))
+    }
+
+    // An agent's other files.
+
+    pub fn log(&self, agent: &Name) -> AgentLog {
+        AgentLog::new(self.agent_dir(agent))
+    }
+
+    pub fn news(&self, agent: &Name) -> NewsRecords {
+        NewsRecords::new(self.agent_dir(agent))
+    }
+
+    /// It is here so that it is not in the agent's worktree.
+    pub fn policy_path(&self, agent: &Name) -> PathBuf {
+        self.agent_dir(agent).join("policy.toml")
+    }
+
+    pub fn write_policy(&self, agent: &Name, policy: &str) -> Result<()> {
+        Ok(durable::replace(&self.policy_path(agent), policy.as_bytes())?)
+    }
+
+    /// Whether `agent` has a folder yet.
+    pub fn has_files(&self, agent: &Name) -> bool {
+        self.agent_dir(agent).exists()
+    }
+
+    /// Removes the folder and the activity of `agent`. Its entry in the registry stays.
+    pub fn remove_files(&self, agent: &Name) -> Result<()> {
+        // A failure of one does not spare the other.
+        let activity = durable::unlink(&self.activity_path(agent));
+        let folder = durable::remove_dir(&self.agent_dir(agent));
+        Ok(activity.and(folder)?)
+    }
+
+    fn registry_path(&self) -> PathBuf {
+        self.paths.dir().join("spawn_registry.json")
+    }
+
+    fn agent_dir(&self, agent: &Name) -> PathBuf {
+        self.paths.dir().join("agents").join(agent)
+    }
+
+    fn alive_path(&self, agent: &Name) -> PathBuf {
+        self.agent_dir(agent).join("alive.lock")
+    }
+
+    fn check_in_path(&self, agent: &Name) -> PathBuf {
+        self.agent_dir(agent).join("checked-in")
+    }
+
+    fn activity_dir(&self) -> PathBuf {
+        self.paths.dir().join("activity")
+    }
+
+    fn activity_path(&self, agent: &Name) -> PathBuf {
+        self.activity_dir().join(agent)
+    }
+
+    fn waiting_dir(&self) -> PathBuf {
+        self.paths.dir().join("waiting")
+    }
+}

@@ -21,7 +21,7 @@ impl Site {
 
     /// A stand-in that shows Claude Code's recorded screens, each until it gets a key.
     fn claude_showing(&self, screens: &str) {
-        let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/src/spawn/screen/samples");
+        let samples = concat!(env!("CARGO_MANIFEST_DIR"), "/src/clis/screens/samples");
         let script = format!(
             r#"stty raw -echo opost
             for screen in {screens}; do

@@ -1,0 +1,89 @@
+//! Codex.
+
+use std::process::Command;
+
+use clawteam_transport::durable;
+
+use super::agent_cli::{AgentCli, ConversationSource, Mode, ProviderVariables, Resuming, has_any};
+use super::permissions::Permissions;
+use super::screens::{Dialog, Input, Screens, typed_between_rules};
+use crate::base::Result;
+
+const CONVERSATION_VARIABLE: &str = "CODEX_THREAD_ID";
+
+pub struct Codex;
+
+impl AgentCli for Codex {
+    fn names(&self) -> &'static [&'static str] {
+        &["codex", "codex-cli"]
+    }
+
+    fn headless(&self) -> Mode {
+        Mode { subcommand: Some("exec"), flags: &["--skip-git-repo-check"], ..Mode::prompt_after(&[]) }
+    }
+
+    fn interactive(&self) -> Mode {
+        // Under the shared daemon, every agent would run with the first one's name.
+        Mode { flags: &["--no-daemon"], ..Mode::prompt_after(&[]) }
+    }
+
+    fn common_flags(&self) -> &'static [&'static str] {
+        // A login shell would drop the PATH that finds this program.
+        &["-c", "allow_login_shell=false"]
+    }
+
+    fn headless_words(&self) -> &'static [&'static str] {
+        &["exec"]
+    }
+
+    fn provider_variables(&self) -> Option<ProviderVariables> {
+        Some(ProviderVariables { endpoint: "OPENAI_BASE_URL", key: "OPENAI_API_KEY" })
+    }
+
+    fn private_variables(&self) -> &'static [&'static str] {
+        &[CONVERSATION_VARIABLE]
+    }
+
+    fn bypass_flag(&self) -> Option<&'static str> {
+        Some("--dangerously-bypass-approvals-and-sandbox")
+    }
+
+    /// It confines commands in a sandbox, instead of taking a list of them.
+    fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
+        if !has_any(command, &["-s", "--sandbox", "--approve-for-me"]) {
+            command.args(["--sandbox", "workspace-write"]);
+        }
+        for folder in &permissions.writable_folders {
+            // From inside the sandbox, a missing one could not be made.
+            durable::create_dir(folder)?;
+            command.arg("--add-dir").arg(folder);
+        }
+        Ok(())
+    }
+
+    fn resuming(&self) -> Option<Resuming> {
+        let source = ConversationSource::Variable(CONVERSATION_VARIABLE);
+        Some(Resuming { argument: "resume", source, needs_prompt_pasted: false })
+    }
+
+    fn screens(&self) -> Option<&'static Screens> {
+        Some(&Screens {
+            dialogs: &[Dialog {
+                question: "Trust this folder?",
+                answer: "Trust and continue",
+                is_about_bypass: false,
+            }],
+            find_input,
+            shows_progress,
+        })
+    }
+}
+
+fn find_input(foot: &[&str]) -> Option<Input> {
+    let typed = typed_between_rules(foot, '›')?;
+    Some(Input { is_empty: typed == "Ask Codex to do anything" })
+}
+
+fn shows_progress(line: &str) -> bool {
+    line.contains("• esc to int") || line.contains(" Working (")
+}

@@ -1,0 +1,147 @@
+//! Finding and ending all that a program has started.
+//!
+//! A process group is not enough: agent CLIs run each command in a session of its own, and what
+//! those leave behind loses its parent. But it keeps its variables, so one of them marks the run.
+
+use std::collections::HashSet;
+use std::ffi::OsString;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rustix::process::{Pid, Signal, getpid, kill_process};
+use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
+
+use crate::base::RUN_VARIABLE;
+
+/// How long a process has to end by itself.
+pub const GRACE: Duration = Duration::from_secs(3);
+/// No event tells of the end of a process that is not a child.
+const LOOK_EVERY: Duration = Duration::from_millis(10);
+
+/// The processes that belong together.
+pub enum Tree<'a> {
+    /// Those that carry the id of this run in [`RUN_VARIABLE`], with their sessions and descendants.
+    Run(&'a str),
+    /// `root` and its descendants, provided that it carries all of `variables`, each `NAME=value`.
+    /// That shows that its id has not gone to another process.
+    Under { root: Pid, variables: &'a [String] },
+}
+
+/// A process that has not ended.
+struct Process {
+    id: Pid,
+    parent: Option<Pid>,
+    session: Option<Pid>,
+    variables: Vec<OsString>,
+}
+
+/// Whether `process` is there, and has not ended.
+pub fn exists(process: Pid) -> bool {
+    let id = sysinfo::Pid::from_u32(process.as_raw_nonzero().get().cast_unsigned());
+    !list(ProcessesToUpdate::Some(&[id]), UpdateKind::Never).is_empty()
+}
+
+impl Tree<'_> {
+    /// Asks them all to end, kills those that do not, and gives any that still remain. `child` is
+    /// one of them, and so is all of its session, whatever they have done to their variables.
+    pub fn end(&self, child: Option<Pid>) -> Vec<Pid> {
+        let mut members = self.members(&HashSet::from_iter(child));
+        for signal in [Signal::TERM, Signal::KILL] {
+            let start = Instant::now();
+            let mut signalled = HashSet::new();
+            // They may start more while they end, so each round looks for them anew.
+            while !members.is_empty() && start.elapsed() < GRACE {
+                for &member in &members {
+                    if signalled.insert(member) {
+                        send_signal(member, signal);
+                    }
+                }
+                sleep(LOOK_EVERY);
+                members = self.members(&members);
+            }
+        }
+        members.into_iter().collect()
+    }
+
+    /// Its processes at this moment. Those that are `known` stay members for as long as they live,
+    /// even once the parent through which they were found has gone.
+    fn members(&self, known: &HashSet<Pid>) -> HashSet<Pid> {
+        let all = list(ProcessesToUpdate::All, UpdateKind::Always);
+        let mut members = match *self {
+            Self::Run(run) => in_marked_sessions(&all, run, known),
+            Self::Under { root, variables } if carries_all(&all, root, variables) => HashSet::from([root]),
+            Self::Under { .. } => HashSet::new(),
+        };
+        members.extend(known);
+        members.retain(|id| all.iter().any(|process| process.id == *id));
+
+        add_descendants(&all, &mut members);
+        members.remove(&getpid());
+        members
+    }
+}
+
+/// Sends `signal`, and lets a suspended process run so that it gets it.
+pub fn send_signal(process: Pid, signal: Signal) {
+    // One that has just ended needs no signal.
+    if kill_process(process, signal).is_ok() {
+        let _ = kill_process(process, Signal::CONT);
+    }
+}
+
+/// All that share a session with a process of `run`, or whose session is led by one of `leaders`.
+fn in_marked_sessions(all: &[Process], run: &str, leaders: &HashSet<Pid>) -> HashSet<Pid> {
+    let mark = format!("{RUN_VARIABLE}={run}");
+    let mut sessions = leaders.clone();
+    sessions.extend(all.iter().filter(|process| process.has(&mark)).filter_map(|process| process.session));
+
+    let is_inside = |process: &&Process| process.session.is_some_and(|session| sessions.contains(&session));
+    all.iter().filter(is_inside).map(|process| process.id).collect()
+}
+
+/// Whether `root` or a child of it has all of `variables`. In tmux, the root is a shell that exports them.
+fn carries_all(all: &[Process], root: Pid, variables: &[String]) -> bool {
+    let mut near = all.iter().filter(|process| process.id == root || process.parent == Some(root));
+    near.any(|process| variables.iter().all(|variable| process.has(variable)))
+}
+
+fn add_descendants(all: &[Process], members: &mut HashSet<Pid>) {
+    // An empty mark is that of a process which must outlive the run that started it.
+    let spared = format!("{RUN_VARIABLE}=");
+    loop {
+        let next = all.iter().find(|process| {
+            let is_child = process.parent.is_some_and(|parent| members.contains(&parent));
+            is_child && !members.contains(&process.id) && !process.has(&spared)
+        });
+        let Some(child) = next else { return };
+        members.insert(child.id);
+    }
+}
+
+/// Those of `which` that have not ended, with their variables if `variables` says so.
+fn list(which: ProcessesToUpdate, variables: UpdateKind) -> Vec<Process> {
+    let Ok(mut system) = System::new() else { return Vec::new() };
+    let details = ProcessRefreshKind::nothing().without_tasks().with_environ(variables);
+    system.refresh_processes_specifics(which, false, details);
+    system.processes().values().filter_map(Process::unless_ended).collect()
+}
+
+impl Process {
+    fn unless_ended(process: &sysinfo::Process) -> Option<Self> {
+        if matches!(process.status(), ProcessStatus::Zombie | ProcessStatus::Dead) {
+            return None;
+        }
+        let convert = |id: sysinfo::Pid| Pid::from_raw(id.as_u32().cast_signed());
+        Some(Self {
+            id: convert(process.pid())?,
+            parent: process.parent().and_then(convert),
+            session: process.session_id().and_then(convert),
+            variables: process.environ().to_vec(),
+        })
+    }
+
+    /// `variable` is `NAME=value`.
+    fn has(&self, variable: &str) -> bool {
+        self.variables.iter().any(|own| own == variable)
+    }
+}

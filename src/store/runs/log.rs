@@ -1,0 +1,131 @@
+//! What an agent has printed.
+//!
+//! The supervisor appends to `log/output`, which moves to `log/output.1` when it is full. A new run
+//! moves the whole folder to `previous-log`, from where a spawn that fails brings it back.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use clawteam_transport::{Watch, durable};
+
+use crate::base::log::BoundedLog;
+use crate::base::{Error, Result};
+use crate::process::plain_text::end_of;
+
+const FILE_BYTES: u64 = 4 << 20;
+const CURRENT_FOLDER: &str = "log";
+const PREVIOUS_FOLDER: &str = "previous-log";
+
+/// The log of one agent.
+pub struct AgentLog {
+    agent_dir: PathBuf,
+}
+
+/// Reads a log as it grows.
+pub struct LogFollower {
+    path: PathBuf,
+    file: File,
+}
+
+impl AgentLog {
+    pub(super) fn new(agent_dir: PathBuf) -> Self {
+        Self { agent_dir }
+    }
+
+    pub fn open_for_writing(&self) -> Result<BoundedLog> {
+        BoundedLog::open(&self.path(), FILE_BYTES)
+    }
+
+    /// How long ago anything was added.
+    pub fn age(&self) -> Result<Option<Duration>> {
+        Ok(durable::age(&self.path())?)
+    }
+
+    /// As much of its end as fits in `max_bytes`.
+    pub fn tail(&self, max_bytes: usize) -> Result<String> {
+        let newer = read_end(&self.path(), max_bytes)?;
+        let older = read_end(&self.path().with_added_extension("1"), max_bytes - newer.len())?;
+
+        let bytes = [older, newer].concat();
+        // Replacing what is not UTF-8 may have made it longer.
+        Ok(end_of(&String::from_utf8_lossy(&bytes), max_bytes).to_owned())
+    }
+
+    /// Starts to read at `max_bytes` before the end, and has `watch` woken when there is more.
+    pub fn follow(&self, max_bytes: usize, watch: &mut Watch) -> Result<LogFollower> {
+        let path = self.path();
+        let file = open_near_end(&path, max_bytes).map_err(|cause| cannot_read(&path, cause))?;
+        watch.folder(&self.agent_dir.join(CURRENT_FOLDER));
+        Ok(LogFollower { path, file })
+    }
+
+    /// Makes room for the log of a new run.
+    pub(super) fn set_aside(&self) -> Result<()> {
+        self.move_folder(CURRENT_FOLDER, PREVIOUS_FOLDER)
+    }
+
+    /// Puts the log of the run before in place of this one.
+    pub fn bring_back_previous(&self) -> Result<()> {
+        self.move_folder(PREVIOUS_FOLDER, CURRENT_FOLDER)
+    }
+
+    fn move_folder(&self, from: &str, to: &str) -> Result<()> {
+        let from = self.agent_dir.join(from);
+        let to = self.agent_dir.join(to);
+        durable::remove_dir(&to)?;
+        if from.exists() {
+            durable::relocate(&from, &to)?;
+        }
+        Ok(())
+    }
+
+    fn path(&self) -> PathBuf {
+        self.agent_dir.join(CURRENT_FOLDER).join("output")
+    }
+}
+
+impl LogFollower {
+    /// Adds to `bytes` all that has been written since the last call.
+    pub fn read_new(&mut self, bytes: &mut Vec<u8>) -> Result<()> {
+        self.read_across_files(bytes).map_err(|cause| cannot_read(&self.path, cause))
+    }
+
+    fn read_across_files(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
+        // Opened first: if this is another file, ours was complete before we read to its end.
+        let current = File::open(&self.path);
+        self.file.read_to_end(bytes)?;
+
+        if let Ok(current) = current
+            && current.metadata()?.ino() != self.file.metadata()?.ino()
+        {
+            self.file = current;
+            self.file.read_to_end(bytes)?;
+        }
+        Ok(())
+    }
+}
+
+/// The last `max_bytes` of a file, or nothing if there is no such file.
+fn read_end(path: &Path, max_bytes: usize) -> Result<Vec<u8>> {
+    let file = match open_near_end(path, max_bytes) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
+        opened => opened.map_err(|cause| cannot_read(path, cause))?,
+    };
+    let mut bytes = Vec::new();
+    file.take(max_bytes as u64).read_to_end(&mut bytes).map_err(|cause| cannot_read(path, cause))?;
+    Ok(bytes)
+}
+
+fn open_near_end(path: &Path, max_bytes: usize) -> io::Result<File> {
+    let mut file = File::open(path)?;
+    let start = file.metadata()?.len().saturating_sub(max_bytes as u64);
+    file.seek(SeekFrom::Start(start))?;
+    Ok(file)
+}
+
+fn cannot_read(path: &Path, cause: io::Error) -> Error {
+    Error::io(format!("read {}", path.display()), cause)
+}
