@@ -10,7 +10,7 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod actions;
+pub(crate) mod actions;
 mod assemble;
 mod attention;
 mod cache;
@@ -150,7 +150,7 @@ impl Kanban {
 
     /// The task with this id.
     pub fn get(&self, id: &str) -> Option<&Task> {
-        self.columns().into_iter().flat_map(|(_, tasks)| tasks).find(|task| task.id == id)
+        self.columns().into_iter().flat_map(|(_, tasks)| tasks).find(|task| *task.id == *id)
     }
 }
 

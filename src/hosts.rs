@@ -1,1 +1,14 @@
-//! Not yet moved here.
+//! Teams that span hosts: how a host joins and leaves, and what this host's node lets the others do.
+//!
+//! The node, in the transport, only carries bytes. [`node`] gives it the teams' rules, and [`requests`]
+//! lists all that one host may ask of another.
+
+mod admission;
+mod code;
+pub mod departure;
+pub mod invite;
+pub mod join;
+pub mod node;
+mod requests;
+
+pub use code::InviteCode;

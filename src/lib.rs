@@ -51,18 +51,13 @@ pub mod board;
 pub mod doctor;
 pub mod snapshot;
 
-// The core.
-pub mod cleanup;
-mod context;
-pub mod conversation;
-pub mod hook;
-pub mod mailbox;
-pub mod message;
-pub mod next;
-mod operation;
-pub mod remote;
-pub mod task;
-pub mod team;
+mod operation {
+    pub use crate::base::msgpack::{decode, encode};
+    pub use crate::ops::network::{Handler, handler};
+}
+mod context {
+    pub(crate) use crate::base::settings::HOW_TO_SELECT_P2P;
+}
 
 pub use api::agents::*;
 pub use api::git::*;
@@ -75,6 +70,6 @@ pub use base::{
 use base::{document, json};
 pub use clawteam_transport as transport;
 pub use clawteam_transport::Watch;
-pub use context::{Clawteam, Health};
-pub use operation::Operation;
-pub use team::Team;
+pub use ops::health::Health;
+pub use ops::network::Operation;
+pub use ops::scope::{LocalHost as Clawteam, TeamScope as Team};

@@ -15,6 +15,7 @@ pub mod runs;
 pub mod sessions;
 pub mod snapshots;
 pub mod tasks;
+pub mod teams;
 pub mod workspaces;
 
 pub use paths::{Area, TeamPaths, json_files};

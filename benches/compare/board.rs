@@ -42,7 +42,7 @@ pub fn run() {
 }
 
 fn first_task(host: &Host) -> String {
-    host.team().run(ListTasks::default()).unwrap().tasks.remove(0).id
+    host.team().run(ListTasks::default()).unwrap().tasks.remove(0).id.to_string()
 }
 
 /// The new tasks are removed afterwards, so that the board keeps its size for other rows.

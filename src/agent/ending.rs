@@ -41,7 +41,7 @@ pub struct Zombie {
 /// What reporting an agent's end did.
 #[derive(Default)]
 pub(crate) struct Report {
-    released: Vec<String>,
+    released: Vec<crate::TaskId>,
     /// How it ended, if this report was the first.
     pub news: Option<Exit>,
 }
@@ -117,7 +117,7 @@ impl Team {
 
     /// Takes note that `agent` has ended, where no supervisor was there to see it. Gives the tasks
     /// that this returned to the board.
-    pub fn agent_ended(&self, agent: &Name, crashed: bool) -> Result<Vec<String>> {
+    pub fn agent_ended(&self, agent: &Name, crashed: bool) -> Result<Vec<crate::TaskId>> {
         let agent = self.entry(agent)?.map_or_else(|| self.local_member(agent), |_| Ok(agent.clone()))?;
         let exit = Exit { uneventful: !crashed, ..Exit::default() };
         match self.entry(&agent)? {
@@ -173,7 +173,7 @@ impl Team {
     }
 
     /// Reports the end of `agent` as far as that is still to do, and runs the hooks.
-    pub(crate) fn conclude(&self, agent: &Name) -> Result<Vec<String>> {
+    pub(crate) fn conclude(&self, agent: &Name) -> Result<Vec<crate::TaskId>> {
         let Report { released, news } = self.report_end(agent)?;
         news.inspect(|exit| self.fire_exit_hooks(agent, *exit));
         Ok(released)
@@ -206,7 +206,7 @@ impl Team {
         Ok(Report { released: released.unwrap_or_default(), news: (!entry.reported).then_some(exit) })
     }
 
-    fn tell_of_end(&self, agent: &Name, entry: &Entry, released: Option<&[String]>) -> Result<()> {
+    fn tell_of_end(&self, agent: &Name, entry: &Entry, released: Option<&[crate::TaskId]>) -> Result<()> {
         let exit = entry.exit.unwrap_or_default();
         let restarts = match entry.restarts {
             0 => String::new(),

@@ -109,11 +109,12 @@ impl Operation for TeamAgents {
         })?;
         let tasks = ListTasks::default().apply(team)?.tasks;
         let started = tasks.iter().filter(|task| !task.started_at.is_empty());
-        let mut workers: Vec<_> = started.map(|task| task.owner.clone()).collect();
+        let mut workers: Vec<_> = started.map(|task| task.owner_name().to_owned()).collect();
         workers.sort();
         workers.dedup();
-        let held = tasks.into_iter().filter(|task| !task.locked_by.is_empty());
-        let held = held.map(|Task { locked_by, id, subject, .. }| (locked_by, id, subject)).collect();
+        let held = tasks.into_iter().filter(|task| task.holder.is_some());
+        let held =
+            held.map(|task| (task.holder_name().to_owned(), task.id.to_string(), task.subject)).collect();
         Ok(Survey { sightings, held, workers })
     }
 }

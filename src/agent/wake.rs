@@ -148,9 +148,9 @@ impl Herald {
             Err(error) if error.kind == ErrorKind::Unavailable => return Ok(None),
             list => list?,
         };
-        let is_free = list.held_by(&self.agent).is_none();
+        let is_free = list.held_by(&(&self.agent).into()).is_none();
         let ready = list.tasks.iter().filter(|task| {
-            is_free && task.is_ready_for(&self.agent) && !(only_its_own && task.owner.is_empty())
+            is_free && task.is_ready_for(&(&self.agent).into()) && !(only_its_own && task.owner.is_none())
         });
         Ok(Some(ready.map(|task| format!("{} {}", task.id, task.updated_at)).collect()))
     }

@@ -2,6 +2,8 @@
 
 use std::borrow::Cow;
 
+use blake2::{Blake2s256, Digest};
+
 use super::{Error, Result};
 
 const LIST_LIMIT: usize = 12;
@@ -84,4 +86,9 @@ pub fn count(number: usize, noun: &str) -> String {
 /// Quotes one word for a POSIX shell. A NUL, which no shell can hold, is dropped.
 pub fn shell_word(word: &str) -> String {
     shlex::try_quote(&word.replace('\0', "")).map(Cow::into_owned).unwrap_or_default()
+}
+
+/// A hash of `bytes`, as 64 hexadecimal digits.
+pub(crate) fn fingerprint(bytes: &[u8]) -> String {
+    data_encoding::HEXLOWER.encode(&Blake2s256::digest(bytes))
 }

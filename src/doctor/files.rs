@@ -62,7 +62,7 @@ pub(super) fn check_team(report: &mut Report, team: &Team, roster: &Roster) {
     let mut note = |found: Result<Vec<Error>>| damaged.extend(found.unwrap_or_else(|error| vec![error]));
     note(ListTasks::default().apply(team).and_then(|list| {
         read.push(text::count(list.tasks.len(), "task"));
-        check_holders(report, team, list.tasks.iter().map(|task| &*task.locked_by)).map(|()| list.damaged)
+        check_holders(report, team, list.tasks.iter().map(|task| task.holder_name())).map(|()| list.damaged)
     }));
     note(team.history().map(|history| {
         let (whole, broken): (Vec<_>, Vec<_>) = history.map(|entry| entry.map(drop)).partition(Result::is_ok);

@@ -1,1 +1,11 @@
-//! Not yet moved here.
+//! Requests and their answers: to join, to approve a plan, to shut down, or any question.
+//!
+//! They are ordinary mail. A request is looked up in the history, so it can be answered whether or not it
+//! has been read, answering touches no inbox, and home need not be online.
+
+pub mod idle;
+pub mod join;
+pub mod plan;
+pub mod question;
+mod request;
+pub mod shutdown;

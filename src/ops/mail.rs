@@ -1,1 +1,16 @@
-//! Not yet moved here.
+//! Sending and reading a team's mail.
+//!
+//! A [`Draft`](crate::store::mail::Draft) is checked against the roster and becomes a message. The
+//! transport carries its bytes, as a letter, to the recipient's inbox on whichever host that is.
+
+mod dead_letters;
+mod history;
+mod inbox;
+mod route;
+mod send;
+
+pub use dead_letters::{dead_letters, purge, requeue};
+pub use history::{Listing, log};
+pub use inbox::{Delivery, Inbox};
+pub use route::{APPLICANT_PREFIX, Sender, sender};
+pub use send::{Sent, broadcast, check_recipient, forward_early_mail, send, send_all, tell_leader};

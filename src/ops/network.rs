@@ -1,4 +1,14 @@
-//! Operations that run on another host.
+//! This host among the others of a team: asking one of them, and knowing which are there.
+//!
+//! Whatever changes the roster or the board is an [`Operation`]. [`run`] applies it directly on the
+//! team's home. Elsewhere it hands it to the node, and home's node applies the same code under the same
+//! lock.
 
-pub use crate::operation::Operation;
-pub(crate) use crate::operation::{Handler, handler};
+mod operation;
+mod status;
+
+pub use operation::{Handler, Operation, Request, SHORT_PATIENCE, call, handler, run, run_within};
+pub use status::{
+    HostStatus, announce, expects_guests, hosts, online_peers, p2p_transport, require_home, require_own_key,
+    wake_node_if_needed,
+};

@@ -1,4 +1,11 @@
-//! Who is calling, and in which team.
+//! Who is calling, and where. Every operation starts from one of these two values.
+//!
+//! A [`LocalHost`] is this host as one caller sees it: the settings, the data dir and the node. A
+//! [`TeamScope`] is the same within one team. Neither holds any state of the team, so each operation
+//! reads what it needs from the stores.
 
-pub use crate::context::Clawteam as LocalHost;
-pub use crate::team::Team as TeamScope;
+mod local;
+mod team;
+
+pub use local::LocalHost;
+pub use team::{Origin, TeamScope};

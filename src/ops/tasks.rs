@@ -1,1 +1,19 @@
-//! Not yet moved here.
+//! Working with the task board, from any host.
+//!
+//! Each request is an [`Operation`](super::network::Operation), which runs at home. There it locks the
+//! board and uses its [verbs](crate::store::tasks::verbs), which hold the rules.
+
+mod access;
+mod edit;
+mod events;
+mod holding;
+mod import;
+mod query;
+mod wait;
+
+pub use access::is_dead;
+pub use edit::{CreateTask, DeleteTask, UpdateTask};
+pub use holding::{ClaimTask, ReleaseTasks, Review, ReviewTasks, release_where};
+pub use import::{ImportTasks, PlannedTask};
+pub use query::{GetTask, ListTasks, Stats, TaskList, TaskStats};
+pub use wait::{WaitEvent, WaitOutcome, WaitResult, wait_for_all};

@@ -53,8 +53,8 @@ impl Clawteam {
         let file_stems = archive
             .tasks
             .iter()
-            .map(|task| &task.id)
-            .chain(archive.sessions.iter().map(|session| &session.agent_name));
+            .map(|task| task.id.as_str())
+            .chain(archive.sessions.iter().map(|session| session.agent_name.as_str()));
         file_stems
             .into_iter()
             .try_for_each(|stem| stem.parse::<Name>().map(drop))
@@ -97,8 +97,8 @@ impl Team {
         let departed: Vec<_> = archive.remote_members.iter().filter(|name| !away.contains(name)).collect();
         self.restore_members(config, &away, &departed)?;
         for task in archive.tasks.iter_mut().filter(|task| task.status == Status::InProgress) {
-            if departed.iter().any(|name| ***name == task.locked_by)
-                || self.liveness(&task.locked_by)? == Liveness::Dead
+            if departed.iter().any(|name| ***name == *task.holder_name())
+                || self.liveness(task.holder_name())? == Liveness::Dead
             {
                 release(task);
             }
@@ -135,7 +135,7 @@ impl Team {
         config.members.retain(|member| !away.contains(&member.name) && !departed.contains(&&member.name));
         if self.roster().is_err_and(|error| matches!(error.kind, ErrorKind::NotFound | ErrorKind::Damaged)) {
             let strangers = away.iter().map(|name| {
-                crate::team::AddMember::named(name.clone()).into_member(self.clawteam().identity())
+                crate::team::AddMember::named(name.clone()).into_member(self.identity().user.as_ref())
             });
             let members = config.members.iter().cloned().chain(strangers).collect();
             json::write(&self.config_path(), &TeamConfig { members, ..config.clone() })?;
@@ -176,10 +176,10 @@ impl Team {
 
 fn release(task: &mut Task) {
     if std::mem::take(&mut task.owner_by_claim) {
-        task.owner.clear();
+        task.owner = None;
     }
     task.status = if task.blocked_by.is_empty() { Status::Pending } else { Status::Blocked };
-    (task.locked_by, task.locked_at) = Default::default();
+    (task.holder, task.held_since) = Default::default();
 }
 
 fn add_missing(

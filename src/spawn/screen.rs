@@ -1,6 +1,5 @@
 //! Telling from a screen what a CLI is doing. Whatever is not recognised gets no key.
 
-
 use crate::agent::backend::Screen;
 
 /// How much of the end of a screen holds the input box, or a dialog's choices.

@@ -238,8 +238,11 @@ impl Supervisor {
     /// Tells the spawn of a failure to start, and says whether it heard. It then undoes the run, of
     /// which the leader hears nothing. An agent that had already taken a task did start.
     fn fail_spawn(&mut self, outcome: &Result<Exit>) -> Result<bool> {
-        let holds_a_task =
-            || self.team.run(ListTasks::default()).is_ok_and(|list| list.held_by(&self.agent).is_some());
+        let holds_a_task = || {
+            self.team
+                .run(ListTasks::default())
+                .is_ok_and(|list| list.held_by(&(&self.agent).into()).is_some())
+        };
         let error = match outcome {
             _ if self.spawner.is_none() => return Ok(false),
             Ok(exit) if !exit.is_crash() || holds_a_task() => return Ok(false),

@@ -41,7 +41,7 @@ pub enum Outcome {
 
 /// The agent that a task's work comes from, in the one spelling.
 fn worker(task: &Task) -> String {
-    text::folded(task.worker())
+    task.worker().map(|worker| text::folded(worker.as_str())).unwrap_or_default()
 }
 
 /// For each agent, the others whose tasks its own depend on, directly or not.

@@ -26,8 +26,8 @@ pub fn full(task: &Task, clock: &Clock) -> String {
         + "\n"
         + &fields([
             ("Status", task.status.to_string()),
-            ("Owner", task.owner.clone()),
-            ("Held by", task.locked_by.clone()),
+            ("Owner", task.owner_name().to_owned()),
+            ("Held by", task.holder_name().to_owned()),
             ("Waits for", task.blocked_by.join(", ")),
             ("Blocks", task.blocks.join(", ")),
             ("Created", clock.show(&task.created_at)),
@@ -41,10 +41,10 @@ pub fn list(tasks: &[Task]) -> String {
         let agent = task.worker().to_owned();
         let waits = text::brief_list(&task.blocked_by, ",");
         [
-            task.id.clone(),
+            task.id.to_string(),
             task.status.to_string(),
             task.priority.to_string(),
-            agent,
+            task.worker().map(|worker| worker.to_string()).unwrap_or_default(),
             waits,
             task.subject.clone(),
         ]

@@ -28,10 +28,10 @@ pub struct Create {
     priority: Priority,
     /// Tasks that must wait for this one, with commas between
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    blocks: Vec<String>,
+    blocks: Vec<clawteam::TaskId>,
     /// Tasks that this one must wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    blocked_by: Vec<String>,
+    blocked_by: Vec<clawteam::TaskId>,
 }
 
 /// A subject may start with a dash, but one word that starts with two is a mistyped option.
@@ -111,7 +111,7 @@ pub struct Update {
     /// The team
     team: Name,
     /// The task's id, or a unique start of it
-    task_id: String,
+    task_id: clawteam::TaskId,
     /// in_progress takes the task; pending, blocked and completed let go of it
     #[arg(short, long)]
     status: Option<Status>,
@@ -129,13 +129,13 @@ pub struct Update {
     priority: Option<Priority>,
     /// More tasks that must wait for this one, with commas between
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    add_blocks: Vec<String>,
+    add_blocks: Vec<clawteam::TaskId>,
     /// More tasks that this one must wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    add_blocked_by: Vec<String>,
+    add_blocked_by: Vec<clawteam::TaskId>,
     /// Tasks that this one need no longer wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    remove_blocked_by: Vec<String>,
+    remove_blocked_by: Vec<clawteam::TaskId>,
     /// Override another agent's hold, and unfinished dependencies
     #[arg(short, long)]
     force: bool,
@@ -180,7 +180,7 @@ pub struct Delete {
     /// The team
     team: Name,
     /// The task's id, or a unique start of it
-    task_id: String,
+    task_id: clawteam::TaskId,
     /// Delete it though another agent holds it, or its file is damaged
     #[arg(short, long)]
     force: bool,

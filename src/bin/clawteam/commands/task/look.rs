@@ -12,7 +12,7 @@ pub struct Get {
     /// The team
     team: Name,
     /// The task's id, or a unique start of it
-    task_id: String,
+    task_id: clawteam::TaskId,
 }
 
 impl Get {

@@ -113,7 +113,7 @@ impl Item<'_> {
         match self {
             Self::Attention(item) => item.request_id.as_ref().unwrap_or(&item.title).clone(),
             Self::Agent(agent) => agent.inbox_name.clone(),
-            Self::Task(task) => task.id.clone(),
+            Self::Task(task) => task.id.to_string(),
             Self::Message(entry) => entry.message.id.clone(),
         }
     }

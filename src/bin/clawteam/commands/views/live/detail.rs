@@ -56,16 +56,17 @@ impl Screen {
     }
 
     fn describe(&self, task: &Task) -> String {
-        let named = |ids: &[String]| {
-            let subject =
-                |id: &String| self.board.records.tasks.get(id).map(|other| &*other.subject).unwrap_or("?");
+        let named = |ids: &[clawteam::TaskId]| {
+            let subject = |id: &clawteam::TaskId| {
+                self.board.records.tasks.get(id).map(|other| &*other.subject).unwrap_or("?")
+            };
             ids.iter().take(50).map(|id| format!("\n  {id}  {}", safe(subject(id)))).collect()
         };
         let facts = fields([
             ("Status", task.status.as_str().replace('_', " ")),
             ("Priority", task.priority.to_string()),
-            ("Owner", task.owner.clone()),
-            ("Held by", task.locked_by.clone()),
+            ("Owner", task.owner_name().to_owned()),
+            ("Held by", task.holder_name().to_owned()),
             ("Created", self.rows.time(&task.created_at)),
             ("Started", self.rows.time(&task.started_at)),
             ("Waits for", named(&task.blocked_by)),

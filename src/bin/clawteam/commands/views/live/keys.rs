@@ -74,7 +74,7 @@ impl Screen {
                 return Subject { agent: item.agent.clone(), request: item.request_id.clone() };
             }
             (_, Some(Item::Agent(agent))) => Some(&agent.status.name),
-            (_, Some(Item::Task(task))) => member(&task.locked_by).or(member(&task.owner)),
+            (_, Some(Item::Task(task))) => member(task.holder_name()).or(member(task.owner_name())),
             (_, Some(Item::Message(entry))) => member(&entry.from_label),
             (_, None) => None,
         };

@@ -41,7 +41,7 @@ tools! {
     }
 
     /// Show one task.
-    reads task_get(call, team_name: Name, task_id: String) {
+    reads task_get(call, team_name: Name, task_id: clawteam::TaskId) {
         call.team(&team_name)?.run(GetTask { id: task_id })?
     }
 
@@ -60,9 +60,9 @@ tools! {
         owner: Option<String>,
         priority: Option<Priority>,
         /// Ids of tasks that must wait for it
-        blocks: Option<Vec<String>>,
+        blocks: Option<Vec<clawteam::TaskId>>,
         /// Ids of tasks that it must wait for
-        blocked_by: Option<Vec<String>>,
+        blocked_by: Option<Vec<clawteam::TaskId>>,
         metadata: Option<JsonObject>,
     ) {
         call.team(&team_name)?.run(CreateTask {
@@ -80,16 +80,16 @@ tools! {
     writes task_update(
         call,
         team_name: Name,
-        task_id: String,
+        task_id: clawteam::TaskId,
         status: Option<Status>,
         /// Empty for anyone
         owner: Option<String>,
         subject: Option<String>,
         description: Option<String>,
         priority: Option<Priority>,
-        add_blocks: Option<Vec<String>>,
-        add_blocked_by: Option<Vec<String>>,
-        remove_blocked_by: Option<Vec<String>>,
+        add_blocks: Option<Vec<clawteam::TaskId>>,
+        add_blocked_by: Option<Vec<clawteam::TaskId>>,
+        remove_blocked_by: Option<Vec<clawteam::TaskId>>,
         metadata: Option<JsonObject>,
         /// The agent that asks
         caller: Option<Name>,

@@ -133,6 +133,8 @@ arguments! {
     usize => { "type": "integer" },
     f64 => { "type": "number" },
     Vec<String> => { "type": "array", "items": { "type": "string" } },
+clawteam::TaskId => { "type": "string" },
+Vec<clawteam::TaskId> => { "type": "array", "items": { "type": "string" } },
     JsonObject => { "type": "object" },
     Status => { "type": "string", "enum": Status::ALL },
     Priority => { "type": "string", "enum": Priority::ALL },

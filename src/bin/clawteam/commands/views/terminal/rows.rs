@@ -162,7 +162,7 @@ impl Rows {
         let is_done = task.status == Status::Completed;
         let agent = task.worker();
         let mut facts = vec![safe(&task.id).dim()];
-        facts.extend((!agent.is_empty()).then(|| safe(agent).cyan()));
+        facts.extend(agent.map(|agent| safe(agent.as_str()).cyan()));
         facts.extend(match task.priority {
             Priority::Urgent if !is_done => Some("urgent".red()),
             Priority::High if !is_done => Some("high".yellow()),

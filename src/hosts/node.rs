@@ -1,0 +1,166 @@
+//! This host's node: the transport's [`Node`], with the teams' rules as its [`Delegate`].
+//!
+//! The transport calls a team a group, and knows it only by what is given here.
+
+mod events;
+mod mail_check;
+mod upgrade;
+
+use std::collections::HashSet;
+use std::net::SocketAddr;
+use std::sync::{Mutex, PoisonError};
+
+use clawteam_transport::Deadline;
+use clawteam_transport::p2p::{Census, Delegate, Event, Exit, Group, HostKey, Node, Parcel, Peer, Verdict};
+use upgrade::UpgradeWatch;
+
+use super::admission::SharedRoster;
+use super::{invite, requests};
+use crate::base::settings::Bind;
+use crate::base::{Identity, Result, msgpack, text};
+use crate::ops::network::{self, Request};
+use crate::ops::scope::{LocalHost, Origin, TeamScope};
+use crate::ops::teams;
+use crate::store::roster::RosterStore;
+
+const MAX_ERRORS_REMEMBERED: usize = 100;
+
+/// Runs this data dir's node on the calling thread. One started `on_demand` ends when no team needs it.
+pub fn run(local: &LocalHost, on_demand: bool) -> Result<Exit> {
+    let bind = local.settings().parsed::<Bind>("p2p_bind")?.map(|bind| bind.0);
+    local.prepare_data_dir()?;
+    let node = Node { dir: local.node_dir(), bind, leaves_when_idle: on_demand };
+    Ok(node.run(Rules::new(local))?)
+}
+
+struct Rules {
+    local: LocalHost,
+    upgrade: UpgradeWatch,
+    /// Damage is met every few seconds, and logged once.
+    logged_errors: Mutex<HashSet<String>>,
+}
+
+impl Rules {
+    fn new(local: &LocalHost) -> Self {
+        // The node must not act as whichever agent happened to start it.
+        let nobody = Identity { name: None, agent_id: None, user: None, ..local.identity().clone() };
+        Self {
+            local: local.with_identity(nobody),
+            upgrade: UpgradeWatch::new(local.environment().program.clone()),
+            logged_errors: Mutex::default(),
+        }
+    }
+
+    /// Runs `work` in the team named `group`. A failure is logged, and gives `None`.
+    fn in_team<T>(&self, group: &str, work: impl FnOnce(&TeamScope) -> Result<T>) -> Option<T> {
+        let team = self.or_logged(group.parse().map(|name| TeamScope::new(&self.local, name)))?;
+        self.or_logged(work(&team))
+    }
+
+    fn or_logged<T>(&self, result: Result<T>) -> Option<T> {
+        let error = match result {
+            Ok(value) => return Some(value),
+            Err(error) => error,
+        };
+        let mut logged = self.logged_errors.lock().unwrap_or_else(PoisonError::into_inner);
+        if logged.len() > MAX_ERRORS_REMEMBERED {
+            logged.clear();
+        }
+        if logged.insert(error.to_string()) {
+            tracing::warn!("{error}");
+        }
+        None
+    }
+
+    fn serve(&self, group: &str, origin: Origin, request: &[u8]) -> Result<Vec<u8>> {
+        let request: Request = msgpack::decode(request)?;
+        let caller = Identity {
+            name: request.caller.clone(),
+            user: request.user.clone(),
+            ..self.local.identity().clone()
+        };
+        let team = TeamScope::new(&self.local.with_identity(caller), group.parse()?);
+        requests::serve(&team.serving(origin), &request)
+    }
+}
+
+impl Delegate for Rules {
+    fn census(&self) -> Census {
+        let names = self.or_logged(teams::names(&self.local));
+        let mut census = Census { groups: Vec::new(), incomplete: names.is_none() };
+        for name in names.unwrap_or_default() {
+            match self.in_team(&name, group_of) {
+                Some(group) => census.groups.extend(group),
+                None => census.incomplete = true,
+            }
+        }
+        census
+    }
+
+    fn group(&self, group: &str) -> Option<Group> {
+        self.in_team(group, group_of).flatten()
+    }
+
+    fn judge(&self, group: &str, from: HostKey, version: u64, parcels: &[&Parcel]) -> Vec<Verdict> {
+        let Some(roster) = self.in_team(group, TeamScope::roster) else {
+            return vec![Verdict::Later; parcels.len()];
+        };
+        parcels.iter().map(|parcel| mail_check::judge(&roster, from, version, parcel)).collect()
+    }
+
+    fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8> {
+        let served = self.serve(group, Origin { host: from, deadline }, request);
+        served.unwrap_or_else(|error| msgpack::encode(&Err::<(), _>(error)))
+    }
+
+    fn admit(&self, guest: HostKey, addresses: &[SocketAddr], request: &[u8]) -> Vec<u8> {
+        let admitted = msgpack::decode(request)
+            .and_then(|request| invite::admit(&self.local, guest, addresses, request));
+        msgpack::encode(&admitted)
+    }
+
+    fn observe(&self, group: &str, event: Event) {
+        self.in_team(group, |team| events::handle(team, event));
+    }
+
+    fn save_roster(&self, group: &str, roster: &[u8]) -> bool {
+        self.in_team(group, |team| save_roster(team, msgpack::decode(roster)?)).is_some()
+    }
+
+    fn is_superseded(&self) -> bool {
+        self.upgrade.has_happened()
+    }
+}
+
+/// `None` for a team that has never invited a host.
+fn group_of(team: &TeamScope) -> Result<Option<Group>> {
+    if !RosterStore::new(team.paths()).may_span_hosts() {
+        return Ok(None);
+    }
+    let roster = team.roster()?;
+    let Some(fabric) = roster.fabric.clone() else { return Ok(None) };
+
+    // A home picks its team's id, and must not be able to pick that of another home's team.
+    let id = text::fingerprint(&msgpack::encode(&(fabric.hosts.home, team.name(), &fabric.hosts.team_id)));
+    Ok(Some(Group {
+        name: team.name().to_string(),
+        id,
+        dir: team.dir().to_owned(),
+        home: fabric.hosts.home,
+        peers: fabric.peers().map(|host| Peer { key: host.key, addresses: host.addresses.clone() }).collect(),
+        version: fabric.hosts.version,
+        expects_guests: network::expects_guests(team, &fabric),
+        roster: if fabric.is_home() { msgpack::encode(&SharedRoster::of(roster)) } else { Vec::new() },
+    }))
+}
+
+/// Keeps what home has sent, unless this host has left since.
+fn save_roster(team: &TeamScope, shared: SharedRoster) -> Result<()> {
+    team.edit_roster(|roster| {
+        let fabric = roster.fabric.as_ref().ok_or_else(|| team.paths().removed())?;
+        if !fabric.excluded {
+            *roster = shared.into_roster(team.name(), fabric.this_host, fabric.hosts.home)?;
+        }
+        Ok(())
+    })
+}

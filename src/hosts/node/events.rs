@@ -1,0 +1,81 @@
+//! What this host does when its node has news of a team.
+
+use std::collections::BTreeMap;
+use std::net::SocketAddr;
+
+use clawteam_transport::p2p::{Event, HostKey, Parcel};
+
+use crate::base::{Result, text};
+use crate::hosts::departure;
+use crate::ops::mail;
+use crate::ops::scope::TeamScope;
+use crate::store::mail::{Draft, Message};
+use crate::store::tasks::TaskStore;
+
+pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
+    let tasks = TaskStore::new(team.paths());
+    match event {
+        Event::Connected { host, addresses } => match team.fabric()? {
+            Some(fabric) if fabric.is_home() => save_addresses(team, host, addresses)?,
+            Some(fabric) if host == fabric.hosts.home => {
+                // The board may have changed, and agents may have ended, while home was away.
+                tasks.wake_watchers();
+                team.report_ended_agents()?;
+            }
+            _ => {}
+        },
+        Event::Announcement => tasks.wake_watchers(),
+        Event::Excluded { version } => {
+            departure::mark_excluded(team, Some(version))?;
+            // Agents that wait for a task must learn that none will come.
+            tasks.wake_watchers();
+        }
+        Event::TurnedAway(host) => departure::close(team, host)?,
+        Event::Returned(letters) => tell_senders(team, &letters)?,
+    }
+    Ok(())
+}
+
+/// Home keeps each host's addresses in the roster, for networks without multicast.
+fn save_addresses(team: &TeamScope, key: HostKey, addresses: Vec<SocketAddr>) -> Result<()> {
+    team.edit_roster(|roster| {
+        let mut hosts = roster.fabric.iter_mut().flat_map(|fabric| &mut fabric.hosts.all);
+        if let Some(host) = hosts.find(|host| host.key == key) {
+            host.addresses = addresses;
+        }
+        Ok(())
+    })
+}
+
+/// One sender's messages that have come back.
+struct Returned<'a> {
+    /// Why the first did.
+    reason: &'a str,
+    /// Each as "ID to RECIPIENT".
+    messages: Vec<String>,
+}
+
+/// Sends one notice to each sender, however many of its messages came back.
+fn tell_senders(team: &TeamScope, letters: &[(Parcel, String)]) -> Result<()> {
+    let mut by_sender = BTreeMap::new();
+    for (letter, reason) in letters {
+        if let Ok(message) = Message::parse(&letter.body) {
+            let returned = by_sender.entry(message.from).or_insert(Returned { reason, messages: Vec::new() });
+            returned.messages.push(format!("{} to {}", message.id, letter.recipient));
+        }
+    }
+
+    // One sender that cannot be told must not keep the others from hearing.
+    let mut outcome = Ok(());
+    for (sender, Returned { reason, messages }) in by_sender {
+        let notice = format!(
+            "{} could not be delivered ({}): {reason}. See `clawteam inbox dead-letters {}`.",
+            text::count(messages.len(), "message"),
+            text::brief_list(&messages, ", "),
+            team.name(),
+        );
+        let sent = mail::send(team, &sender, Draft::notice("undeliverable", notice));
+        outcome = outcome.and(sent.map(drop));
+    }
+    outcome
+}

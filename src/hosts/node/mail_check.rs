@@ -1,0 +1,41 @@
+//! Whether a letter from another host may enter an inbox here.
+
+use clawteam_transport::p2p::{HostKey, Parcel, Verdict};
+use serde::Deserialize;
+
+use crate::base::Name;
+use crate::store::roster::{Fabric, Host, Roster};
+
+/// Judges a letter that host `from` sent while it had roster `version`.
+pub fn judge(roster: &Roster, from: HostKey, version: u64, letter: &Parcel) -> Verdict {
+    let Some(fabric) = &roster.fabric else { return Verdict::Later };
+    let Some(host) = fabric.peers().find(|host| host.key == from) else { return Verdict::Later };
+
+    let recipient = roster.config.members.iter().find(|member| member.inbox() == letter.recipient);
+    let objection = if !may_speak_for_sender(fabric, host, &letter.body) {
+        format!("host '{}' may not speak for its sender", host.name)
+    } else if let Some(other) = recipient.and_then(|member| roster.remote_host(&member.name)) {
+        format!("'{}' now lives on host '{}'", letter.recipient, other.name)
+    } else {
+        return Verdict::Accept;
+    };
+
+    // The sender may know of a change to the roster that is still on its way here.
+    let is_up_to_date = fabric.is_home() || fabric.hosts.version >= version;
+    if is_up_to_date { Verdict::Refuse(objection) } else { Verdict::Later }
+}
+
+/// A host speaks only for its own members, or for `<name>@<itself>`. Home, which writes the roster, is
+/// believed.
+fn may_speak_for_sender(fabric: &Fabric, host: &Host, body: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Envelope {
+        from: String,
+    }
+
+    let Ok(Envelope { from }) = serde_json::from_slice(body) else { return false };
+    let is_exact_name = |name: &str| name.parse::<Name>().is_ok_and(|parsed| parsed.as_str() == name);
+    host.key == fabric.hosts.home
+        || host.agents.iter().any(|agent| agent.as_str() == from)
+        || host.name_in(&from).is_some_and(is_exact_name)
+}

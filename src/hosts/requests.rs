@@ -1,0 +1,51 @@
+//! All that one host can ask of another. Nothing here starts a command or takes a path.
+
+use super::departure::Leave;
+use crate::base::{Error, Result};
+use crate::ops::converse::idle::HasUnreadStatus;
+use crate::ops::network::{Handler, Request, handler};
+use crate::ops::scope::TeamScope;
+use crate::ops::{costs, members, tasks};
+use crate::{agent, board, workspace};
+
+/// What any host may ask of home.
+const OF_HOME: &[Handler] = &[
+    handler::<members::AddMember>(),
+    handler::<members::RemoveMember>(),
+    handler::<Leave>(),
+    handler::<HasUnreadStatus>(),
+    handler::<tasks::CreateTask>(),
+    handler::<tasks::GetTask>(),
+    handler::<tasks::UpdateTask>(),
+    handler::<tasks::DeleteTask>(),
+    handler::<tasks::ListTasks>(),
+    handler::<tasks::TaskStats>(),
+    handler::<tasks::ClaimTask>(),
+    handler::<tasks::ImportTasks>(),
+    handler::<tasks::ReleaseTasks>(),
+    handler::<tasks::ReviewTasks>(),
+    handler::<costs::ReportCost>(),
+    handler::<costs::ShowCosts>(),
+    handler::<costs::SetBudget>(),
+];
+
+const ALL_OF_HOME: &[&[Handler]] = &[OF_HOME, agent::OF_HOME, board::OF_HOME];
+/// What home may ask of any host.
+const BY_HOME: &[&[Handler]] = &[agent::BY_HOME, workspace::BY_HOME, board::BY_HOME];
+
+/// Runs a request from the team's origin, and gives its encoded result.
+pub fn serve(team: &TeamScope, request: &Request) -> Result<Vec<u8>> {
+    let fabric = team.fabric()?.ok_or_else(|| team.paths().removed())?;
+    let asking = fabric.peers().find(|host| Some(host.key) == team.origin());
+    let allowed = match asking {
+        Some(_) if fabric.is_home() => ALL_OF_HOME,
+        Some(host) if host.key == fabric.hosts.home => BY_HOME,
+        _ => return Err(Error::refused(format!("this host may not ask that in team '{}'", team.name()))),
+    };
+
+    let Some(handler) = allowed.iter().copied().flatten().find(|handler| handler.name == request.name) else {
+        let error = Error::invalid(format!("the other host does not know the request '{}'", request.name));
+        return Err(error.hint("upgrade clawteam there"));
+    };
+    (handler.serve)(team, &request.arguments)
+}

@@ -1,0 +1,149 @@
+//! An agent on one of the team's hosts asks the leader to make it a member.
+
+use clawteam_transport::{Watch, random_hex};
+use serde::Serialize;
+
+use super::request::{JOIN, deciding_agent, find_answer, find_request, send_answer};
+use crate::base::{Error, Name, Result, text};
+use crate::ops::mail::{self, APPLICANT_PREFIX, Inbox};
+use crate::ops::members::{self, AddMember};
+use crate::ops::network;
+use crate::ops::scope::TeamScope;
+use crate::store::mail::{Draft, MailStore, Message};
+
+/// Where a request to join stands.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[serde(tag = "status", rename_all = "snake_case", rename_all_fields = "camelCase")]
+#[expect(missing_docs, reason = "the names say it all")]
+pub enum JoinState {
+    Pending { request_id: String, team_name: Name, proposed_name: String },
+    Approved { request_id: String, assigned_name: String, agent_id: String, team_name: Name },
+    Rejected { request_id: String, reason: String },
+}
+
+impl JoinState {
+    /// The request's id.
+    pub fn request_id(&self) -> &str {
+        match self {
+            Self::Pending { request_id, .. }
+            | Self::Approved { request_id, .. }
+            | Self::Rejected { request_id, .. } => request_id,
+        }
+    }
+
+    /// The state after `message`, which is the request or its answer.
+    fn after(team: &TeamScope, message: &Message) -> Self {
+        let request_id = message.request_id.clone().unwrap_or_default();
+        let team_name = team.name().clone();
+        let detail = |key| message.detail(key).unwrap_or_default().to_owned();
+
+        if message.kind == JOIN.yes {
+            Self::Approved {
+                request_id,
+                assigned_name: detail("assignedName"),
+                agent_id: detail("agentId"),
+                team_name,
+            }
+        } else if message.kind == JOIN.no {
+            Self::Rejected { request_id, reason: detail("reason") }
+        } else {
+            Self::Pending { request_id, team_name, proposed_name: proposed_name(message).to_owned() }
+        }
+    }
+}
+
+/// Asks the leader to let `name` in.
+pub fn request(team: &TeamScope, name: &Name, capabilities: &str) -> Result<JoinState> {
+    // An applicant must not write under a member's name; the leader can assign another.
+    let is_taken = team.roster()?.find(name, None).is_ok();
+    let from = if is_taken { Name::literal("applicant") } else { name.clone() };
+
+    let request_id = format!("join-{}", random_hex::<6>());
+    let draft = Draft { from: Some(from), request_id: Some(request_id), ..Draft::of(JOIN.request) }
+        .with("proposedName", name)
+        .with("capabilities", capabilities);
+    Ok(JoinState::after(team, &mail::tell_leader(team, draft)?.message))
+}
+
+/// Looks a request up.
+pub fn status(team: &TeamScope, request_id: &str) -> Result<JoinState> {
+    let request = find_request(team, &JOIN, request_id)?;
+    let answer = find_answer(team, &JOIN, request_id)?;
+    Ok(JoinState::after(team, &answer.unwrap_or(request)))
+}
+
+/// Sleeps until a request is answered. It is still pending if `watch` ends first.
+pub fn wait(team: &TeamScope, pending: JoinState, watch: &mut Watch) -> Result<JoinState> {
+    let JoinState::Pending { request_id, proposed_name, .. } = &pending else { return Ok(pending) };
+    let inbox_name = applicant_inbox(proposed_name);
+    MailStore::new(team.paths()).create_inbox(&inbox_name)?;
+    let inbox = Inbox::open(team, Some(&inbox_name))?;
+    inbox.watch(watch)?;
+
+    let answered = watch.until(|| {
+        let delivery = inbox.claim_where(1, |message| message.request_id.as_ref() == Some(request_id))?;
+        let state = delivery.messages.first().map(|answer| JoinState::after(team, answer));
+        delivery.ack()?;
+        Ok::<_, Error>(state)
+    })?;
+    Ok(answered.unwrap_or(pending))
+}
+
+/// Makes the applicant a member, on the host that it asked from, and tells it so.
+pub fn approve(team: &TeamScope, request_id: &str, assigned_name: Option<Name>) -> Result<JoinState> {
+    let request = open_request(team, request_id)?;
+    let proposed: Name = proposed_name(&request).parse()?;
+    let roster = team.roster()?;
+    let from = deciding_agent(team)?;
+    // An answer that could not be sent must not leave a new member behind.
+    mail::sender(team, &roster, from.as_ref())?;
+
+    let new = AddMember::named(assigned_name.unwrap_or(proposed));
+    let member = match (roster.split_address(&request.from)?.host, &roster.fabric) {
+        (Some(host), Some(fabric)) if host.key != fabric.this_host => {
+            network::require_home(team, "admits another host's agent")?;
+            members::add_on_host(team, new, Some(host.key))?
+        }
+        _ => network::run(team, new)?,
+    };
+
+    let draft = Draft { from, ..Draft::of(JOIN.yes) }
+        .with("assignedName", &member.name)
+        .with("agentId", &member.agent_id)
+        .with("teamName", team.name());
+    answer_applicant(team, &request, draft)
+}
+
+/// Turns the applicant down.
+pub fn reject(team: &TeamScope, request_id: &str, reason: &str) -> Result<JoinState> {
+    let request = open_request(team, request_id)?;
+    let draft = Draft { from: deciding_agent(team)?, ..Draft::of(JOIN.no) }.with("reason", reason);
+    answer_applicant(team, &request, draft)
+}
+
+fn open_request(team: &TeamScope, request_id: &str) -> Result<Message> {
+    let request = find_request(team, &JOIN, request_id)?;
+    if find_answer(team, &JOIN, request_id)?.is_some() {
+        let error =
+            Error::refused(format!("join request {} has been answered", text::one_line(request_id, 70)));
+        return Err(error.hint(format!("`clawteam team join-status {} {request_id}` shows how", team.name())));
+    }
+    Ok(request)
+}
+
+fn answer_applicant(team: &TeamScope, request: &Message, draft: Draft) -> Result<JoinState> {
+    let inbox = applicant_inbox(proposed_name(request));
+    let to = match team.roster()?.split_address(&request.from)?.host {
+        Some(host) => host.address_of(&inbox),
+        None => inbox,
+    };
+    Ok(JoinState::after(team, &send_answer(team, request, &to, draft)?.message))
+}
+
+fn proposed_name(request: &Message) -> &str {
+    request.detail("proposedName").unwrap_or(&request.from)
+}
+
+fn applicant_inbox(proposed_name: &str) -> String {
+    format!("{APPLICANT_PREFIX}{proposed_name}")
+}

@@ -1,0 +1,150 @@
+//! Sending mail.
+
+use clawteam_transport::{Transport, random_hex};
+use serde::Serialize;
+
+use super::history::find_message;
+use super::route::{self, Destination};
+use crate::base::{Name, Result, json, text, time};
+use crate::ops::hooks::{self, Event};
+use crate::ops::scope::TeamScope;
+use crate::store::mail::{Draft, Kind, MailStore, Message};
+use crate::store::roster::{Member, Roster};
+
+/// A message that is safely on disk.
+#[derive(Clone, Debug, Serialize)]
+pub struct Sent {
+    /// As its reader will see it.
+    #[serde(flatten)]
+    pub message: Message,
+    /// Whether it waits in the outbox for another host.
+    pub queued: bool,
+    /// That host.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub host: Option<Name>,
+}
+
+/// Sends one message. When this returns it is synced, here or in the outbox for its host.
+pub fn send(team: &TeamScope, to: &str, draft: Draft) -> Result<Sent> {
+    Ok(send_all(team, to, vec![draft])?.remove(0))
+}
+
+/// Sends messages in order, for far less than the cost of sending each.
+pub fn send_all(team: &TeamScope, to: &str, drafts: Vec<Draft>) -> Result<Vec<Sent>> {
+    let roster = team.roster()?;
+    let Some(first) = drafts.first() else { return Ok(Vec::new()) };
+    let destination = destination_for(team, &roster, to, first)?;
+    deliver(team, &roster, drafts.into_iter().map(|draft| (&destination, draft)))
+}
+
+pub fn tell_leader(team: &TeamScope, draft: Draft) -> Result<Sent> {
+    send(team, &team.roster()?.leader()?.inbox(), draft)
+}
+
+/// Fails as sending `draft` to `to` would for its names alone, and sends nothing.
+pub fn check_recipient(team: &TeamScope, to: &str, draft: &Draft) -> Result<()> {
+    let roster = team.roster()?;
+    route::sender(team, &roster, draft.from.as_ref())?;
+    destination_for(team, &roster, to, draft)?;
+    Ok(())
+}
+
+/// Sends a copy to every member but the sender and those named in `except`.
+pub fn broadcast(team: &TeamScope, draft: Draft, except: &[String]) -> Result<Vec<Sent>> {
+    let roster = team.roster()?;
+    let mut left_out =
+        except.iter().map(|name| team.find_member(&roster, name)).collect::<Result<Vec<_>>>()?;
+    left_out.extend(route::sender(team, &roster, draft.from.as_ref())?.member);
+    draft.check_size()?;
+
+    let recipients = roster.config.members.iter().filter(|member| !left_out.contains(member));
+    let destinations: Vec<_> = recipients.map(|member| Destination::of(member, &roster)).collect();
+    deliver(team, &roster, destinations.iter().map(|destination| (destination, draft.clone())))
+}
+
+/// Hands a new member whatever was sent to its name before it joined.
+pub fn forward_early_mail(team: &TeamScope, member: &Member) -> Result<()> {
+    let roster = team.roster()?;
+    let mail = MailStore::new(team.paths());
+    let destination = Destination::of(member, &roster);
+    let transport = route::transport(team, &roster);
+
+    for inbox in mail.inboxes()? {
+        let has_reader = || roster.local_members().any(|local| local.inbox() == inbox);
+        if !text::same_word(&inbox, &member.name) || has_reader() {
+            continue;
+        }
+        for claim in mail.transport().claim(&inbox, &|_| true)? {
+            // It is delivered before it is acked, so a crash between the two cannot lose it.
+            let claim = claim?;
+            transport.deliver(&[destination.letter(claim.body().to_vec())])?;
+            claim.ack()?;
+        }
+    }
+    Ok(())
+}
+
+fn destination_for<'a>(
+    team: &TeamScope,
+    roster: &'a Roster,
+    to: &str,
+    draft: &Draft,
+) -> Result<Destination<'a>> {
+    let may_be_anyone = match &draft.reply_to {
+        _ if draft.force => true,
+        // Whoever asked can be answered, member or not.
+        Some(question) => find_message(team, question)?.from == to,
+        None => false,
+    };
+    route::destination(team, roster, to, may_be_anyone)
+}
+
+/// Checks every draft before it delivers any, so that a bad one sends nothing.
+fn deliver<'a>(
+    team: &TeamScope,
+    roster: &Roster,
+    drafts: impl Iterator<Item = (&'a Destination<'a>, Draft)>,
+) -> Result<Vec<Sent>> {
+    let mut letters = Vec::new();
+    let mut sent = Vec::new();
+    for (destination, draft) in drafts {
+        let message = compose(team, roster, destination, draft)?;
+        letters.push(destination.letter(json::to_bytes(&message)?));
+        let host = destination.host.map(|host| host.name.clone());
+        sent.push(Sent { message, queued: host.is_some(), host });
+    }
+
+    if hooks::are_set(team) {
+        for Sent { message, .. } in &sent {
+            let to = message.to.as_deref().unwrap_or_default();
+            let fields =
+                [("from_agent", message.from.as_str()), ("to", to), ("msg_type", message.kind.as_str())];
+            hooks::fire(team, Event::BeforeInboxSend, &fields);
+        }
+    }
+    route::transport(team, roster).deliver(&letters)?;
+    Ok(sent)
+}
+
+fn compose(team: &TeamScope, roster: &Roster, destination: &Destination, draft: Draft) -> Result<Message> {
+    draft.check_size()?;
+    if let (Some(fabric), Some(_)) = (&roster.fabric, destination.host) {
+        fabric.require_membership(team.name())?;
+    }
+
+    let id = random_hex::<6>();
+    // Any message but a broadcast can be answered, and so starts a request unless it belongs to one.
+    let own_request_id = (draft.kind != Kind::Broadcast).then(|| id.clone());
+    Ok(Message {
+        id,
+        kind: draft.kind,
+        from: route::sender(team, roster, draft.from.as_ref())?.name,
+        to: Some(destination.name.clone()),
+        content: draft.content,
+        request_id: draft.request_id.or(own_request_id),
+        timestamp: time::now(),
+        key: draft.key,
+        reply_to: draft.reply_to.map(|id| id.trim().to_lowercase()),
+        details: draft.details,
+    })
+}

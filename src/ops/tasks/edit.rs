@@ -1,0 +1,230 @@
+//! Creating, changing and deleting a task.
+
+use std::slice;
+
+use serde::{Deserialize, Serialize};
+
+use super::access::{caller, change_board, is_dead};
+use super::events;
+use super::query::GetTask;
+use crate::base::json::Extra;
+use crate::base::{Actor, Name, Result, TaskId};
+use crate::ops::network::{self, Operation};
+use crate::ops::scope::TeamScope;
+use crate::store::roster::Roster;
+use crate::store::tasks::dependencies::{self, Dependency};
+use crate::store::tasks::{Board, Priority, Status, Task, verbs};
+
+/// Adds a task.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CreateTask {
+    /// What to do, in a line.
+    pub subject: String,
+    /// The details.
+    pub description: String,
+    /// The agent that it is for, as typed, who may have yet to join; empty for anyone.
+    pub owner: String,
+    /// How urgent it is.
+    pub priority: Priority,
+    /// The tasks that must wait for it.
+    pub blocks: Vec<TaskId>,
+    /// The tasks that it must wait for.
+    pub blocked_by: Vec<TaskId>,
+    /// Free-form data.
+    pub metadata: Extra,
+}
+
+impl CreateTask {
+    /// A task for anyone, with no dependency.
+    pub fn titled(subject: impl Into<String>) -> Self {
+        Self { subject: subject.into(), ..Self::default() }
+    }
+
+    /// Adds it without its dependencies, and gives its id.
+    pub(super) fn insert(self, board: &mut Board, roster: &Roster) -> Result<TaskId> {
+        let task = Task {
+            subject: self.subject,
+            description: self.description,
+            owner: resolve_owner(roster, &self.owner)?,
+            priority: self.priority,
+            metadata: self.metadata,
+            ..Task::default()
+        };
+        task.check()?;
+        Ok(board.insert(task))
+    }
+}
+
+impl Operation for CreateTask {
+    const NAME: &'static str = "task.create";
+    type Output = Task;
+
+    fn with_hooks(self, team: &TeamScope, run: impl FnOnce(Self) -> Result<Task>) -> Result<Task> {
+        events::before_create(team, &self.subject, &self.owner);
+        run(self)
+    }
+
+    fn apply(self, team: &TeamScope) -> Result<Task> {
+        change_board(team, |board, roster| {
+            let dependents = resolve_all(board, &self.blocks)?;
+            let blockers = resolve_all(board, &self.blocked_by)?;
+            let id = self.insert(board, roster)?;
+            link(board, &id, &blockers, &dependents)?;
+
+            // Looking for a cycle reads every task, and a new one can close none without both kinds of edge.
+            if !dependents.is_empty() && !blockers.is_empty() {
+                let label =
+                    |task: &Task| if task.id == id { "the new task".into() } else { task.id.to_string() };
+                dependencies::refuse_cycles(board, slice::from_ref(&id), label)?;
+            }
+            board.get(&id).cloned()
+        })
+    }
+}
+
+/// Changes a task; what is `None` or empty stays as it is.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct UpdateTask {
+    /// The task.
+    pub id: TaskId,
+    /// `InProgress` makes the caller its holder. Any other ends the hold.
+    pub status: Option<Status>,
+    /// Its new owner, as typed; empty for anyone.
+    pub owner: Option<String>,
+    /// Its new subject.
+    pub subject: Option<String>,
+    /// Its new details.
+    pub description: Option<String>,
+    /// Its new priority.
+    pub priority: Option<Priority>,
+    /// More tasks that must wait for it.
+    pub add_blocks: Vec<TaskId>,
+    /// More tasks that it must wait for.
+    pub add_blocked_by: Vec<TaskId>,
+    /// Tasks that it need no longer wait for.
+    pub remove_blocked_by: Vec<TaskId>,
+    /// Merged into its metadata.
+    pub metadata: Extra,
+    /// Overrides another agent's hold, and unfinished dependencies.
+    pub force: bool,
+}
+
+impl UpdateTask {
+    /// Changes only the status.
+    pub fn status(id: &str, status: Status) -> Self {
+        Self { id: id.into(), status: Some(status), ..Self::default() }
+    }
+
+    fn change_dependencies(&self, board: &mut Board, id: &TaskId) -> Result<()> {
+        for blocker in resolve_all(board, &self.remove_blocked_by)? {
+            dependencies::unlink(board, &blocker, id)?;
+        }
+        let dependents = resolve_all(board, &self.add_blocks)?;
+        let blockers = resolve_all(board, &self.add_blocked_by)?;
+        if dependents.is_empty() && blockers.is_empty() {
+            return Ok(());
+        }
+        link(board, id, &blockers, &dependents)?;
+        dependencies::refuse_cycles(board, slice::from_ref(id), |task| task.id.to_string())
+    }
+
+    fn change_fields(self, task: &mut Task, roster: &Roster) -> Result<()> {
+        if let Some(owner) = self.owner {
+            task.owner = resolve_owner(roster, &owner)?;
+            task.owner_by_claim = false;
+        }
+        if let Some(subject) = self.subject {
+            task.subject = subject;
+        }
+        if let Some(description) = self.description {
+            task.description = description;
+        }
+        if let Some(priority) = self.priority {
+            task.priority = priority;
+        }
+        task.metadata.extend(self.metadata);
+        task.check()
+    }
+}
+
+impl Operation for UpdateTask {
+    const NAME: &'static str = "task.update";
+    type Output = Task;
+
+    fn with_hooks(self, team: &TeamScope, run: impl FnOnce(Self) -> Result<Task>) -> Result<Task> {
+        let was = network::run(team, GetTask { id: self.id.clone() })?.status;
+        let task = run(self)?;
+        events::after_update(team, &task, was);
+        Ok(task)
+    }
+
+    fn apply(self, team: &TeamScope) -> Result<Task> {
+        change_board(team, |board, roster| {
+            let id = board.resolve(&self.id)?;
+            // A damaged task is reported as that, before any other complaint.
+            board.get(&id)?;
+
+            // The dependencies come first, since they decide which status the task may have.
+            self.change_dependencies(board, &id)?;
+            if let Some(status) = self.status {
+                let caller = caller(team, roster);
+                if !self.force {
+                    verbs::permit_status(board, &id, status, &caller, &|holder| is_dead(team, holder))?;
+                }
+                verbs::set_status(board, &id, status, &caller)?;
+            }
+            self.change_fields(board.edit(&id)?, roster)?;
+            board.get(&id).cloned()
+        })
+    }
+}
+
+/// Deletes a task and frees those that waited for it. Gives its id.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct DeleteTask {
+    /// The task.
+    pub id: TaskId,
+    /// Deletes it though another agent holds it, or its file is damaged.
+    pub force: bool,
+}
+
+impl Operation for DeleteTask {
+    const NAME: &'static str = "task.delete";
+    type Output = TaskId;
+
+    fn apply(self, team: &TeamScope) -> Result<TaskId> {
+        change_board(team, |board, roster| {
+            let id = board.resolve(&self.id)?;
+            if !self.force {
+                verbs::permit_delete(board, &id, &caller(team, roster), &|holder| is_dead(team, holder))?;
+            }
+            verbs::delete(board, &id)?;
+            Ok(id)
+        })
+    }
+}
+
+fn resolve_all(board: &mut Board, typed: &[TaskId]) -> Result<Vec<TaskId>> {
+    typed.iter().filter(|id| !id.trim().is_empty()).map(|id| board.resolve(id)).collect()
+}
+
+fn link(board: &mut Board, id: &TaskId, blockers: &[TaskId], dependents: &[TaskId]) -> Result<()> {
+    let outgoing =
+        dependents.iter().map(|other| Dependency { blocker: id.clone(), dependent: other.clone() });
+    let incoming = blockers.iter().map(|other| Dependency { blocker: other.clone(), dependent: id.clone() });
+    dependencies::link(board, &outgoing.chain(incoming).collect::<Vec<_>>())
+}
+
+/// A member's name as the roster spells it, or any valid name for an agent that has yet to join.
+fn resolve_owner(roster: &Roster, typed: &str) -> Result<Option<Actor>> {
+    if typed.trim().is_empty() {
+        return Ok(None);
+    }
+    let name = match roster.find(typed, None) {
+        Ok(member) => member.name.clone(),
+        Err(_) => typed.parse::<Name>()?,
+    };
+    Ok(Some(Actor::from(&name)))
+}

@@ -1,0 +1,103 @@
+//! Claiming a task, and getting tasks back from holders that have gone.
+
+use serde::{Deserialize, Serialize};
+
+use super::access::{caller, change_board, is_dead};
+use super::events;
+use crate::base::{Actor, Error, Name, Result, TaskId};
+use crate::ops::members;
+use crate::ops::network::Operation;
+use crate::ops::scope::TeamScope;
+use crate::store::tasks::verbs::{self, Abandoned};
+use crate::store::tasks::{Counts, Status, Task};
+
+/// Gives the caller the task that it holds, or else starts the most urgent ready one that is its own or
+/// nobody's.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ClaimTask;
+
+impl Operation for ClaimTask {
+    const NAME: &'static str = "task.claim";
+    type Output = Option<Task>;
+
+    fn with_hooks(
+        self,
+        team: &TeamScope,
+        run: impl FnOnce(Self) -> Result<Option<Task>>,
+    ) -> Result<Option<Task>> {
+        let claimed = run(self)?;
+        if let Some(task) = &claimed
+            && task.is_newly_claimed
+        {
+            events::after_update(team, task, Status::Pending);
+        }
+        Ok(claimed)
+    }
+
+    fn apply(self, team: &TeamScope) -> Result<Option<Task>> {
+        change_board(team, |board, roster| {
+            verbs::claim(board, &caller(team, roster), &|holder| is_dead(team, holder))
+        })
+    }
+}
+
+/// Returns to the board whatever an agent that has ended was holding, and gives the ids. Another host may
+/// say this only of its own agents.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReleaseTasks {
+    /// The agent.
+    pub agent: Name,
+}
+
+impl Operation for ReleaseTasks {
+    const NAME: &'static str = "task.release";
+    type Output = Vec<TaskId>;
+
+    fn apply(self, team: &TeamScope) -> Result<Vec<TaskId>> {
+        members::require_own_agent(team, &team.roster()?, &self.agent)?;
+        // It held them under its user's name too, if another user had a member of the same name then.
+        let mut names = vec![Actor::from(&self.agent)];
+        if let Some(user) = &team.identity().user {
+            names.push(Actor::new(format!("{user}_{}", self.agent)));
+        }
+        release_where(team, |holder| names.contains(holder))
+    }
+}
+
+/// On home, frees every task whose holder `is_gone`, and gives the ids in order.
+pub fn release_where(team: &TeamScope, is_gone: impl Fn(&Actor) -> bool) -> Result<Vec<TaskId>> {
+    let abandoned =
+        change_board(team, |board, _| verbs::release_dead_holders(board, &|holder| Ok(is_gone(holder))))?;
+    let tasks = abandoned.into_iter().flat_map(|abandoned| abandoned.abandoned_tasks);
+    let mut ids: Vec<_> = tasks.map(|task| task.id).collect();
+    ids.sort();
+    Ok(ids)
+}
+
+/// Releases the tasks of dead holders, and says how the board then stands.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub struct ReviewTasks;
+
+/// What [`ReviewTasks`] gives.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Review {
+    /// The number of tasks in each state.
+    pub counts: Counts,
+    /// What was taken from dead agents just now.
+    pub abandoned: Vec<Abandoned>,
+    /// One error for each task that cannot be read.
+    pub damaged: Vec<Error>,
+}
+
+impl Operation for ReviewTasks {
+    const NAME: &'static str = "task.review";
+    type Output = Review;
+
+    fn apply(self, team: &TeamScope) -> Result<Review> {
+        change_board(team, |board, _| {
+            let abandoned = verbs::release_dead_holders(board, &|holder| is_dead(team, holder))?;
+            let damaged = board.damaged();
+            Ok(Review { counts: Counts::of(board.tasks(), damaged.len()), abandoned, damaged })
+        })
+    }
+}
