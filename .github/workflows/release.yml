@@ -23,11 +23,16 @@ jobs:
       - uses: actions/checkout@v4
       - run: rustup update stable
       - run: cargo test --locked --workspace
-      - run: cargo build --locked --release
+      - name: Build
+        env:
+          # With --target, these flags reach only the program, and not the macros that build it.
+          CARGO_TARGET_X86_64_UNKNOWN_LINUX_GNU_RUSTFLAGS: -C target-feature=+crt-static
+          CARGO_TARGET_AARCH64_UNKNOWN_LINUX_GNU_RUSTFLAGS: -C target-feature=+crt-static
+        run: cargo build --locked --release --target host-tuple
       - name: Pack
         run: |
           mkdir -p "$NAME/completions"
-          cp target/release/clawteam README.md LICENSE packaging/clawteam-node.service "$NAME"
+          cp target/*/release/clawteam README.md LICENSE packaging/clawteam-node.service "$NAME"
           "$NAME/clawteam" manual --out "$NAME/man"
           for shell in bash zsh fish; do
             "$NAME/clawteam" completions "$shell" > "$NAME/completions/clawteam.$shell"

@@ -12,29 +12,43 @@ use super::{Error, Result, text};
 /// which; without one, its first characters do.
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Value> {
     let source = text::decode(bytes, &path.display().to_string())?.replace("\r\n", "\n");
-    let start: String = source.chars().filter(|character| !character.is_whitespace()).take(2).collect();
-    let is_json = match path.extension().map(|extension| extension.to_ascii_lowercase()) {
-        Some(extension) if extension == "json" || extension == "toml" => extension == "json",
-        _ => start.starts_with('{') || start == "[{" || start == "[]",
+    let parsed = if is_json(path, &source) {
+        serde_json::from_str(&source).map_err(|cause| Error::invalid(cause.to_string()).caused_by(cause))
+    } else {
+        parse_toml(&source)
     };
-    let parsed = match is_json {
-        true => serde_json::from_str(&source).map_err(|cause| cause.to_string()),
-        false => toml::from_str(&source).map_err(|cause| {
-            let before = cause.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
-            format!("{} at line {}", cause.message(), before.matches('\n').count() + 1)
-        }),
-    };
-    parsed.and_then(with_plain_keys).map_err(|cause| Error::invalid(format!("{}: {cause}", path.display())))
+    parsed.and_then(with_plain_keys).map_err(|error| error.prefixed(path.display()))
 }
 
-fn with_plain_keys(value: Value) -> Result<Value, String> {
+fn is_json(path: &Path, source: &str) -> bool {
+    match path.extension().map(|extension| extension.to_ascii_lowercase()) {
+        Some(extension) if extension == "json" => true,
+        Some(extension) if extension == "toml" => false,
+        _ => {
+            // TOML may start with a bracket too, but then a name follows it.
+            let start: String =
+                source.chars().filter(|character| !character.is_whitespace()).take(2).collect();
+            start.starts_with('{') || start == "[{" || start == "[]"
+        }
+    }
+}
+
+fn parse_toml(source: &str) -> Result<Value> {
+    toml::from_str(source).map_err(|cause| {
+        let before = cause.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
+        let line = before.matches('\n').count() + 1;
+        Error::invalid(format!("{} at line {line}", cause.message())).caused_by(cause)
+    })
+}
+
+fn with_plain_keys(value: Value) -> Result<Value> {
     match value {
         Value::Array(items) => items.into_iter().map(with_plain_keys).collect(),
         Value::Object(table) => {
             let mut plain = serde_json::Map::new();
             for (key, value) in table.into_iter().filter(|(_, value)| !value.is_null()) {
                 if plain.insert(text::folded(&key), with_plain_keys(value)?).is_some() {
-                    return Err(format!("the key '{key}' is given twice"));
+                    return Err(Error::invalid(format!("the key '{key}' is given twice")));
                 }
             }
             Ok(plain.into())
@@ -74,18 +88,21 @@ pub struct Lenient<T>(pub T);
 
 impl<'de, T: Default + Serialize + DeserializeOwned> Deserialize<'de> for Lenient<T> {
     fn deserialize<D: Deserializer<'de>>(reader: D) -> Result<Self, D::Error> {
-        let (usual, mut tidy) = (serde_json::json!(T::default()), serde_json::Map::new());
+        // The default record shows which keys there are, and of which type each is.
+        let default = serde_json::json!(T::default());
+        let mut tidy = serde_json::Map::new();
         for (key, value) in serde_json::Map::deserialize(reader)? {
-            let known =
-                usual.as_object().into_iter().flatten().find(|(known, _)| text::same_word(known, &key));
-            let value = match (known, value) {
+            let mut fields = default.as_object().into_iter().flatten();
+            let field = fields.find(|(name, _)| text::same_word(name, &key));
+            let value = match (field, value) {
                 (Some(_), Value::Null) => continue,
                 (Some((_, Value::Bool(_) | Value::Number(_))), Value::String(quoted)) => {
                     serde_json::from_str(&quoted.to_lowercase()).unwrap_or(quoted.into())
                 }
                 (_, value) => value,
             };
-            if tidy.insert(known.map_or(&key, |(known, _)| known).clone(), value).is_some() {
+            let name = field.map_or(&key, |(name, _)| name);
+            if tidy.insert(name.clone(), value).is_some() {
                 return Err(serde::de::Error::custom(format!("the key '{key}' is given twice")));
             }
         }

@@ -1,3 +1,5 @@
+//! The process's variables and working directory as a value, so that nothing else reads them.
+
 use std::collections::BTreeMap;
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -61,10 +63,10 @@ impl Environment {
 
     /// The user's home folder.
     pub fn home(&self) -> Result<PathBuf> {
-        let home = self
-            .get("HOME")
-            .ok_or_else(|| Error::invalid("HOME is not set").hint("set it, or CLAWTEAM_DATA_DIR"));
-        Ok(self.cwd.join(home?))
+        match self.get("HOME") {
+            Some(home) => Ok(self.cwd.join(home)),
+            None => Err(Error::invalid("HOME is not set").hint("set it, or CLAWTEAM_DATA_DIR")),
+        }
     }
 
     /// A path as typed, with `~` expanded, made absolute.

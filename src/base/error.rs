@@ -8,8 +8,10 @@ use std::sync::Arc;
 use clawteam_transport as transport;
 use serde::{Deserialize, Serialize};
 
-use super::settings::HOW_TO_SELECT_P2P;
 use super::{Remedy, text};
+
+pub const HOW_TO_SELECT_P2P: &str =
+    "turn on p2p with `export CLAWTEAM_TRANSPORT=p2p` or `clawteam config set transport p2p`";
 
 /// The result of this crate's calls.
 pub type Result<T, E = Error> = std::result::Result<T, E>;

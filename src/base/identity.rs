@@ -1,5 +1,10 @@
-use super::settings::Settings;
-use super::{Environment, Error, Name, Result};
+//! Who is calling.
+
+use super::settings::{Settings, parse_flag};
+use super::{Environment, Name, Result};
+
+/// Claude Code's own teams set the same variables under the second.
+const PREFIXES: [&str; 2] = ["CLAWTEAM_", "CLAUDE_CODE_"];
 
 /// Who is calling, from `CLAWTEAM_AGENT_NAME` and its kin.
 #[derive(Clone, Debug)]
@@ -25,16 +30,17 @@ impl Identity {
     pub const DEFAULT_TYPE: &str = "general-purpose";
 
     pub(crate) fn read(environment: &Environment, settings: &Settings) -> Result<Self> {
-        let get = |suffix: &str| {
-            ["CLAWTEAM_", "CLAUDE_CODE_"]
-                .into_iter()
-                .find_map(|prefix| environment.get(&[prefix, suffix].concat()))
+        let get =
+            |suffix: &str| PREFIXES.iter().find_map(|prefix| environment.get(&format!("{prefix}{suffix}")));
+        let flag = |suffix| get(suffix).is_some_and(|value| parse_flag(&value) == Some(true));
+        let name = match get("AGENT_NAME") {
+            Some(typed) => {
+                Some(typed.parse::<Name>().map_err(|error| error.hint("correct CLAWTEAM_AGENT_NAME"))?)
+            }
+            None => None,
         };
-        let flag =
-            |suffix| get(suffix).and_then(|value| super::settings::parse_flag(&value)).unwrap_or(false);
-        let name = get("AGENT_NAME").map(|name| name.parse::<Name>()).transpose();
         Ok(Self {
-            name: name.map_err(|error: Error| error.hint("correct CLAWTEAM_AGENT_NAME"))?,
+            name,
             agent_id: get("AGENT_ID"),
             agent_type: get("AGENT_TYPE").unwrap_or_else(|| Self::DEFAULT_TYPE.into()),
             user: settings.parsed("user")?,

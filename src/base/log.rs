@@ -1,3 +1,5 @@
+//! A log that cannot fill the disk.
+
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
 use std::os::unix::fs::OpenOptionsExt;
@@ -18,7 +20,9 @@ pub struct BoundedLog {
 impl BoundedLog {
     /// Appends to `path`.
     pub fn open(path: &Path, limit: u64) -> Result<Self> {
-        path.parent().map(durable::create_dir).transpose()?;
+        if let Some(dir) = path.parent() {
+            durable::create_dir(dir)?;
+        }
         Self::append(path, limit).map_err(|cause| Error::io(format!("write {}", path.display()), cause))
     }
 

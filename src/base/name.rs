@@ -1,3 +1,5 @@
+//! Names, checked once so that they are safe wherever they go.
+
 use std::fmt;
 use std::ops::Deref;
 use std::path::Path;

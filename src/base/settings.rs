@@ -1,60 +1,25 @@
 //! Settings come from the environment, then `~/.clawteam/config.json`, then their defaults.
 
-use std::net::{IpAddr, SocketAddr};
+mod table;
+mod values;
+
 use std::path::PathBuf;
 use std::str::FromStr;
 use std::time::Duration;
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use strum::{Display, IntoStaticStr, VariantArray};
+use strum::Display;
+pub(crate) use table::parse_flag;
+use table::{BYPASS, BYPASS_CHOSEN, flag, time_zone};
+pub use table::{SETTINGS, Setting};
+pub(crate) use values::Bind;
+pub use values::{Backend, TransportKind, WorkspaceMode};
 
+pub(crate) use super::error::HOW_TO_SELECT_P2P;
 use super::json::{self, Extra};
-use super::{Environment, Error, Name, Result, text, time, typed_as_word};
-
-pub(crate) const HOW_TO_SELECT_P2P: &str =
-    "turn on p2p with `export CLAWTEAM_TRANSPORT=p2p` or `clawteam config set transport p2p`";
-
-/// How mail travels.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
-#[serde(rename_all = "lowercase", try_from = "String")]
-#[strum(serialize_all = "lowercase")]
-pub enum TransportKind {
-    /// As files, on one host.
-    File,
-    /// Also between hosts, through a node on each.
-    P2p,
-}
-typed_as_word!(TransportKind, "transport");
-
-/// When a spawned agent gets a git worktree.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
-#[serde(rename_all = "lowercase", try_from = "String")]
-#[strum(serialize_all = "lowercase")]
-pub enum WorkspaceMode {
-    /// If it is spawned in a repository.
-    Auto,
-    /// Outside a repository, the spawn fails.
-    Always,
-    /// It works in the folder that it is spawned in.
-    Never,
-}
-typed_as_word!(WorkspaceMode, "workspace mode");
-
-/// Where a spawned agent runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, Display, IntoStaticStr, VariantArray)]
-#[serde(rename_all = "lowercase", try_from = "String")]
-#[strum(serialize_all = "lowercase")]
-pub enum Backend {
-    /// In a tmux window.
-    Tmux,
-    /// In the background, with no terminal.
-    Subprocess,
-    /// In a block of Wave Terminal.
-    Wsh,
-}
-typed_as_word!(Backend, "backend");
+use super::{Environment, Error, Result, text, time};
 
 /// Where a setting's value came from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Display)]
@@ -69,103 +34,6 @@ pub enum Source {
     File,
     /// Nothing sets it.
     Default,
-}
-
-/// One setting.
-pub struct Setting {
-    /// Its name in the file and in `clawteam config`.
-    pub key: &'static str,
-    /// The variable that overrides the file.
-    pub variable: &'static str,
-    /// Its value when nothing sets it.
-    pub default: &'static str,
-    /// Checks a typed value, and gives the form to store.
-    check: fn(&str) -> Result<Value>,
-}
-
-const fn setting(
-    key: &'static str,
-    variable: &'static str,
-    default: &'static str,
-    check: fn(&str) -> Result<Value>,
-) -> Setting {
-    Setting { key, variable, default, check }
-}
-
-/// Every setting.
-pub const SETTINGS: &[Setting] = &[
-    setting("data_dir", "CLAWTEAM_DATA_DIR", "", any_text),
-    setting("user", "CLAWTEAM_USER", "", word::<Name>),
-    setting("default_team", "CLAWTEAM_TEAM_NAME", "", word::<Name>),
-    setting("default_profile", "CLAWTEAM_DEFAULT_PROFILE", "", any_text),
-    setting("transport", "CLAWTEAM_TRANSPORT", "file", word::<TransportKind>),
-    setting("p2p_bind", "CLAWTEAM_P2P_BIND", "", |typed| typed.parse::<Bind>().and(any_text(typed))),
-    setting("workspace", "CLAWTEAM_WORKSPACE", "auto", word::<WorkspaceMode>),
-    setting("workspace_copy", "CLAWTEAM_WORKSPACE_COPY", "", any_text),
-    setting("default_backend", "CLAWTEAM_DEFAULT_BACKEND", "tmux", word::<Backend>),
-    setting(BYPASS, "CLAWTEAM_SKIP_PERMISSIONS", "false", flag),
-    setting("allow", "CLAWTEAM_ALLOW", "", any_text),
-    setting("timezone", "CLAWTEAM_TIMEZONE", "UTC", |typed| {
-        any_text(time_zone(typed)?.iana_name().unwrap_or(typed))
-    }),
-    setting("spawn_prompt_delay", "CLAWTEAM_SPAWN_PROMPT_DELAY", "2.0", seconds),
-    setting("spawn_ready_timeout", "CLAWTEAM_SPAWN_READY_TIMEOUT", "30.0", seconds),
-    setting("stall_timeout", "CLAWTEAM_STALL_TIMEOUT", "600.0", seconds),
-];
-
-const BYPASS: &str = "skip_permissions";
-/// The Python ClawTeam writes `"skip_permissions": true` whenever it saves, asked or not. So that
-/// counts only beside this key, which only `config set` writes.
-const BYPASS_CHOSEN: &str = "skip_permissions_chosen";
-
-fn any_text(typed: &str) -> Result<Value> {
-    Ok(typed.into())
-}
-
-fn word<T: FromStr<Err = Error> + ToString>(typed: &str) -> Result<Value> {
-    Ok(typed.parse::<T>()?.to_string().into())
-}
-
-fn flag(typed: &str) -> Result<Value> {
-    parse_flag(typed)
-        .map(Value::Bool)
-        .ok_or_else(|| Error::invalid(format!("'{typed}' is neither true nor false")))
-}
-
-fn seconds(typed: &str) -> Result<Value> {
-    Ok(time::parse_duration(typed)?.as_secs_f64().into())
-}
-
-fn time_zone(typed: &str) -> Result<jiff::tz::TimeZone> {
-    match typed.to_lowercase().as_str() {
-        "utc" => Ok(jiff::tz::TimeZone::UTC),
-        "local" => Ok(jiff::tz::TimeZone::system()),
-        _ => jiff::tz::TimeZone::get(typed).map_err(|_| {
-            Error::invalid(format!("'{typed}' is not a time zone; use UTC, local, or a name like Asia/Tokyo"))
-        }),
-    }
-}
-
-pub(crate) fn parse_flag(typed: &str) -> Option<bool> {
-    let is_one_of = |words: [&str; 4]| words.iter().any(|word| text::same_word(word, typed));
-    is_one_of(["true", "1", "yes", "on"])
-        .then_some(true)
-        .or(is_one_of(["false", "0", "no", "off"]).then_some(false))
-}
-
-/// The value of `p2p_bind`: an IP address, with or without a port.
-pub(crate) struct Bind(pub SocketAddr);
-
-impl FromStr for Bind {
-    type Err = Error;
-
-    fn from_str(typed: &str) -> Result<Self> {
-        let any_port = || typed.trim_matches(['[', ']']).parse::<IpAddr>().map(|ip| SocketAddr::new(ip, 0));
-        let address = typed.parse().or_else(|_| any_port());
-        address
-            .map(Self)
-            .map_err(|_| Error::invalid(format!("'{typed}' is not an address like 10.0.0.5 or 0.0.0.0:7400")))
-    }
 }
 
 /// A setting's value in force.
@@ -187,8 +55,12 @@ pub struct Settings {
 impl Settings {
     /// Reads the file. A damaged one is an error, never a reason to use defaults.
     pub fn load(environment: Environment) -> Result<Self> {
-        let file = Self::path(&environment).ok().map(|path| json::read(&path)).transpose()?.flatten();
-        Ok(Self { environment, file: file.unwrap_or_default() })
+        let file = match Self::path(&environment) {
+            Ok(path) => json::read(&path)?.unwrap_or_default(),
+            // With no HOME there is no file, and the variables may still say all that is needed.
+            Err(_) => Extra::new(),
+        };
+        Ok(Self { environment, file })
     }
 
     /// The file, which does not move with the data dir.
@@ -211,14 +83,14 @@ impl Settings {
 
     /// A setting's value, unchecked.
     pub fn resolve(&self, setting: &Setting) -> Resolved {
+        if let Some(value) = self.environment.get(setting.variable) {
+            return Resolved { value, source: Source::Environment };
+        }
         let is_ignored = setting.key == BYPASS && self.has_unchosen_bypass();
-        let from_file =
-            || lookup(&self.file, setting.key).map(as_text).filter(|value| !value.is_empty() && !is_ignored);
-        let (value, source) =
-            (self.environment.get(setting.variable).map(|value| (value, Source::Environment)))
-                .or_else(|| from_file().map(|value| (value, Source::File)))
-                .unwrap_or((setting.default.into(), Source::Default));
-        Resolved { value, source }
+        match lookup(&self.file, setting.key).map(as_text) {
+            Some(value) if !value.is_empty() && !is_ignored => Resolved { value, source: Source::File },
+            _ => Resolved { value: setting.default.into(), source: Source::Default },
+        }
     }
 
     /// Whether the file asks to skip permissions, with no sign that the user chose that.
@@ -231,7 +103,10 @@ impl Settings {
     pub fn read<T>(&self, key: &str, parse: impl FnOnce(&str) -> Result<T>) -> Result<Option<T>> {
         let setting = Self::find(key)?;
         let Resolved { value, source } = self.resolve(setting);
-        (!value.is_empty()).then(|| parse(&value)).transpose().map_err(|error| match source {
+        if value.is_empty() {
+            return Ok(None);
+        }
+        parse(&value).map(Some).map_err(|error| match source {
             Source::Environment => error.hint(format!("correct or unset {}", setting.variable)),
             _ => error.hint(format!("correct it with `clawteam config set {key} VALUE`")),
         })
@@ -267,14 +142,10 @@ impl Settings {
         };
         let saved = value.as_ref().map(as_text).unwrap_or_default();
         self.edit(|file| {
-            file.retain(|key, _| {
-                !text::same_word(key, setting.key) || (key == setting.key && value.is_some())
-            });
+            set(file, setting.key, value.clone());
             if setting.key == BYPASS {
-                file.retain(|key, _| !text::same_word(key, BYPASS_CHOSEN));
-                file.extend(value.clone().map(|value| (BYPASS_CHOSEN.to_owned(), value)));
+                set(file, BYPASS_CHOSEN, value);
             }
-            file.extend(value.map(|value| (setting.key.to_owned(), value)));
             Ok(saved)
         })
     }
@@ -293,8 +164,7 @@ impl Settings {
         self.edit(|file| {
             let mut section = self.section_of(file, key)?;
             let result = change(&mut section)?;
-            file.retain(|other, _| other == key || !text::same_word(other, key));
-            file.insert(key.to_owned(), serde_json::json!(section));
+            set(file, key, Some(serde_json::json!(section)));
             Ok(result)
         })
     }
@@ -314,6 +184,14 @@ fn lookup<'a>(file: &'a Extra, key: &str) -> Option<&'a Value> {
     let spelt_otherwise =
         || file.iter().find(|(other, _)| text::same_word(other, key)).map(|(_, value)| value);
     file.get(key).or_else(spelt_otherwise).filter(|value| !value.is_null())
+}
+
+/// Sets or removes `key`, and removes its other spellings. One that is already there keeps its place.
+fn set(file: &mut Extra, key: &str, value: Option<Value>) {
+    file.retain(|other, _| !text::same_word(other, key) || (other == key && value.is_some()));
+    if let Some(value) = value {
+        file.insert(key.to_owned(), value);
+    }
 }
 
 fn as_text(value: &Value) -> String {

@@ -6,7 +6,9 @@ use blake2::{Blake2s256, Digest};
 
 use super::{Error, Result};
 
-const LIST_LIMIT: usize = 12;
+const LONGEST_WHOLE_LIST: usize = 12;
+const SHOWN_AT_START: usize = 8;
+const SHOWN_AT_END: usize = 2;
 
 /// Decodes UTF-8, or what a byte order mark announces. `what` names the source in an error.
 pub fn decode<'a>(bytes: &'a [u8], what: &str) -> Result<Cow<'a, str>> {
@@ -35,19 +37,22 @@ pub(super) fn fold(word: &str) -> impl Iterator<Item = char> {
 /// The word in `known` that `typed` is most likely a slip for.
 pub(crate) fn nearest<'a>(typed: &str, known: &[&'a str]) -> Option<&'a str> {
     let typed: String = typed.chars().take(80).collect::<String>().to_lowercase();
-    let distances =
-        known.iter().map(|word| (strsim::damerau_levenshtein(&typed, &word.to_lowercase()), *word));
-    distances.min().filter(|(distance, _)| *distance <= typed.len().div_ceil(3)).map(|(_, word)| word)
+    let distance_to = |word: &str| strsim::damerau_levenshtein(&typed, &word.to_lowercase());
+    let (distance, word) = known.iter().map(|word| (distance_to(word), *word)).min()?;
+    // With more than a third of it changed, it is another word.
+    (distance <= typed.len().div_ceil(3)).then_some(word)
 }
 
 /// Joins words, leaving out the middle of a long list.
 pub fn brief_list(words: &[impl AsRef<str>], separator: &str) -> String {
-    let mut words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
-    let gap = format!("({} more)", words.len().saturating_sub(LIST_LIMIT - 2));
-    if words.len() > LIST_LIMIT {
-        words.splice(LIST_LIMIT - 4..words.len() - 2, [gap.as_str()]);
+    let words: Vec<_> = words.iter().map(AsRef::as_ref).collect();
+    if words.len() <= LONGEST_WHOLE_LIST {
+        return words.join(separator);
     }
-    words.join(separator)
+    let first = &words[..SHOWN_AT_START];
+    let last = &words[words.len() - SHOWN_AT_END..];
+    let gap = format!("({} more)", words.len() - first.len() - last.len());
+    [first, &[&gap], last].concat().join(separator)
 }
 
 /// Spells out whatever could steer a terminal, keeping line breaks and tabs.

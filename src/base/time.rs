@@ -24,13 +24,16 @@ pub fn since(stored: &str) -> Option<Duration> {
 /// Reads a length of time: seconds (`90`, `0.5`), or a number with a unit (`15m`, `2h`, `30d`).
 pub fn parse_duration(typed: &str) -> Result<Duration> {
     let typed = typed.trim().to_lowercase();
-    let with_units = || {
-        let span: jiff::Span = typed.parse().ok()?;
-        span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+    let duration = match typed.parse() {
+        Ok(seconds) => Duration::try_from_secs_f64(seconds).ok(),
+        Err(_) => with_units(&typed),
     };
-    let duration =
-        typed.parse().map_or_else(|_| with_units(), |seconds| Duration::try_from_secs_f64(seconds).ok());
     duration.ok_or_else(|| {
         Error::invalid(format!("'{typed}' is not a length of time; write it like 90, 15m, 2h or 30d"))
     })
+}
+
+fn with_units(typed: &str) -> Option<Duration> {
+    let span: jiff::Span = typed.parse().ok()?;
+    span.to_duration(jiff::SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
 }
