@@ -12,4 +12,5 @@ mod manual;
 mod sandbox;
 mod storage;
 mod tasks;
+mod transcripts;
 mod worktrees;
