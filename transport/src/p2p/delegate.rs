@@ -64,7 +64,6 @@ pub struct Parcel {
     /// The inbox, or empty for a copy that only enters the history.
     pub recipient: String,
     /// The letter's bytes.
-    // The last field, as `wire::bulk` needs.
     #[serde(with = "serde_bytes")]
     pub body: Vec<u8>,
 }

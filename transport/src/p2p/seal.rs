@@ -107,8 +107,8 @@ impl Session {
     }
 
     pub async fn send(&mut self, frame: Frame) -> io::Result<()> {
-        let (head, body) = frame.into_bytes();
-        let (mut rest, mut left, mut plain) = (head.chain(&body[..]), head.len() + body.len(), Vec::new());
+        let encoded = wire::encode(&frame);
+        let (mut rest, mut left, mut plain) = (&encoded[..], encoded.len(), Vec::new());
         loop {
             plain.resize(left.min(PIECE_BYTES), 0);
             rest.read_exact(&mut plain)?;
@@ -138,7 +138,7 @@ impl Session {
         self.partial.truncate(start + length);
         match self.partial.pop() {
             Some(MORE) if length > 0 => Ok(None),
-            Some(LAST) if length > 0 => Frame::from_bytes(std::mem::take(&mut self.partial)).map(Some),
+            Some(LAST) if length > 0 => wire::decode(&std::mem::take(&mut self.partial)).map(Some),
             _ => Err(io::Error::other("a malformed piece")),
         }
     }

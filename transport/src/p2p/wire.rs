@@ -1,7 +1,5 @@
 //! What hosts say to each other, as MessagePack with named fields.
 
-mod bulk;
-
 use std::io;
 use std::net::SocketAddr;
 use std::time::Duration;
