@@ -120,10 +120,6 @@ impl Transport for FileTransport {
         Ok(Box::new(backlog::entries(inbox)?.filter_map(move |entry| entry.and_then(&claim).transpose())))
     }
 
-    fn may_hold(&self, recipient: &str, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
-        backlog::holds(&self.inbox(recipient)?, checked_name(kind)?, is_of_kind)
-    }
-
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
         let inbox = self.inbox(recipient)?;
         let opened = inbox.entries()?.into_iter().filter_map(|entry| inbox.open(&entry).transpose());

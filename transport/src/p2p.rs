@@ -140,10 +140,6 @@ impl Transport for P2pTransport {
         self.files.claim(recipient, wanted)
     }
 
-    fn may_hold(&self, recipient: &str, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
-        self.files.may_hold(recipient, kind, is_of_kind)
-    }
-
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
         self.files.peek(recipient, limit)
     }

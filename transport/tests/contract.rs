@@ -2,7 +2,7 @@
 #![allow(clippy::unwrap_used, reason = "a failed step fails the test")]
 
 use std::net::SocketAddr;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -19,6 +19,7 @@ struct Pair {
     sender: Box<dyn Transport>,
     reader: Box<dyn Transport>,
     reader_files: FileTransport,
+    reader_dir: PathBuf,
     /// What follows an inbox's name in an address.
     suffix: String,
     nodes: Vec<(NodeHandle, JoinHandle<()>)>,
@@ -60,6 +61,7 @@ fn files() -> Pair {
         sender: Box::new(files.clone()),
         reader: Box::new(files.clone()),
         reader_files: files,
+        reader_dir: dir.path().to_owned(),
         suffix: String::new(),
         nodes: Vec::new(),
         _dir: dir,
@@ -95,6 +97,7 @@ fn p2p() -> Pair {
         sender: Box::new(P2pTransport::new(FileTransport::new(&here), near, "g")),
         reader: Box::new(P2pTransport::new(FileTransport::new(&there), far, "g")),
         reader_files: FileTransport::new(&there),
+        reader_dir: there,
         suffix: P2pTransport::address("", far_key.id()),
         nodes: vec![near_node, far_node],
         _dir: dir,
@@ -251,17 +254,28 @@ contract! {
         assert_eq!(pair.drain(), [&bodies[..1], &bodies[701..]].concat());
     }
 
-    fn a_rare_letter_is_found_though_earlier_looks_ruled_it_out(pair) {
-        let may_hold = || pair.reader.may_hold("ann", "rare", &|body| body == b"rare").unwrap();
+    fn a_filter_finds_a_rare_letter_at_once_behind_many_others(pair) {
+        let count_rare = || pair.reader.claim("ann", &|body| body == b"rare").unwrap().map(Result::unwrap).count();
         for length in [3, 600] {
             pair.fill(&numbered(length));
-            assert!(!may_hold() && !may_hold());
+            assert_eq!(count_rare(), 0);
+
             pair.fill(&[b"rare".to_vec(), b"common".to_vec()]);
-            assert!(may_hold() && may_hold());
+            assert_eq!(count_rare(), 1);
             assert_eq!(pair.reader.count_up_to("ann", 100).unwrap(), (length + 2).min(100));
+
             pair.drain();
-            assert!(!may_hold());
+            assert_eq!(count_rare(), 0);
         }
+    }
+
+    fn a_hidden_file_in_an_inbox_is_not_a_letter_and_hides_none(pair) {
+        pair.fill(&numbered(2));
+        std::fs::write(pair.reader_dir.join("inboxes/ann/.no-shutdown_request"), [0xff; 24]).unwrap();
+
+        assert_eq!(pair.reader.count("ann").unwrap(), 2);
+        assert_eq!(pair.drain(), numbered(2));
+        assert!(pair.reader_files.dead_letters().list().unwrap().is_empty());
     }
 
     fn racing_readers_get_each_letter_once(pair) {

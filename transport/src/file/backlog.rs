@@ -1,27 +1,19 @@
 //! What one reader of a long inbox leaves for the next, so that a small claim need not list or read
 //! all of it. These files only save work: one that cannot be read or written is as good as none.
 //!
-//! | File | Holds |
-//! |---|---|
-//! | `.backlog` | A listing, and where in it the letters that are left begin |
-//! | `.no-<kind>` | The stamp up to which no letter is of that kind |
-//!
-//! Both expire, since the Python ClawTeam adds letters without taking a stamp.
+//! The listing expires, since the Python ClawTeam adds letters without taking a stamp.
 
 use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use std::iter;
-use std::os::unix::fs::OpenOptionsExt;
 use std::time::Duration;
 
 use super::{Entry, Queue, note};
 use crate::durable::{self, Lock};
-use crate::error::At;
 use crate::{Result, clock};
 
 const LISTING: &str = ".backlog";
-const RULED_OUT: &str = ".no-";
 /// Looking at fewer letters than this is about as quick as leaving a note.
 const LONG: usize = 256;
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
@@ -95,37 +87,9 @@ fn next_entry(names: &mut impl BufRead) -> Option<Entry> {
     Entry::from_file_name(String::from_utf8(names.split(b'/').next()?.ok()?).ok()?)
 }
 
-/// Whether any letter in `inbox` is of `kind`, claimed or not.
-pub(super) fn holds(inbox: &Queue, kind: &str, is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
-    let path = inbox.dir().join([RULED_OUT, kind].concat());
-    // Taken before the listing, which so has every letter up to it.
-    let stamp = inbox.last_stamp()?.unwrap_or(0);
-    let known = Lock::shared(&path).ok().flatten().and_then(|lock| read_unexpired(lock.file()));
-    if known.is_some_and(|[ruled_out, _]| stamp == ruled_out) {
-        return Ok(false);
-    }
-    let entries = inbox.entries()?;
-    let ruled_out_millis = known.map(|[ruled_out, _]| ruled_out / 1000);
-    for entry in entries.iter().filter(|entry| entry.millis().is_none() || entry.millis() >= ruled_out_millis)
-    {
-        if inbox.open(entry)?.is_some_and(|(_, body)| is_of_kind(&body)) {
-            return Ok(true);
-        }
-    }
-    if entries.len() >= LONG {
-        let expires = known.map_or_else(|| expiry(entries.len()), |[_, expires]| expires);
-        let file = OpenOptions::new().write(true).create(true).truncate(false).mode(0o600).open(&path);
-        let lock = file.at("open", &path).and_then(|file| Lock::wait_for_file(file, &path));
-        let _ = lock.map(|lock| note::write(lock.file(), [stamp, expires]));
-    }
-    Ok(false)
-}
-
 /// Makes the next reader look at all of `inbox`.
 pub(super) fn forget(inbox: &Queue) -> Result<()> {
-    let names = durable::list(inbox.dir())?.into_iter();
-    let mut notes = names.filter(|name| name == LISTING || name.starts_with(RULED_OUT));
-    notes.try_for_each(|name| durable::unlink(&inbox.dir().join(name)).map(drop))
+    durable::unlink(&inbox.dir().join(LISTING)).map(drop)
 }
 
 fn expiry(letters: usize) -> u64 {
@@ -138,7 +102,6 @@ fn read_unexpired(file: &File) -> Option<[u64; 2]> {
 
 #[cfg(test)]
 mod tests {
-    use std::cell::Cell;
     use std::fs;
 
     use super::*;
@@ -162,24 +125,6 @@ mod tests {
 
     fn all(inbox: &Queue) -> Vec<Entry> {
         entries(inbox.clone()).unwrap().map(Result::unwrap).collect()
-    }
-
-    #[test]
-    fn a_search_reads_each_letter_once_until_its_note_expires() {
-        let ((_dir, files, inbox), reads) = (inbox_of(2 * LONG), Cell::new(0));
-        let search = || {
-            let found = holds(&inbox, "rare", &|body| (reads.update(|reads| reads + 1), body == b"rare").1);
-            (found.unwrap(), reads.take())
-        };
-        assert_eq!(search(), (false, 2 * LONG));
-        set_expiry(&inbox, ".no-rare", NEVER);
-        assert_eq!(search(), (false, 0));
-
-        // As the Python ClawTeam would add it, by a clock that is behind.
-        fs::write(inbox.dir().join("msg-0000000000001-a.json"), "rare").unwrap();
-        files.deliver(&[Letter::new("ann", "common")]).unwrap();
-        set_expiry(&inbox, ".no-rare", 0);
-        assert_eq!(search(), (true, 1));
     }
 
     #[test]

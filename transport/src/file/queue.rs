@@ -154,13 +154,6 @@ impl Queue {
         Ok(Tail { queue: self, stamp, _lock: lock })
     }
 
-    /// A stamp that every letter yet to come will be later than, if one is known.
-    pub fn last_stamp(&self) -> Result<Option<u64>> {
-        let path = self.order_path();
-        let Some(lock) = Lock::shared(&path)? else { return Ok(None) };
-        Ok(note::read(lock.file()).at("read", &path)?.map(|[last]| last))
-    }
-
     fn order_path(&self) -> PathBuf {
         self.dir.join(".order")
     }
