@@ -1,3 +1,4 @@
+//! Whatever frames a member sends, the link survives them.
 #![no_main]
 
 use clawteam_transport::p2p::fuzzing;

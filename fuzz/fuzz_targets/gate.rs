@@ -1,3 +1,4 @@
+//! Whatever bytes the network sends, ZeroMQ gets only whole frames of a bounded size.
 #![no_main]
 
 use clawteam_transport::p2p::fuzzing;

@@ -1,15 +1,18 @@
+//! Reading a letter takes two steps, so that a reader that dies between them loses nothing: it
+//! claims the letter, which hides it from other readers, and acks it once it has acted on it.
+
 use crate::Result;
 
 /// Claims on an inbox's letters, oldest first.
 pub type Claims<'a> = Box<dyn Iterator<Item = Result<Claim>> + 'a>;
 
-/// A letter that one reader holds. Dropping the claim leaves the letter for the next reader.
+/// A letter that one reader has to itself. Dropping the claim leaves the letter for the next reader.
 pub struct Claim {
     body: Vec<u8>,
-    hold: Box<dyn Hold>,
+    guard: Box<dyn Hold>,
 }
 
-/// A transport's grip on one letter, which it lets go when dropped.
+/// A transport's side of a [`Claim`]. It keeps other readers from the letter until it is dropped.
 pub trait Hold: Send {
     /// Takes the letter out of its inbox.
     fn remove(&mut self) -> Result<()>;
@@ -23,8 +26,8 @@ pub trait Hold: Send {
 
 impl Claim {
     /// For implementers of [`Transport`](crate::Transport).
-    pub fn new(body: Vec<u8>, hold: impl Hold + 'static) -> Self {
-        Self { body, hold: Box::new(hold) }
+    pub fn new(body: Vec<u8>, guard: impl Hold + 'static) -> Self {
+        Self { body, guard: Box::new(guard) }
     }
 
     /// The letter's bytes.
@@ -39,12 +42,17 @@ impl Claim {
 
     /// Acks claims on one inbox, with one sync for all of them.
     pub fn ack_all(mut claims: Vec<Self>) -> Result<()> {
-        claims.iter_mut().try_for_each(|claim| claim.hold.remove())?;
-        claims.last_mut().map_or(Ok(()), |claim| claim.hold.sync())
+        for claim in &mut claims {
+            claim.guard.remove()?;
+        }
+        match claims.last_mut() {
+            Some(last) => last.guard.sync(),
+            None => Ok(()),
+        }
     }
 
     /// Sets aside a letter that cannot be understood.
     pub fn quarantine(mut self, reason: &str) -> Result<()> {
-        self.hold.quarantine(reason)
+        self.guard.quarantine(reason)
     }
 }

@@ -1,3 +1,6 @@
+//! The two clocks. The wall clock only names letters; every timeout and deadline uses the steady
+//! clock, which a user or NTP cannot set.
+
 use std::time::{Duration, SystemTime};
 
 use rustix::time::{ClockId, clock_gettime};
@@ -13,6 +16,7 @@ pub(crate) fn uptime() -> Duration {
     clock_gettime(STEADY).try_into().unwrap_or_default()
 }
 
+/// The wall clock, which may step either way.
 pub(crate) fn since_epoch() -> Duration {
     SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default()
 }

@@ -1,35 +1,36 @@
-//! Mail as files: `inboxes/<name>/` for what is unread, `events/` for all that was ever sent,
-//! and `dead_letters/<name>/` for what could not be read or delivered.
+//! Mail as files, one for each letter, so that any process can send or read with no daemon.
+//!
+//! | Folder | Has |
+//! |---|---|
+//! | `inboxes/<name>/` | What is unread: a `queue` for each recipient |
+//! | `events/` | All that was ever sent: the `history` |
+//! | `dead_letters/<name>/` | What could not be read or delivered |
+//!
+//! `deliver` puts letters into queues, and `claim` takes them out.
 
 mod backlog;
+mod claim;
 mod dead_letters;
+mod deliver;
+mod header;
 mod history;
-mod hold;
-mod note;
+mod names;
 mod queue;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 pub use dead_letters::{DeadLetter, DeadLetters};
+pub(crate) use deliver::RoutedLetter;
 pub use history::History;
-pub(crate) use queue::{Entry, Queue, Tag};
+pub(crate) use names::{LetterFile, Tag, checked_name, named_folders};
+pub(crate) use queue::Queue;
 
-use crate::{Claims, Error, Letter, MAX_LETTER_BYTES, Result, Transport, Watch, durable};
+use crate::{Claims, Letter, Result, Transport, Watch, durable, ring};
 
 /// The default transport: one synced file a message, in a folder that all agents can reach.
 #[derive(Clone, Debug)]
 pub struct FileTransport {
     dir: PathBuf,
-}
-
-/// A body bound for one queue.
-pub(crate) struct Posting<'a> {
-    pub queue: Queue,
-    /// Kept in the file's name, for a queue that serves many recipients.
-    pub label: Option<&'a str>,
-    pub body: &'a [u8],
-    pub in_history: bool,
 }
 
 impl FileTransport {
@@ -46,7 +47,9 @@ impl FileTransport {
     /// Tells an inbox's readers of files that were put there by other means than a delivery.
     pub fn rescan(&self, recipient: &str) -> Result<()> {
         let inbox = self.inbox(recipient)?;
-        backlog::forget(&inbox).inspect(|()| crate::ring(inbox.dir()))
+        backlog::forget(&inbox)?;
+        ring(inbox.dir());
+        Ok(())
     }
 
     /// Every letter that was sent or received here.
@@ -64,66 +67,52 @@ impl FileTransport {
     }
 
     pub(crate) fn inbox(&self, recipient: &str) -> Result<Queue> {
-        Ok(Queue::new(self.dir.join("inboxes").join(checked_name(recipient)?)))
+        Ok(Queue::new(self.inboxes_dir().join(checked_name(recipient)?)))
     }
 
-    pub(crate) fn posting<'a>(&self, letter: &'a Letter) -> Result<Posting<'a>> {
-        Ok(Posting {
-            queue: self.inbox(&letter.recipient)?,
-            label: None,
-            body: &letter.body,
-            in_history: true,
-        })
+    fn inboxes_dir(&self) -> PathBuf {
+        self.dir.join("inboxes")
     }
 
-    /// Writes every body before it publishes any, so that a full disk changes nothing. `on_view`
-    /// runs once they can be read, which is before their names are synced.
-    pub(crate) fn post(&self, postings: &[Posting], on_view: impl FnOnce()) -> Result<()> {
-        if let Some(large) = postings.iter().find(|posting| posting.body.len() > MAX_LETTER_BYTES) {
-            return Err(Error::TooLarge(large.body.len()));
-        }
-        let staged = durable::stage(postings.iter().map(|posting| (posting.queue.dir(), posting.body)))?;
-        let mut by_queue = BTreeMap::<_, Vec<_>>::new();
-        for (posting, file) in postings.iter().zip(staged) {
-            by_queue.entry(&posting.queue).or_default().push((posting, file));
-        }
-        let history = self.history();
-        let mut changed: Vec<_> = by_queue.keys().map(|queue| queue.dir()).collect();
-        for (queue, files) in by_queue {
-            let mut tail = queue.lock_tail(files.len())?;
-            for (posting, file) in files {
-                let tag = tail.next_tag();
-                // Linked first: once published, the file may be read and removed at any moment.
-                let event = posting.in_history.then(|| history.path(&tag, None));
-                event.iter().try_for_each(|event| durable::link(&file, event, posting.body))?;
-                if let Err(error) = tail.publish(&file, &tag, posting.label) {
-                    event.iter().try_for_each(|event| durable::unlink(event).map(drop))?;
-                    return Err(error);
-                }
-                drop(file.keep());
-            }
-        }
-        on_view();
-        changed.extend(postings.iter().any(|posting| posting.in_history).then(|| history.dir()));
-        durable::sync_dirs(&changed)
+    /// Routes a letter to its recipient's inbox here.
+    pub(crate) fn route<'a>(&self, letter: &'a Letter) -> Result<RoutedLetter<'a>> {
+        let queue = self.inbox(&letter.recipient)?;
+        Ok(RoutedLetter { queue, label: None, body: &letter.body, enters_history: true })
+    }
+
+    /// Adds each letter to its queue, durably. `on_visible` runs once they can be read, which is
+    /// before their names are synced.
+    pub(crate) fn deliver_routed(&self, letters: &[RoutedLetter], on_visible: impl FnOnce()) -> Result<()> {
+        deliver::deliver(letters, &self.history(), on_visible)
     }
 }
 
 impl Transport for FileTransport {
     fn deliver(&self, letters: &[Letter]) -> Result<()> {
-        self.post(&letters.iter().map(|letter| self.posting(letter)).collect::<Result<Vec<_>>>()?, || ())
+        let routed = letters.iter().map(|letter| self.route(letter)).collect::<Result<Vec<_>>>()?;
+        self.deliver_routed(&routed, || ())
     }
 
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>> {
-        let (inbox, recipient) = (self.inbox(recipient)?, recipient.to_owned());
-        let claim = move |entry| hold::claim(self, &recipient, entry, wanted);
-        Ok(Box::new(backlog::entries(inbox)?.filter_map(move |entry| entry.and_then(&claim).transpose())))
+        let letters = backlog::letters(self.inbox(recipient)?)?;
+        let recipient = recipient.to_owned();
+        let attempts = letters.map(move |letter| claim::try_claim(self, &recipient, letter?, wanted));
+        Ok(Box::new(attempts.filter_map(Result::transpose)))
     }
 
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
         let inbox = self.inbox(recipient)?;
-        let opened = inbox.entries()?.into_iter().filter_map(|entry| inbox.open(&entry).transpose());
-        opened.take(limit).map(|opened| Ok(opened?.1)).collect()
+        let mut bodies = Vec::new();
+        for letter in inbox.letters()? {
+            if bodies.len() == limit {
+                break;
+            }
+            // A reader may have taken it since the listing.
+            if let Some(opened) = inbox.open(&letter)? {
+                bodies.push(opened.body);
+            }
+        }
+        Ok(bodies)
     }
 
     fn count(&self, recipient: &str) -> Result<usize> {
@@ -135,7 +124,7 @@ impl Transport for FileTransport {
     }
 
     fn recipients(&self) -> Result<Vec<String>> {
-        named_folders(&self.dir.join("inboxes"))
+        named_folders(&self.inboxes_dir())
     }
 
     fn watch(&self, recipient: &str, watch: &mut Watch) -> Result<()> {
@@ -143,20 +132,4 @@ impl Transport for FileTransport {
         watch.rung_folder(self.inbox(recipient)?.dir());
         Ok(())
     }
-}
-
-pub(crate) fn named_folders(dir: &Path) -> Result<Vec<String>> {
-    let mut names = durable::list(dir)?;
-    names.retain(|name| checked_name(name).is_ok() && dir.join(name).is_dir());
-    names.sort_unstable();
-    Ok(names)
-}
-
-/// Admits only what is one plain path component on every system.
-pub(crate) fn checked_name(name: &str) -> Result<&str> {
-    let plain = name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte));
-    if plain && (1..=160).contains(&name.len()) && !name.starts_with('.') {
-        return Ok(name);
-    }
-    Err(Error::BadName(name.to_owned()))
 }

@@ -9,6 +9,8 @@
 //! | [`Watch`] | Sleep until something changes |
 //! | [`durable`] | Atomic writes and file locks |
 //!
+//! `p2p` is built on the rest of the crate, and nothing else here depends on it.
+//!
 //! ```
 //! use clawteam_transport::{FileTransport, Letter, Transport};
 //!
@@ -24,28 +26,27 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
-mod bell;
 mod claim;
 mod clock;
 pub mod durable;
 mod error;
+mod fifo;
 mod file;
 pub mod p2p;
+mod parallel;
 mod process;
 mod random;
-mod shares;
 mod watch;
 
-pub use bell::ring;
 pub use claim::{Claim, Claims, Hold};
 pub use clock::Deadline;
-pub use error::{Error, Result};
+pub use error::{Error, NodeError, Result};
 pub use file::{DeadLetter, DeadLetters, FileTransport, History};
 pub use p2p::P2pTransport;
+pub use parallel::{in_shares, side_by_side};
 pub use process::{detach, raise_open_file_limit};
 pub use random::{random_bytes, random_hex};
-pub use shares::{in_shares, side_by_side};
-pub use watch::{Waker, Watch};
+pub use watch::{Waker, Watch, ring};
 
 /// The largest body that a transport accepts: room for 16 MiB of any text, escaped as JSON.
 pub const MAX_LETTER_BYTES: usize = 100 << 20;
@@ -72,8 +73,8 @@ pub trait Transport: Send + Sync {
     /// Accepts letters. Once this returns, they survive any crash.
     fn deliver(&self, letters: &[Letter]) -> Result<()>;
 
-    /// Claims, oldest first, the letters that are `wanted` and that nobody else holds. Each is
-    /// claimed only when the iterator reaches it.
+    /// Claims, oldest first, the letters that are `wanted` and that nobody else has claimed. Each
+    /// is claimed only when the iterator reaches it.
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>>;
 
     /// False if no letter is of a rare `kind`, so that a claim for one would be in vain. A transport
@@ -99,10 +100,14 @@ pub trait Transport: Send + Sync {
     /// Arranges for `watch` to wake when a letter arrives.
     fn watch(&self, recipient: &str, watch: &mut Watch) -> Result<()>;
 
-    /// Sleeps until the inbox holds a letter. False if `watch` ends first.
+    /// Sleeps until the inbox has a letter. False if `watch` ends first.
     fn wait(&self, recipient: &str, watch: &mut Watch) -> Result<bool> {
         self.watch(recipient, watch)?;
-        let arrived = watch.until(|| Ok::<_, Error>((self.count_up_to(recipient, 1)? > 0).then_some(())))?;
-        Ok(arrived.is_some())
+        while self.count_up_to(recipient, 1)? == 0 {
+            if !watch.wait() {
+                return Ok(false);
+            }
+        }
+        Ok(true)
     }
 }

@@ -8,10 +8,17 @@
 //!              ▲ removed on ack ◄═ PULL ◄═ PUSH ═╛ ack, once synced
 //! ```
 //!
-//! From the wire up: `gate` owns the TCP connections, `pipe` is a PUSH and a PULL behind it,
-//! `seal` makes that a Noise session, `link` decides what to send, and `peer` does as it says.
+//! | Part | Modules |
+//! |---|---|
+//! | In a command | `transport` queues letters; `handle` speaks to the node, in the words of `control` |
+//! | The node | `node` runs a `peer` task for each other host, and asks its `delegate` for the rules |
+//! | Finding hosts | `discovery` and `addresses`; then `dial` or `listener`, and `guest` for a join |
+//! | What to say, and when | `link`, a state machine, in the frames of `wire` |
+//! | On disk | `outbox` reads what is to go, and `intake` stores what has come |
+//! | From TCP up | `zmtp` and `gate` guard a `channel` of ZeroMQ sockets, which a `session` encrypts |
 
 mod addresses;
+mod channel;
 mod control;
 mod delegate;
 mod dial;
@@ -20,143 +27,35 @@ mod discovery;
 #[doc(hidden)]
 pub mod fuzzing;
 mod gate;
+mod guest;
 mod handle;
 mod intake;
 mod keys;
 mod link;
+mod listen_info;
 mod listener;
 mod node;
 mod outbox;
 mod peer;
-mod pipe;
-mod seal;
+mod retry;
+mod session;
+mod status;
+mod transport;
 mod wire;
+mod zmtp;
 
-use std::collections::BTreeSet;
-
-pub use control::{NodeStatus, PeerStatus};
-pub use delegate::{Census, Delegate, Event, Group, Parcel, Peer, Verdict};
-pub use dial::Obstacle;
+pub use delegate::{Census, Delegate, Event, Group, Peer, Verdict};
 pub use handle::NodeHandle;
 pub use keys::{HostId, HostKey};
-pub use link::CallError;
 pub use node::{Exit, Node};
+pub use status::{NodeStatus, Obstacle, PeerStatus};
+pub use transport::P2pTransport;
+pub use wire::Parcel;
 
-use crate::file::{Posting, checked_name};
-use crate::{Claims, Error, FileTransport, Letter, Result, Transport, Watch};
+use crate::History;
+pub use crate::error::CallError;
 
-/// The most letters that a host may send again: those with no ack, and those whose removal from its
-/// outbox is not yet synced.
-pub(crate) const MAX_REPEATED_LETTERS: usize = (link::WINDOW + 1) * outbox::BATCH_LETTERS;
-
-/// A [`FileTransport`] that also takes letters for `<inbox>@<host id>`. Those wait in a synced
-/// outbox until that host has acked them, so a delivery never waits for the network.
-#[derive(Clone)]
-pub struct P2pTransport {
-    files: FileTransport,
-    node: NodeHandle,
-    group: String,
-    archive: Option<HostId>,
-}
-
-impl P2pTransport {
-    /// The transport of the [`Group`] named `group`, whose folder `files` uses.
-    pub fn new(files: FileTransport, node: NodeHandle, group: impl Into<String>) -> Self {
-        Self { files, node, group: group.into(), archive: None }
-    }
-
-    /// Also copies every letter to the history on `host`.
-    #[must_use]
-    pub fn archived_at(mut self, host: Option<HostId>) -> Self {
-        self.archive = host;
-        self
-    }
-
-    /// The recipient that stands for `inbox` on `host`.
-    pub fn address(inbox: &str, host: HostId) -> String {
-        format!("{inbox}@{host}")
-    }
-
-    /// How many letters `host` has yet to ack.
-    pub fn queued(&self, host: HostId) -> Result<usize> {
-        outbox::queue(&self.files, host).len()
-    }
-
-    /// Sleeps until `hosts` have acked every letter. False if `watch` ends first.
-    pub fn flush(&self, hosts: &[HostId], watch: &mut Watch) -> Result<bool> {
-        for queue in hosts.iter().map(|host| outbox::queue(&self.files, *host)) {
-            if !queue.is_empty()? {
-                watch.folder(queue.dir());
-                if watch.until(|| queue.is_empty().map(|empty| empty.then_some(())))?.is_none() {
-                    return Ok(false);
-                }
-            }
-        }
-        Ok(true)
-    }
-
-    /// Whether any letter waits for any host.
-    pub fn has_queued(&self) -> Result<bool> {
-        outbox::hosts(&self.files)?
-            .into_iter()
-            .try_fold(false, |found, host| Ok(found || !outbox::queue(&self.files, host).is_empty()?))
-    }
-}
-
-impl Transport for P2pTransport {
-    fn deliver(&self, letters: &[Letter]) -> Result<()> {
-        let (mut postings, mut hosts) = (Vec::new(), BTreeSet::new());
-        for letter in letters {
-            let mut queue_for = |host, inbox, in_history| {
-                hosts.insert(host);
-                Posting {
-                    queue: outbox::queue(&self.files, host),
-                    label: Some(inbox),
-                    body: &letter.body,
-                    in_history,
-                }
-            };
-            let mut destination = None;
-            postings.push(match letter.recipient.split_once('@') {
-                None => self.files.posting(letter)?,
-                Some((inbox, host)) => {
-                    let host = host.parse().map_err(|_| Error::BadName(letter.recipient.clone()))?;
-                    queue_for(*destination.insert(host), checked_name(inbox)?, true)
-                }
-            });
-            if let Some(archive) = self.archive.filter(|archive| destination != Some(*archive)) {
-                postings.push(queue_for(archive, "", false));
-            }
-        }
-        self.files.post(&postings, || {
-            self.node.wake();
-            hosts.into_iter().for_each(|host| self.node.mail_queued(&self.group, host));
-        })
-    }
-
-    fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>> {
-        // A reader that waits comes by here every few seconds, and so replaces a node that has died.
-        self.node.wake();
-        self.files.claim(recipient, wanted)
-    }
-
-    fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
-        self.files.peek(recipient, limit)
-    }
-
-    fn count(&self, recipient: &str) -> Result<usize> {
-        self.files.count(recipient)
-    }
-
-    fn count_up_to(&self, recipient: &str, most: usize) -> Result<usize> {
-        self.files.count_up_to(recipient, most)
-    }
-
-    fn recipients(&self) -> Result<Vec<String>> {
-        self.files.recipients()
-    }
-
-    fn watch(&self, recipient: &str, watch: &mut Watch) -> Result<()> {
-        self.files.watch(recipient, watch)
-    }
-}
+/// The most letters that a host may send again: the batches with no ack, and a batch's worth whose
+/// removal from its outbox is not yet synced.
+const MAX_REPEATED_LETTERS: usize = (link::WINDOW + 1) * outbox::BATCH_LETTERS;
+const _: () = assert!(MAX_REPEATED_LETTERS <= History::KEPT_PER_ORIGIN, "a repeat would be taken for new");

@@ -1,3 +1,5 @@
+//! What a long-lived background process needs from the system.
+
 use std::os::unix::process::CommandExt;
 use std::process::{Command, Stdio};
 
@@ -12,7 +14,8 @@ pub fn detach(command: &mut Command) -> &mut Command {
     unsafe {
         command.pre_exec(|| {
             close_fds::set_fds_cloexec(3, &[]);
-            Ok(setsid().map(drop)?)
+            setsid()?;
+            Ok(())
         })
     }
 }
@@ -22,8 +25,11 @@ pub fn raise_open_file_limit(wanted: u64) -> u64 {
     let limit = getrlimit(Resource::Nofile);
     let current = limit.current.unwrap_or(u64::MAX);
     let raised = wanted.min(limit.maximum.unwrap_or(u64::MAX));
-    if raised > current && setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit }).is_ok() {
-        return raised;
+    if raised <= current {
+        return current;
     }
-    current
+    match setrlimit(Resource::Nofile, Rlimit { current: Some(raised), ..limit }) {
+        Ok(()) => raised,
+        Err(_) => current,
+    }
 }

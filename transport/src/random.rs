@@ -1,3 +1,5 @@
+//! Random bytes, for keys, secrets and names that must not clash.
+
 /// Bytes from the system's secure generator.
 pub fn random_bytes<const N: usize>() -> [u8; N] {
     let mut bytes = [0; N];

@@ -1,15 +1,26 @@
+//! Waiting for files to change.
+//!
+//! A watch only says when it is worth looking again; its caller does the looking. So a wakeup too
+//! many is harmless, and one too few costs only time, since a timer wakes the watch as well.
+
+mod waker;
+mod wakeup;
+
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
+pub use waker::Waker;
+use wakeup::WakeupListener;
+pub use wakeup::ring;
 
-use crate::bell::Ear;
+use crate::durable::{self, FolderVersion};
 
-/// The death of a lock's holder changes no file.
-const LOOK_ANYWAY: Duration = Duration::from_secs(5);
-/// How often the folders' times are compared, since neither NFS nor another program wakes us.
-const GLANCE: Duration = Duration::from_secs(1);
+/// How often to look though nothing has woken us: the death of a lock's holder changes no file.
+const DEFAULT_INTERVAL: Duration = Duration::from_secs(5);
+const SHORTEST_INTERVAL: Duration = Duration::from_millis(10);
+/// How often the folders' versions are compared, since neither NFS nor another program wakes us.
+const COMPARE_EVERY: Duration = Duration::from_secs(1);
 
 /// Sleeps until something changes, time runs out, or another thread cancels the wait.
 ///
@@ -19,50 +30,26 @@ pub struct Watch {
     interval: Duration,
     waker: Waker,
     folders: Vec<Folder>,
-    watched: usize,
-    watcher: Option<RecommendedWatcher>,
-    ears: Vec<Ear>,
+    /// How many of `folders`, from the first on, have been subscribed to.
+    subscribed: usize,
+    system_watcher: Option<RecommendedWatcher>,
+    listeners: Vec<WakeupListener>,
 }
 
-#[derive(Clone)]
 struct Folder {
     dir: PathBuf,
-    is_rung: bool,
-    version: Option<[i64; 4]>,
+    source: Source,
+    /// As of the last comparison.
+    version: Option<FolderVersion>,
 }
 
-/// Wakes or cancels a [`Watch`] from any thread.
-#[derive(Clone, Default)]
-pub struct Waker(Arc<(Mutex<Signals>, Condvar)>);
-
-#[derive(Default)]
-struct Signals {
-    woken: bool,
-    cancelled: bool,
-}
-
-impl Waker {
-    /// Makes the watch look again.
-    pub fn wake(&self) {
-        self.signals().woken = true;
-        self.0.1.notify_all();
-    }
-
-    /// Ends the watch, as if its time had run out.
-    pub fn cancel(&self) {
-        self.signals().cancelled = true;
-        self.wake();
-    }
-
-    fn signals(&self) -> MutexGuard<'_, Signals> {
-        self.0.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    /// Whether it was woken.
-    fn sleep(&self, limit: Duration) -> bool {
-        let slept = self.0.1.wait_timeout_while(self.signals(), limit, |signals| !signals.woken);
-        std::mem::take(&mut slept.unwrap_or_else(PoisonError::into_inner).0.woken)
-    }
+/// How a watch learns that a folder has changed.
+#[derive(Clone, Copy, PartialEq)]
+enum Source {
+    /// The system's notifications.
+    System,
+    /// Its writers' wakeups, and comparing its version.
+    Wakeups,
 }
 
 impl Watch {
@@ -70,36 +57,37 @@ impl Watch {
     pub fn new(timeout: Option<Duration>) -> Self {
         Self {
             deadline: timeout.and_then(|timeout| Instant::now().checked_add(timeout)),
-            interval: LOOK_ANYWAY,
+            interval: DEFAULT_INTERVAL,
             waker: Waker::default(),
             folders: Vec::new(),
-            watched: 0,
-            watcher: None,
-            ears: Vec::new(),
+            subscribed: 0,
+            system_watcher: None,
+            listeners: Vec::new(),
         }
     }
 
     /// Sets how often to look when no notification comes.
     #[must_use]
     pub fn looking_every(mut self, interval: Duration) -> Self {
-        self.interval = interval.max(Duration::from_millis(10));
+        self.interval = interval.max(SHORTEST_INTERVAL);
         self
     }
 
     /// Wakes the watch when a file in `dir` changes, unless its name starts with a dot.
     pub fn folder(&mut self, dir: &Path) {
-        self.add(dir, false);
+        self.add(dir, Source::System);
     }
 
-    /// The same, more cheaply, for a folder whose writers call [`ring`](crate::ring). A file that
+    /// The same, more cheaply, for a folder whose writers call [`ring`]. A file that
     /// another program adds, replaces or removes is noticed within a second.
     pub fn rung_folder(&mut self, dir: &Path) {
-        self.add(dir, true);
+        self.add(dir, Source::Wakeups);
     }
 
-    fn add(&mut self, dir: &Path, is_rung: bool) {
-        if !self.folders.iter().any(|known| known.dir == dir && known.is_rung == is_rung) {
-            self.folders.push(Folder { dir: dir.to_owned(), is_rung, version: None });
+    fn add(&mut self, dir: &Path, source: Source) {
+        let is_known = self.folders.iter().any(|known| known.dir == dir && known.source == source);
+        if !is_known {
+            self.folders.push(Folder { dir: dir.to_owned(), source, version: None });
         }
     }
 
@@ -120,60 +108,94 @@ impl Watch {
 
     /// Sleeps until it is worth looking again. False once the watch has ended.
     pub fn wait(&mut self) -> bool {
-        let left = self.deadline.map_or(Duration::MAX, |at| at.saturating_duration_since(Instant::now()));
-        if left.is_zero() {
+        let time_left = match self.deadline {
+            Some(deadline) => deadline.saturating_duration_since(Instant::now()),
+            None => Duration::MAX,
+        };
+        if time_left.is_zero() {
             return false;
         }
-        let (start, limit) = (Instant::now(), left.min(self.interval));
-        while self.watched == self.folders.len()
-            && !self.waker.sleep(limit.saturating_sub(start.elapsed()).min(GLANCE))
-            && start.elapsed() < limit
-            && !self.glance()
-        {}
-        // A change may precede the subscription, so the caller looks once more before any sleep.
-        while let Some(Folder { dir, is_rung, .. }) = self.folders.get(self.watched).cloned() {
-            self.watched += 1;
-            let listening = match is_rung {
-                true => Ear::at(&dir, self.waker())
-                    .map(|ear| self.ears.push(ear))
-                    .map_err(|error| error.to_string()),
-                false => self.subscribe(&dir).map_err(|error| error.to_string()),
-            };
-            if let Err(error) = listening {
+
+        if self.subscribed < self.folders.len() {
+            // A change may precede the subscription, so the caller looks once more before any sleep.
+            self.subscribe_to_new_folders();
+        } else {
+            self.sleep(time_left.min(self.interval));
+        }
+
+        // Taken before the caller looks, so that any change which it misses shows as a new version.
+        self.update_versions();
+        !self.waker.is_cancelled()
+    }
+
+    /// Returns on a wakeup, on a folder's new version, or after `limit`.
+    fn sleep(&mut self, limit: Duration) {
+        let start = Instant::now();
+        loop {
+            let time_left = limit.saturating_sub(start.elapsed());
+            let was_woken = self.waker.sleep(time_left.min(COMPARE_EVERY));
+            if was_woken || start.elapsed() >= limit || self.update_versions() {
+                return;
+            }
+        }
+    }
+
+    /// Reads the version of each folder that the system does not watch. True if any has changed.
+    fn update_versions(&mut self) -> bool {
+        let mut has_changed = false;
+        for folder in &mut self.folders {
+            if folder.source != Source::System {
+                let version = durable::version(&folder.dir);
+                has_changed |= version != folder.version;
+                folder.version = version;
+            }
+        }
+        has_changed
+    }
+
+    fn subscribe_to_new_folders(&mut self) {
+        for index in self.subscribed..self.folders.len() {
+            let dir = self.folders[index].dir.clone();
+            if let Err(error) = self.subscribe(&dir, self.folders[index].source) {
                 tracing::info!("only a timer watches {}: {error}", dir.display());
-                self.folders[self.watched - 1].is_rung = true;
+                // No wakeups will come, but its version is compared.
+                self.folders[index].source = Source::Wakeups;
             }
         }
-        self.glance();
-        !self.waker.signals().cancelled
+        self.subscribed = self.folders.len();
     }
 
-    /// Whether a rung folder's list of names has changed since the last glance.
-    fn glance(&mut self) -> bool {
-        let mut changed = false;
-        for folder in self.folders.iter_mut().filter(|folder| folder.is_rung) {
-            let version = crate::durable::version(&folder.dir);
-            changed |= std::mem::replace(&mut folder.version, version) != version;
+    fn subscribe(&mut self, dir: &Path, source: Source) -> Result<(), Box<dyn std::error::Error>> {
+        match source {
+            Source::System => self.system_watcher()?.watch(dir, RecursiveMode::NonRecursive)?,
+            Source::Wakeups => self.listeners.push(WakeupListener::start(dir, self.waker())?),
         }
-        changed
+        Ok(())
     }
 
-    fn subscribe(&mut self, dir: &Path) -> notify::Result<()> {
-        let waker = self.waker();
-        let on_event = move |event: notify::Result<Event>| {
-            if !event
-                .is_ok_and(|event| !event.need_rescan() && event.paths.iter().all(|path| is_hidden(path)))
-            {
-                waker.wake();
-            }
-        };
-        let watcher = match self.watcher.take() {
+    /// Starts it on first use. Dropping it ends its thread.
+    fn system_watcher(&mut self) -> notify::Result<&mut RecommendedWatcher> {
+        let watcher = match self.system_watcher.take() {
             Some(watcher) => watcher,
             None => {
+                let waker = self.waker();
+                let on_event = move |event| {
+                    if is_worth_a_look(event) {
+                        waker.wake();
+                    }
+                };
                 RecommendedWatcher::new(on_event, Config::default().with_event_kinds(EventKindMask::CORE))?
             }
         };
-        self.watcher.insert(watcher).watch(dir, RecursiveMode::NonRecursive)
+        Ok(self.system_watcher.insert(watcher))
+    }
+}
+
+fn is_worth_a_look(event: notify::Result<Event>) -> bool {
+    match event {
+        Ok(event) => event.need_rescan() || event.paths.iter().any(|path| !is_hidden(path)),
+        // An error may stand for any change.
+        Err(_) => true,
     }
 }
 

@@ -3,6 +3,7 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
@@ -22,7 +23,8 @@ struct Pair {
     reader_dir: PathBuf,
     /// What follows an inbox's name in an address.
     suffix: String,
-    nodes: Vec<(NodeHandle, JoinHandle<()>)>,
+    /// Before the folder, so that they stop before it goes.
+    _nodes: Vec<RunningNode>,
     _dir: TempDir,
 }
 
@@ -32,15 +34,15 @@ struct Trusting(Group);
 
 impl Delegate for Trusting {
     fn census(&self) -> Census {
-        Census { groups: self.group("").into_iter().collect(), ..Census::default() }
+        Census { groups: vec![self.0.clone()], incomplete: false }
     }
 
     fn group(&self, _: &str) -> Option<Group> {
         Some(self.0.clone())
     }
 
-    fn judge(&self, _: &str, _: HostKey, _: u64, parcels: &[&Parcel]) -> Vec<Verdict> {
-        vec![Verdict::Accept; parcels.len()]
+    fn judge(&self, _: &str, _: HostKey, _: u64, letters: &[&Parcel]) -> Vec<Verdict> {
+        vec![Verdict::Accept; letters.len()]
     }
 
     fn answer(&self, _: &str, _: HostKey, _: &[u8], _: Deadline) -> Vec<u8> {
@@ -54,6 +56,44 @@ impl Delegate for Trusting {
     fn observe(&self, _: &str, _: Event) {}
 }
 
+/// A node on loopback, in a thread that ends when this is dropped.
+struct RunningNode {
+    handle: NodeHandle,
+    thread: Option<JoinHandle<()>>,
+}
+
+impl RunningNode {
+    fn start(dir: &Path, home: HostKey, peer: Peer) -> Self {
+        let group = Group {
+            name: "g".into(),
+            id: "g".into(),
+            dir: dir.into(),
+            home,
+            peers: vec![peer],
+            roster: Vec::new(),
+            version: 0,
+            expects_guests: false,
+        };
+        let node = Node { dir: dir.join("node"), bind: "127.0.0.1:0".parse().ok(), leaves_when_idle: false };
+        let thread = thread::spawn(move || assert!(node.run(Trusting(group)).is_ok()));
+
+        let handle = node_handle(dir);
+        patient().looking_every(Duration::ZERO).until(|| handle.status()).unwrap().unwrap();
+        Self { handle, thread: Some(thread) }
+    }
+}
+
+impl Drop for RunningNode {
+    fn drop(&mut self) {
+        self.handle.stop().unwrap();
+        self.thread.take().unwrap().join().unwrap();
+    }
+}
+
+fn node_handle(dir: &Path) -> NodeHandle {
+    NodeHandle::new(dir.join("node"))
+}
+
 fn files() -> Pair {
     let dir = tempfile::tempdir().unwrap();
     let files = FileTransport::new(dir.path());
@@ -63,7 +103,7 @@ fn files() -> Pair {
         reader_files: files,
         reader_dir: dir.path().to_owned(),
         suffix: String::new(),
-        nodes: Vec::new(),
+        _nodes: Vec::new(),
         _dir: dir,
     }
 }
@@ -71,35 +111,21 @@ fn files() -> Pair {
 fn p2p() -> Pair {
     let dir = tempfile::tempdir().unwrap();
     let [here, there] = ["here", "there"].map(|name| dir.path().join(name));
-    let [near, far] = [&here, &there].map(|dir| NodeHandle::new(dir.join("node")));
-    let (near_key, far_key) = (near.key().unwrap(), far.key().unwrap());
-    let start = |dir: &Path, handle: &NodeHandle, peer: Peer| {
-        let (name, id, peers) = ("g".to_owned(), "g".to_owned(), vec![peer]);
-        let group = Group {
-            name,
-            id,
-            dir: dir.into(),
-            home: near_key,
-            peers,
-            roster: Vec::new(),
-            version: 0,
-            expects_guests: false,
-        };
-        let node = Node { dir: dir.join("node"), bind: "127.0.0.1:0".parse().ok(), leaves_when_idle: false };
-        let thread = thread::spawn(move || assert!(node.run(Trusting(group)).is_ok()));
-        patient().looking_every(Duration::ZERO).until(|| handle.status()).unwrap().unwrap();
-        (handle.clone(), thread)
-    };
-    let far_node = start(&there, &far, Peer { key: near_key, addresses: Vec::new() });
-    let near_node =
-        start(&here, &near, Peer { key: far_key, addresses: far.status().unwrap().unwrap().addresses });
+    let [near, far] = [&here, &there].map(|dir| node_handle(dir));
+    let near_key = near.key().unwrap();
+    let far_key = far.key().unwrap();
+
+    let far_node = RunningNode::start(&there, near_key, Peer { key: near_key, addresses: Vec::new() });
+    let far_addresses = far.status().unwrap().unwrap().addresses;
+    let near_node = RunningNode::start(&here, near_key, Peer { key: far_key, addresses: far_addresses });
+
     Pair {
         sender: Box::new(P2pTransport::new(FileTransport::new(&here), near, "g")),
         reader: Box::new(P2pTransport::new(FileTransport::new(&there), far, "g")),
         reader_files: FileTransport::new(&there),
         reader_dir: there,
         suffix: P2pTransport::address("", far_key.id()),
-        nodes: vec![near_node, far_node],
+        _nodes: vec![near_node, far_node],
         _dir: dir,
     }
 }
@@ -114,22 +140,25 @@ impl Pair {
         Letter::new(format!("{inbox}{}", self.suffix), body)
     }
 
-    /// Delivers to `ann`, and waits until all of it is in her inbox.
+    /// Delivers to `ann`, in one batch.
+    fn send(&self, bodies: &[Vec<u8>]) {
+        let letters: Vec<_> = bodies.iter().map(|body| self.letter("ann", body.clone())).collect();
+        self.sender.deliver(&letters).unwrap();
+    }
+
+    /// The same, and waits until all of it is in her inbox.
     fn fill(&self, bodies: &[Vec<u8>]) {
         let wanted = self.reader.count("ann").unwrap() + bodies.len();
-        self.sender
-            .deliver(&bodies.iter().map(|body| self.letter("ann", body.clone())).collect::<Vec<_>>())
-            .unwrap();
+        self.send(bodies);
         self.await_count("ann", wanted);
     }
 
     fn await_count(&self, inbox: &str, wanted: usize) {
         let mut watch = patient();
         self.reader.watch(inbox, &mut watch).unwrap();
-        watch
-            .until(|| self.reader.count(inbox).map(|count| (count == wanted).then_some(())))
-            .unwrap()
-            .unwrap();
+        while self.reader.count(inbox).unwrap() != wanted {
+            assert!(watch.wait(), "{inbox} never had {wanted} letters");
+        }
     }
 
     fn claim(&self, limit: usize) -> Vec<Claim> {
@@ -137,20 +166,13 @@ impl Pair {
     }
 
     fn drain(&self) -> Vec<Vec<u8>> {
-        let read = |claim: Claim| {
-            let body = claim.body().to_vec();
-            claim.ack().map(|()| body)
-        };
-        self.reader.claim("ann", &|_| true).unwrap().map(|claim| claim.and_then(read).unwrap()).collect()
-    }
-}
-
-impl Drop for Pair {
-    fn drop(&mut self) {
-        for (handle, thread) in self.nodes.drain(..) {
-            handle.stop().unwrap();
-            thread.join().unwrap();
+        let mut bodies = Vec::new();
+        for claim in self.reader.claim("ann", &|_| true).unwrap() {
+            let claim = claim.unwrap();
+            bodies.push(claim.body().to_vec());
+            claim.ack().unwrap();
         }
+        bodies
     }
 }
 
@@ -158,6 +180,7 @@ fn numbered(count: usize) -> Vec<Vec<u8>> {
     (0..count).map(|number| number.to_string().into_bytes()).collect()
 }
 
+/// Makes two tests of each function: one on files, and one across two nodes.
 macro_rules! contract {
     ($(fn $name:ident($pair:ident) $body:block)*) => {
         $(fn $name($pair: &Pair) $body)*
@@ -180,18 +203,17 @@ contract! {
     fn letters_keep_their_order_singly_and_in_batches(pair) {
         let bodies = numbered(700);
         for batch in bodies[..20].chunks(1).chain([&bodies[20..]]) {
-            pair.sender.deliver(&batch.iter().map(|body| pair.letter("ann", body.clone())).collect::<Vec<_>>()).unwrap();
+            pair.send(batch);
         }
         pair.await_count("ann", 700);
         assert_eq!(pair.drain(), bodies);
     }
 
     fn a_reader_keeps_the_order_while_letters_pour_in(pair) {
-        let (bodies, mut read) = (numbered(1500), Vec::new());
+        let bodies = numbered(1500);
+        let mut read = Vec::new();
         thread::scope(|scope| {
-            scope.spawn(|| bodies.chunks(100).for_each(|batch| {
-                pair.sender.deliver(&batch.iter().map(|body| pair.letter("ann", body.clone())).collect::<Vec<_>>()).unwrap();
-            }));
+            scope.spawn(|| bodies.chunks(100).for_each(|batch| pair.send(batch)));
             while read.len() < bodies.len() {
                 assert!(pair.reader.wait("ann", &mut patient()).unwrap());
                 read.extend(pair.drain());
@@ -223,10 +245,10 @@ contract! {
 
     fn a_claim_hides_a_letter_until_it_is_dropped(pair) {
         pair.fill(&numbered(2));
-        let held = pair.claim(1);
+        let claimed = pair.claim(1);
         assert_eq!(pair.claim(9).iter().map(Claim::body).collect::<Vec<_>>(), [b"1"]);
         assert_eq!(pair.reader.count("ann").unwrap(), 2);
-        drop(held);
+        drop(claimed);
         assert_eq!(pair.drain(), numbered(2));
         assert_eq!(pair.reader.count("ann").unwrap(), 0);
     }
@@ -241,7 +263,8 @@ contract! {
     fn small_claims_drain_a_long_inbox_in_order_while_it_grows(pair) {
         let bodies = numbered(900);
         pair.fill(&bodies[..600]);
-        let (held, mut read) = (pair.claim(1), Vec::new());
+        let claimed = pair.claim(1);
+        let mut read = Vec::new();
         for round in 0..100 {
             drop(pair.claim(2));
             let claims = pair.claim(7);
@@ -250,7 +273,7 @@ contract! {
             pair.fill(&bodies[600 + 3 * round..][..3]);
         }
         assert_eq!(read, bodies[1..701]);
-        drop(held);
+        drop(claimed);
         assert_eq!(pair.drain(), [&bodies[..1], &bodies[701..]].concat());
     }
 
@@ -311,16 +334,20 @@ contract! {
     fn a_wait_is_woken_by_mail_and_not_by_its_timer(pair) {
         let mut watch = Watch::new(None).looking_every(Duration::from_secs(86_400));
         let waker = watch.waker();
-        thread::spawn(move || {
-            thread::sleep(Duration::from_secs(60));
-            waker.cancel();
-        });
+        let (finished, on_finish) = mpsc::channel::<()>();
         thread::scope(|scope| {
+            // A cancelled wait fails the test, where a timeout would have it look once more and pass.
+            scope.spawn(move || {
+                if on_finish.recv_timeout(Duration::from_secs(60)) == Err(RecvTimeoutError::Timeout) {
+                    waker.cancel();
+                }
+            });
             scope.spawn(|| {
                 thread::sleep(Duration::from_millis(100));
-                pair.sender.deliver(&[pair.letter("ann", "wake")]).unwrap();
+                pair.send(&numbered(1));
             });
             assert!(pair.reader.wait("ann", &mut watch).unwrap());
+            drop(finished);
         });
     }
 

@@ -1,9 +1,12 @@
+//! Locks between processes. All are `flock`s, so the system frees one when its process dies, and
+//! none can go stale.
+
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind};
 use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use super::{creating_dir, parent};
+use super::{parent, with_dir};
 use crate::error::{At, Result, if_present};
 
 /// A `flock`, held until this is dropped or the process ends.
@@ -13,12 +16,12 @@ pub struct Lock(File);
 impl Lock {
     /// Waits until nobody else holds `path`, creating it if need be.
     pub fn exclusive(path: &Path) -> Result<Self> {
-        Self::wait_for_file(open_lock(path)?, path)
+        Self::wait_for_file(open_or_create(path)?, path)
     }
 
     /// Takes `path` if nobody holds it.
     pub fn try_exclusive(path: &Path) -> Result<Option<Self>> {
-        Self::try_file(open_lock(path)?, path)
+        Self::try_file(open_or_create(path)?, path)
     }
 
     /// Waits until no writer holds `path`. Creates nothing: `None` if no writer ever has.
@@ -31,16 +34,19 @@ impl Lock {
     /// Whether some process holds `path` exclusively. Creates nothing.
     pub fn is_held(path: &Path) -> Result<bool> {
         let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(false) };
-        Ok(!acquired(fs2::FileExt::try_lock_shared(&file), path)?)
+        let is_free = acquired(fs2::FileExt::try_lock_shared(&file), path)?;
+        Ok(!is_free)
     }
 
+    /// [`Lock::exclusive`] for a file that is already open. `path` is only for errors.
     pub(crate) fn wait_for_file(file: File, path: &Path) -> Result<Self> {
         fs2::FileExt::lock_exclusive(&file).at("lock", path)?;
         Ok(Self(file))
     }
 
+    /// [`Lock::try_exclusive`] for a file that is already open. `path` is only for errors.
     pub(crate) fn try_file(file: File, path: &Path) -> Result<Option<Self>> {
-        Ok(acquired(fs2::FileExt::try_lock_exclusive(&file), path)?.then(|| Self(file)))
+        if acquired(fs2::FileExt::try_lock_exclusive(&file), path)? { Ok(Some(Self(file))) } else { Ok(None) }
     }
 
     /// The locked file.
@@ -58,13 +64,14 @@ impl Drop for Lock {
 
 fn acquired(attempt: io::Result<()>, path: &Path) -> Result<bool> {
     match attempt {
+        Ok(()) => Ok(true),
         Err(error) if error.kind() == ErrorKind::WouldBlock => Ok(false),
-        other => other.map(|()| true).at("lock", path),
+        Err(error) => Err(error).at("lock", path),
     }
 }
 
-fn open_lock(path: &Path) -> Result<File> {
+fn open_or_create(path: &Path) -> Result<File> {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).mode(0o600);
-    creating_dir(parent(path), || options.open(path).at("open", path))
+    with_dir(parent(path), || options.open(path).at("open", path))
 }

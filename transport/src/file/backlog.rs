@@ -1,152 +1,222 @@
-//! What one reader of a long inbox leaves for the next, so that a small claim need not list or read
-//! all of it. These files only save work: one that cannot be read or written is as good as none.
+//! The listing that one reader of a long inbox leaves for the next, so that a small claim need not
+//! list all of it.
 //!
-//! The listing expires, since the Python ClawTeam adds letters without taking a stamp.
+//! `.backlog` has a header, and then the letters' names, oldest first. The header says where the
+//! names of the letters that are left begin, and when the listing expires. It must expire, since the
+//! Python ClawTeam takes no stamp, and so may add a letter that sorts before those listed.
+//!
+//! The file only saves work: one that cannot be read or written is as good as none.
 
 use std::collections::HashSet;
 use std::fs::{File, OpenOptions};
-use std::io::{BufRead, BufReader, Seek, SeekFrom};
-use std::iter;
+use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
+use std::path::PathBuf;
 use std::time::Duration;
+use std::{iter, vec};
 
-use super::{Entry, Queue, note};
+use super::{LetterFile, Queue, header};
 use crate::durable::{self, Lock};
 use crate::{Result, clock};
 
-const LISTING: &str = ".backlog";
-/// Looking at fewer letters than this is about as quick as leaving a note.
-const LONG: usize = 256;
+/// Listing fewer letters than this is about as quick as saving the listing.
+const LONG_INBOX: usize = 256;
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
-/// A longer inbox takes longer to look at anew, and so is looked at less often.
+/// A longer inbox takes longer to list anew, and so is listed less often.
 const LIFE_PER_LETTER: Duration = Duration::from_micros(100);
+/// Ends each name: the one character that no file's name contains.
+const END_OF_NAME: u8 = b'/';
 
 /// The letters of `inbox`, oldest first, for a caller that will remove some.
-pub(super) fn entries(inbox: Queue) -> Result<Box<dyn Iterator<Item = Result<Entry>>>> {
-    let Some((first, mut names)) = resume(&inbox) else {
-        let entries = inbox.entries_to_take()?;
-        if entries.len() >= LONG {
-            let _ = save(&inbox, &entries);
-        }
-        return Ok(Box::new(entries.into_iter().map(Ok)));
-    };
-    let (mut given, mut later) = (HashSet::from([first.clone()]), None);
-    let rest = iter::from_fn(move || {
-        if later.is_none() {
-            if let Some(entry) = next_entry(&mut names) {
-                given.insert(entry.clone());
-                return Some(Ok(entry));
+pub(super) fn letters(inbox: Queue) -> Result<Box<dyn Iterator<Item = Result<LetterFile>>>> {
+    if let Some((first, saved_names)) = resume(&inbox) {
+        let given = HashSet::from([first.clone()]);
+        let rest = SavedThenNew { inbox, saved_names, given, new_listing: None };
+        return Ok(Box::new(iter::once(Ok(first)).chain(rest)));
+    }
+
+    let letters = inbox.letters_to_take()?;
+    if letters.len() >= LONG_INBOX {
+        let _ = save(&inbox, &letters);
+    }
+    Ok(Box::new(letters.into_iter().map(Ok)))
+}
+
+/// Makes the next reader list all of `inbox`.
+pub(super) fn forget(inbox: &Queue) -> Result<()> {
+    durable::unlink(&backlog_path(inbox))?;
+    Ok(())
+}
+
+/// The rest of a saved listing and then, for a reader that gets so far, the letters that it lacks.
+struct SavedThenNew {
+    inbox: Queue,
+    saved_names: BufReader<File>,
+    /// The letters that came from the saved listing.
+    given: HashSet<LetterFile>,
+    /// Made when the saved listing has run out.
+    new_listing: Option<vec::IntoIter<LetterFile>>,
+}
+
+impl Iterator for SavedThenNew {
+    type Item = Result<LetterFile>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        if self.new_listing.is_none() {
+            if let Some(letter) = read_name(&mut self.saved_names) {
+                self.given.insert(letter.clone());
+                return Some(Ok(letter));
             }
-            match inbox.entries_to_take() {
-                Ok(entries) => later = Some(entries.into_iter()),
+            match self.inbox.letters_to_take() {
+                Ok(letters) => self.new_listing = Some(letters.into_iter()),
                 Err(error) => return Some(Err(error)),
             }
         }
-        later.as_mut()?.find(|entry| !given.contains(entry)).map(Ok)
-    });
-    Ok(Box::new(iter::once(Ok(first)).chain(rest)))
+        let letter = self.new_listing.as_mut()?.find(|letter| !self.given.contains(letter))?;
+        Some(Ok(letter))
+    }
 }
 
-/// The first letter of the saved listing that is still there, and the names after it.
-fn resume(inbox: &Queue) -> Option<(Entry, BufReader<File>)> {
-    let path = inbox.dir().join(LISTING);
+struct Header {
+    /// The offset of the first name whose letter may still be there.
+    start: u64,
+    /// By the steady clock.
+    expires: Duration,
+}
+
+impl Header {
+    const LENGTH: usize = header::length(2);
+
+    fn read(file: &File) -> Option<Self> {
+        let [start, expires_micros] = header::read(file).ok().flatten()?;
+        Some(Self { start, expires: Duration::from_micros(expires_micros) })
+    }
+
+    fn write(&self, file: &File) -> io::Result<()> {
+        header::write(file, [self.start, self.expires.as_micros() as u64])
+    }
+}
+
+fn save(inbox: &Queue, letters: &[LetterFile]) -> Result<()> {
+    let mut bytes = vec![0; Header::LENGTH];
+    for letter in letters {
+        bytes.extend(encode_name(letter));
+    }
+
+    let life = LIFE_PER_LETTER.mul_f64(letters.len() as f64).max(SHORTEST_LIFE);
+    durable::replace_cache(&backlog_path(inbox), &bytes, |file| {
+        Header { start: Header::LENGTH as u64, expires: clock::uptime() + life }.write(file)
+    })
+}
+
+/// The first letter of the saved listing that is still there, and the names after it. A listing
+/// that is used up, expired or damaged is removed.
+fn resume(inbox: &Queue) -> Option<(LetterFile, BufReader<File>)> {
+    let path = backlog_path(inbox);
     let file = OpenOptions::new().read(true).write(true).open(&path).ok()?;
+    // The lock guards only the header. The names never change, so they are read on without it.
     let lock = Lock::wait_for_file(file.try_clone().ok()?, &path).ok()?;
     let mut names = BufReader::new(file);
-    let mut advance = || {
-        let [mut start, expires] = read_unexpired(lock.file())?;
-        names.seek(SeekFrom::Start(start)).ok()?;
-        loop {
-            let entry = next_entry(&mut names)?;
-            if inbox.paths(&entry).iter().any(|path| path.try_exists().unwrap_or(true)) {
-                return note::write(lock.file(), [start, expires]).ok().map(|()| entry);
-            }
-            start += line(&entry).len() as u64;
+
+    match skip_removed_letters(inbox, &mut names) {
+        Some(first) => Some((first, names)),
+        None => {
+            // Emptied too, for the readers that have it open and wait for its lock.
+            let _ = lock.file().set_len(0);
+            let _ = durable::unlink(&path);
+            None
         }
-    };
-    let first = advance();
-    if first.is_none() {
-        // Emptied too, for the readers that have it open and wait for its lock.
-        let _ = (lock.file().set_len(0), durable::unlink(&path));
     }
-    Some((first?, names))
 }
 
-fn save(inbox: &Queue, entries: &[Entry]) -> Result<()> {
-    let (path, mut bytes) = (inbox.dir().join(LISTING), vec![0; note::length(2)]);
-    let start = bytes.len() as u64;
-    entries.iter().for_each(|entry| bytes.extend(line(entry).into_bytes()));
-    durable::replace_cache(&path, &bytes, |file| note::write(file, [start, expiry(entries.len())]))
+/// Reads on to the first letter that is still there, and records its place for the next reader.
+fn skip_removed_letters(inbox: &Queue, names: &mut BufReader<File>) -> Option<LetterFile> {
+    let mut header = Header::read(names.get_ref())?;
+    if clock::uptime() >= header.expires {
+        return None;
+    }
+
+    names.seek(SeekFrom::Start(header.start)).ok()?;
+    loop {
+        let letter = read_name(names)?;
+        // A letter that cannot be checked is not skipped, so that its reader meets the error.
+        let may_exist = inbox.possible_paths(&letter).iter().any(|path| path.try_exists().unwrap_or(true));
+        if may_exist {
+            header.write(names.get_ref()).ok()?;
+            return Some(letter);
+        }
+        header.start += encode_name(&letter).len() as u64;
+    }
 }
 
-/// Ends with the one character that no file's name holds.
-fn line(entry: &Entry) -> String {
-    entry.file_name() + "/"
+fn encode_name(letter: &LetterFile) -> Vec<u8> {
+    let mut bytes = letter.file_name().into_bytes();
+    bytes.push(END_OF_NAME);
+    bytes
 }
 
-fn next_entry(names: &mut impl BufRead) -> Option<Entry> {
-    Entry::from_file_name(String::from_utf8(names.split(b'/').next()?.ok()?).ok()?)
+/// `None` at the end of the listing, or where it is damaged.
+fn read_name(names: &mut impl BufRead) -> Option<LetterFile> {
+    let bytes = names.split(END_OF_NAME).next()?.ok()?;
+    let name = String::from_utf8(bytes).ok()?;
+    LetterFile::from_file_name(name)
 }
 
-/// Makes the next reader look at all of `inbox`.
-pub(super) fn forget(inbox: &Queue) -> Result<()> {
-    durable::unlink(&inbox.dir().join(LISTING)).map(drop)
-}
-
-fn expiry(letters: usize) -> u64 {
-    (clock::uptime() + LIFE_PER_LETTER.mul_f64(letters as f64).max(SHORTEST_LIFE)).as_micros() as u64
-}
-
-fn read_unexpired(file: &File) -> Option<[u64; 2]> {
-    note::read(file).ok()?.filter(|[_, expires]| clock::uptime() < Duration::from_micros(*expires))
+fn backlog_path(inbox: &Queue) -> PathBuf {
+    inbox.dir().join(".backlog")
 }
 
 #[cfg(test)]
 mod tests {
     use std::fs;
 
+    use tempfile::TempDir;
+
     use super::*;
     use crate::{FileTransport, Letter, Transport};
 
-    const NEVER: u64 = u64::MAX;
-
-    fn inbox_of(letters: usize) -> (tempfile::TempDir, FileTransport, Queue) {
+    /// A long inbox whose listing has been saved and will not expire, less its first letter.
+    fn inbox_with_backlog() -> (TempDir, Queue) {
         let dir = tempfile::tempdir().unwrap();
         let files = FileTransport::new(dir.path());
-        files.deliver(&vec![Letter::new("ann", "common"); letters]).unwrap();
+        files.deliver(&vec![Letter::new("ann", "common"); LONG_INBOX]).unwrap();
         let inbox = files.inbox("ann").unwrap();
-        (dir, files, inbox)
+        fs::remove_file(inbox.path(&all(&inbox)[0])).unwrap();
+
+        let file = OpenOptions::new().read(true).write(true).open(backlog_path(&inbox)).unwrap();
+        let never = Duration::from_micros(u64::MAX);
+        Header { expires: never, ..Header::read(&file).unwrap() }.write(&file).unwrap();
+        (dir, inbox)
     }
 
-    fn set_expiry(inbox: &Queue, name: &str, expires: u64) {
-        let file = OpenOptions::new().read(true).write(true).open(inbox.dir().join(name)).unwrap();
-        let [value, _] = note::read(&file).unwrap().unwrap();
-        note::write(&file, [value, expires]).unwrap();
-    }
-
-    fn all(inbox: &Queue) -> Vec<Entry> {
-        entries(inbox.clone()).unwrap().map(Result::unwrap).collect()
+    fn all(inbox: &Queue) -> Vec<LetterFile> {
+        letters(inbox.clone()).unwrap().map(Result::unwrap).collect()
     }
 
     #[test]
-    fn a_listing_is_followed_by_what_came_after_it_and_a_spoilt_one_is_ignored() {
-        let (_dir, _, inbox) = inbox_of(LONG);
-        let path = inbox.dir().join(LISTING);
-        fs::remove_file(&inbox.paths(&all(&inbox)[0])[0]).unwrap();
-        set_expiry(&inbox, LISTING, NEVER);
-        fs::write(inbox.dir().join("msg-9999999999999-a.json"), "late").unwrap();
-        fs::write(inbox.dir().join("msg-0000000000001-a.json"), "early").unwrap();
-        assert_eq!(all(&inbox)[LONG - 1..], [0, LONG].map(|at| inbox.entries().unwrap()[at].clone()));
-        fs::remove_file(inbox.dir().join("msg-0000000000001-a.json")).unwrap();
-        let (listed, saved) = (inbox.entries().unwrap(), fs::read(&path).unwrap());
-        assert_eq!(resume(&inbox).unwrap().0, listed[0]);
-        assert_eq!(all(&inbox), listed);
+    fn a_listing_is_followed_by_what_came_after_it() {
+        let (_dir, inbox) = inbox_with_backlog();
+        let saved = inbox.letters().unwrap();
+        let added = ["msg-0000000000001-a.json", "msg-9999999999999-a.json"].map(|name| {
+            fs::write(inbox.dir().join(name), "added").unwrap();
+            LetterFile::from_file_name(name.into()).unwrap()
+        });
 
-        let mut from_another_boot = saved[..note::length(2)].to_vec();
-        from_another_boot[note::length(2) - 2] ^= 1;
+        assert_eq!(resume(&inbox).unwrap().0, saved[0]);
+        assert_eq!(all(&inbox), [&saved[..], &added].concat());
+    }
 
-        from_another_boot.extend(line(&listed[9]).bytes());
+    #[test]
+    fn a_spoilt_listing_is_ignored() {
+        let (_dir, inbox) = inbox_with_backlog();
+        let listed = inbox.letters().unwrap();
+        let saved = fs::read(backlog_path(&inbox)).unwrap();
+
+        let mut from_another_boot = saved[..Header::LENGTH].to_vec();
+        from_another_boot[Header::LENGTH - 2] ^= 1;
+        from_another_boot.extend(encode_name(&listed[9]));
+
         for spoilt in [&from_another_boot[..], &saved[..saved.len() / 2], &[0; 999], &[]] {
-            fs::write(&path, spoilt).unwrap();
+            fs::write(backlog_path(&inbox), spoilt).unwrap();
             assert_eq!(all(&inbox), listed);
         }
     }

@@ -1,9 +1,12 @@
+//! No letter is thrown away. One that cannot be read or delivered moves to
+//! `dead_letters/<recipient>/`, where a person can look at it, requeue it or purge it.
+
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 use serde_json::{Value, json};
 
-use super::{Entry, FileTransport, Queue, checked_name, named_folders};
+use super::{FileTransport, LetterFile, Queue, checked_name, named_folders};
 use crate::{Result, clock, durable, random_hex};
 
 const NOTE_SUFFIX: &str = ".meta.json";
@@ -30,6 +33,19 @@ pub struct DeadLetter {
     pub quarantined_at_ms: u64,
 }
 
+impl DeadLetter {
+    /// A letter whose note is missing or damaged is still listed.
+    fn read(dir: &Path, agent: &str, name: String) -> Result<Self> {
+        let path = dir.join(&name);
+        let note_bytes = durable::read(&note_path(&path))?.unwrap_or_default();
+        let note: Value = serde_json::from_slice(&note_bytes).unwrap_or_default();
+
+        let error = note["error"].as_str().unwrap_or("the note with the reason is missing or damaged");
+        let quarantined_at_ms = note["quarantinedAtMs"].as_u64().unwrap_or_default();
+        Ok(Self { agent: agent.to_owned(), name, path, error: error.to_owned(), quarantined_at_ms })
+    }
+}
+
 impl DeadLetters {
     pub(super) fn new(files: FileTransport) -> Self {
         Self { files }
@@ -48,19 +64,7 @@ impl DeadLetters {
             names.retain(|name| !name.starts_with('.') && !name.ends_with(NOTE_SUFFIX));
             names.sort_unstable();
             for name in names {
-                let path = dir.join(&name);
-                let note = durable::read(&note_path(&path))?.unwrap_or_default();
-                let note: Value = serde_json::from_slice(&note).unwrap_or_default();
-                letters.push(DeadLetter {
-                    agent: agent.clone(),
-                    name,
-                    path,
-                    error: note["error"]
-                        .as_str()
-                        .unwrap_or("the note with the reason is missing or damaged")
-                        .into(),
-                    quarantined_at_ms: note["quarantinedAtMs"].as_u64().unwrap_or_default(),
-                });
+                letters.push(DeadLetter::read(&dir, &agent, name)?);
             }
         }
         Ok(letters)
@@ -69,9 +73,9 @@ impl DeadLetters {
     /// Puts a letter at the end of its recipient's inbox on this host.
     pub fn requeue(&self, letter: &DeadLetter) -> Result<()> {
         let inbox = self.files.inbox(&letter.agent)?;
-        let mut tail = inbox.lock_tail(1)?;
-        let tag = tail.next_tag();
-        tail.publish(&letter.path, &tag, None)?;
+        let mut appender = inbox.lock_for_append(1)?;
+        appender.append(&letter.path)?;
+        // The note goes only once the letter's new name will survive a power loss.
         durable::sync_dir(inbox.dir())?;
         self.purge(letter)
     }
@@ -79,20 +83,30 @@ impl DeadLetters {
     /// Deletes a letter.
     pub fn purge(&self, letter: &DeadLetter) -> Result<()> {
         durable::remove(&letter.path)?;
-        durable::remove(&note_path(&letter.path)).map(drop)
+        durable::remove(&note_path(&letter.path))?;
+        Ok(())
     }
 
-    /// Moves a letter here from `queue`.
-    pub(crate) fn bury(&self, queue: &Queue, entry: &Entry, recipient: &str, reason: &str) -> Result<()> {
-        let Some(source) = queue.paths(entry).into_iter().find(|path| path.exists()) else { return Ok(()) };
-        let mut path = self.dir().join(checked_name(recipient)?).join(entry.file_name());
+    /// Moves a letter here from `queue`, unless it has gone.
+    pub(crate) fn take_from(
+        &self,
+        queue: &Queue,
+        letter: &LetterFile,
+        recipient: &str,
+        reason: &str,
+    ) -> Result<()> {
+        let Some(source) = queue.locate(letter) else { return Ok(()) };
+        let mut path = self.dir().join(checked_name(recipient)?).join(letter.file_name());
+        // An earlier letter of the same name is not overwritten.
         if path.exists() {
             path.set_extension(format!("{}.json", random_hex::<4>()));
         }
+
+        // The note is written first, so that a crash cannot leave a letter here without its reason.
         let note = json!({
             "team": self.files.dir().file_name().map(|name| name.to_string_lossy()),
             "agent": recipient,
-            "sourceName": entry.file_name(),
+            "sourceName": letter.file_name(),
             "error": reason,
             "quarantinedAtMs": clock::since_epoch().as_millis() as u64,
         });

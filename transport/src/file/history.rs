@@ -1,31 +1,42 @@
+//! The record of all mail. An entry is a hard link to its letter's file, so it costs no second
+//! write, and outlives the letter's removal from its inbox.
+//!
+//! It is also how a repeat is recognised: a letter from elsewhere has been received if and only if
+//! its entry exists.
+
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use super::Tag;
-use crate::p2p::{HostId, MAX_REPEATED_LETTERS};
 use crate::{Result, durable};
 
-/// The record of every letter: `evt-<tag>.json`, or `evt-<tag>@<host>.json` if another host sent
-/// it. An entry is a hard link to the letter's file, and is also how a repeat is recognised.
+/// The record of every letter: `evt-<tag>.json`, or `evt-<tag>@<origin>.json` if another host sent it.
 #[derive(Clone, Debug)]
 pub struct History {
     dir: PathBuf,
 }
 
 impl History {
+    /// How many of each origin's latest entries are never pruned. An origin must not repeat a letter
+    /// from further back.
+    pub(crate) const KEPT_PER_ORIGIN: usize = 1280;
+
     pub(super) fn new(dir: PathBuf) -> Self {
         Self { dir }
     }
 
-    /// The folder that holds it.
+    /// Its folder.
     pub fn dir(&self) -> &Path {
         &self.dir
     }
 
-    pub(crate) fn path(&self, tag: &Tag, origin: Option<HostId>) -> PathBuf {
-        let origin = origin.map(|host| format!("@{host}")).unwrap_or_default();
-        self.dir.join(format!("evt-{tag}{origin}.json"))
+    pub(super) fn path_of_sent(&self, tag: &Tag) -> PathBuf {
+        self.dir.join(format!("evt-{tag}.json"))
+    }
+
+    pub(crate) fn path_of_received(&self, tag: &Tag, origin: &str) -> PathBuf {
+        self.dir.join(format!("evt-{tag}@{origin}.json"))
     }
 
     /// The entries' file names, oldest first by their senders' clocks.
@@ -39,32 +50,52 @@ impl History {
     /// Each entry's path and bytes, read as the iterator reaches it.
     pub fn newest_first(&self) -> Result<impl Iterator<Item = Result<(PathBuf, Vec<u8>)>> + use<>> {
         let dir = self.dir.clone();
-        Ok(self.names()?.into_iter().rev().filter_map(move |name| {
+        let read = move |name: String| {
             let path = dir.join(name);
-            durable::read(&path).map(|body| body.map(|body| (path, body))).transpose()
-        }))
+            match durable::read(&path) {
+                Ok(Some(body)) => Some(Ok((path, body))),
+                // It has been pruned since the listing.
+                Ok(None) => None,
+                Err(error) => Some(Err(error)),
+            }
+        };
+        Ok(self.names()?.into_iter().rev().filter_map(read))
     }
 
     /// Removes the entries written more than `age` ago, and returns their number. It spares each
     /// other host's latest, which that host may yet send again.
     pub fn prune(&self, age: Duration) -> Result<usize> {
-        let mut entries = Vec::new();
-        for name in self.names()? {
-            entries.extend(durable::age(&self.dir.join(&name))?.map(|age| (age, name)));
-        }
-        entries.sort_unstable();
-        let (mut seen, mut removed) = (HashMap::new(), 0);
-        for (written, name) in &entries {
-            let may_recur = name.split_once('@').is_some_and(|(_, host)| {
-                *seen.entry(host).and_modify(|count| *count += 1).or_insert(1) <= MAX_REPEATED_LETTERS
-            });
-            if *written > age && !may_recur {
-                removed += usize::from(durable::unlink(&self.dir.join(name))?);
+        let entries = self.youngest_first()?;
+        let mut seen_by_origin = HashMap::<&str, usize>::new();
+        let mut removed = 0;
+        for (entry_age, name) in &entries {
+            if let Some((_, origin)) = name.split_once('@') {
+                let seen = seen_by_origin.entry(origin).or_default();
+                *seen += 1;
+                if *seen <= Self::KEPT_PER_ORIGIN {
+                    continue;
+                }
+            }
+            if *entry_age > age && durable::unlink(&self.dir.join(name))? {
+                removed += 1;
             }
         }
+
         if removed > 0 {
             durable::sync_dir(&self.dir)?;
         }
         Ok(removed)
+    }
+
+    /// Each entry's age and name. The age is the file's, since a name shows its sender's clock.
+    fn youngest_first(&self) -> Result<Vec<(Duration, String)>> {
+        let mut entries = Vec::new();
+        for name in self.names()? {
+            if let Some(age) = durable::age(&self.dir.join(&name))? {
+                entries.push((age, name));
+            }
+        }
+        entries.sort_unstable();
+        Ok(entries)
     }
 }

@@ -1,11 +1,10 @@
-//! What a node needs to be told, since it knows nothing of teams' rules.
+//! A node knows nothing of teams' rules. It asks its [`Delegate`] who belongs, which letters to
+//! accept and how to answer a call, and tells it what has happened.
 
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use serde::{Deserialize, Serialize};
-
-use super::{HostId, HostKey};
+use super::{HostId, HostKey, Parcel};
 use crate::Deadline;
 
 /// Hosts that exchange mail.
@@ -30,8 +29,14 @@ pub struct Group {
 }
 
 impl Group {
-    pub(super) fn has(&self, host: HostId) -> bool {
+    pub(super) fn has_peer(&self, host: HostId) -> bool {
         self.peers.iter().any(|peer| peer.key.id() == host)
+    }
+
+    /// Where the roster says that `host` may be listening.
+    pub(super) fn addresses_of(&self, host: HostKey) -> Vec<SocketAddr> {
+        let entries = self.peers.iter().filter(|peer| peer.key == host);
+        entries.flat_map(|peer| peer.addresses.clone()).collect()
     }
 
     pub(super) fn needs_node(&self) -> bool {
@@ -55,17 +60,6 @@ pub struct Census {
     pub groups: Vec<Group>,
     /// Whether some could not. No host is then told that its group is unknown.
     pub incomplete: bool,
-}
-
-/// A letter between two hosts.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
-    pub(super) tag: String,
-    /// The inbox, or empty for a copy that only enters the history.
-    pub recipient: String,
-    /// The letter's bytes.
-    #[serde(with = "serde_bytes")]
-    pub body: Vec<u8>,
 }
 
 /// What becomes of a [`Parcel`] that has arrived.
@@ -110,13 +104,13 @@ pub trait Delegate: Send + Sync + 'static {
     /// Reads one group afresh.
     fn group(&self, group: &str) -> Option<Group>;
 
-    /// One verdict for each parcel that `from` sent while it had roster `version`.
-    fn judge(&self, group: &str, from: HostKey, version: u64, parcels: &[&Parcel]) -> Vec<Verdict>;
+    /// One verdict for each letter that `from` sent while it had roster `version`.
+    fn judge(&self, group: &str, from: HostKey, version: u64, letters: &[&Parcel]) -> Vec<Verdict>;
 
     /// Answers [`NodeHandle::call`](super::NodeHandle::call). Must not start a change after `deadline`.
     fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8>;
 
-    /// Answers [`NodeHandle::knock`](super::NodeHandle::knock), which anyone can send.
+    /// Answers [`NodeHandle::knock`](super::NodeHandle::knock), which anyone can call.
     fn admit(&self, guest: HostKey, addresses: &[SocketAddr], request: &[u8]) -> Vec<u8>;
 
     /// Takes note of an event.

@@ -1,91 +1,81 @@
 //! Finds hosts by mDNS. An announcement shows a host id and a port, and nothing else.
+//!
+//! The library's responder keeps every record that anyone on the network sends, and cannot be told
+//! to forget. So its records are counted each second, and when there are too many it is replaced.
 
+use std::collections::HashMap;
 use std::net::{SocketAddr, SocketAddrV6};
 use std::time::Duration;
 
 use mdns_sd::{DaemonEvent, IfKind, Receiver, ScopedIp, ServiceDaemon, ServiceEvent, ServiceInfo};
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::HostId;
 
 const SERVICE: &str = "_clawteam._tcp.local.";
-/// The responder keeps every record that anyone on the link sends, so past this it is replaced.
 const MAX_RECORDS: i64 = 2048;
+/// So many of the responder's timers count as one record.
 const TIMERS_PER_RECORD: i64 = 8;
+const COUNT_RECORDS_EVERY: Duration = Duration::from_secs(1);
 /// How soon this host announces a new address.
 const ADDRESS_CHECK_SECONDS: u32 = 2;
-const WEIGH_EVERY: Duration = Duration::from_secs(1);
+
+/// A host that has answered. Anyone can claim any id.
+pub(super) struct Discovered {
+    pub host: HostId,
+    pub addresses: Vec<SocketAddr>,
+}
 
 pub(super) struct Discovery {
     host: HostId,
     local: SocketAddr,
-    weigh_at: Instant,
-    daemon: ServiceDaemon,
-    events: Receiver<ServiceEvent>,
+    responder: Responder,
+    answers: Receiver<ServiceEvent>,
+    /// Some of the responder's errors show only here.
     faults: Receiver<DaemonEvent>,
+    next_count_at: Instant,
 }
 
 impl Discovery {
-    /// Announces `host` at `local`, and browses from now on.
-    pub fn unless_on_loopback(host: HostId, local: SocketAddr) -> Option<Self> {
-        let started = (!local.ip().is_loopback()).then(|| Self::start(host, local))?;
-        started.inspect_err(|error| tracing::warn!("mDNS is off: {error}")).ok()
-    }
-
-    fn start(host: HostId, local: SocketAddr) -> mdns_sd::Result<Self> {
-        let daemon = ServiceDaemon::new()?;
-        let faults = daemon.monitor()?;
-        daemon.set_ip_check_interval(ADDRESS_CHECK_SECONDS)?;
-        if !local.ip().is_unspecified() {
-            daemon.disable_interface(IfKind::All)?;
-            daemon.enable_interface(IfKind::Addr(local.ip()))?;
-        } else if local.is_ipv4() {
-            daemon.disable_interface(IfKind::IPv6)?;
+    /// Announces `host` at `local`, and browses from now on. `None` on loopback, or if mDNS fails.
+    pub fn start(host: HostId, local: SocketAddr) -> Option<Self> {
+        if local.ip().is_loopback() {
+            return None;
         }
-        let (name, no_text) = (host.to_string(), None::<std::collections::HashMap<String, String>>);
-        let mut service =
-            ServiceInfo::new(SERVICE, &name, &format!("{name}.local."), (), local.port(), no_text)?
-                .enable_addr_auto();
-        // Probing costs a second, and guards against a clash that random ids do not have.
-        service.set_requires_probe(false);
-        daemon.register(service)?;
-        let weigh_at = Instant::now() + WEIGH_EVERY;
-        Ok(Self { host, local, weigh_at, events: daemon.browse(SERVICE)?, faults, daemon })
+        Self::try_start(host, local).inspect_err(|error| tracing::warn!("mDNS is off: {error}")).ok()
     }
 
-    /// What the responder holds. One that is too busy to say is taken to hold too much.
-    async fn records(&self) -> i64 {
-        let Ok(asked) = self.daemon.get_metrics() else { return i64::MAX };
-        let weight = |(name, count): (String, i64)| match name.as_str() {
-            "timer" => count / TIMERS_PER_RECORD,
-            name if name.starts_with("cached-") => count,
-            _ => 0,
-        };
-        let answer = tokio::time::timeout(WEIGH_EVERY, asked.recv_async()).await;
-        answer.map_or(i64::MAX, |metrics| metrics.unwrap_or_default().into_iter().map(weight).sum())
+    fn try_start(host: HostId, local: SocketAddr) -> mdns_sd::Result<Self> {
+        let responder = Responder(ServiceDaemon::new()?);
+        let faults = responder.0.monitor()?;
+        responder.use_interfaces_of(local)?;
+        responder.announce(host, local.port())?;
+
+        let next_count_at = Instant::now() + COUNT_RECORDS_EVERY;
+        let answers = responder.0.browse(SERVICE)?;
+        Ok(Self { host, local, responder, answers, faults, next_count_at })
     }
 
     /// The next host that answers, or `None` if mDNS cannot go on.
-    pub async fn next(&mut self) -> Option<(HostId, Vec<SocketAddr>)> {
+    pub async fn next(&mut self) -> Option<Discovered> {
         loop {
-            if let Some(found) = self.next_from_this_responder().await {
-                return Some(found);
+            if let Some(discovered) = self.next_from_this_responder().await {
+                return Some(discovered);
             }
-            sleep_until(self.weigh_at).await;
+            // At most one restart a second, however hard the network tries.
+            sleep_until(self.next_count_at).await;
             tracing::debug!("mDNS starts afresh");
-            *self = Self::unless_on_loopback(self.host, self.local)?;
+            *self = Self::start(self.host, self.local)?;
         }
     }
 
-    /// `None` if it holds too much, or has ended the browse, as it does after a burst of answers.
-    async fn next_from_this_responder(&mut self) -> Option<(HostId, Vec<SocketAddr>)> {
+    /// `None` if it has too many records, or has ended the browse, as it does after a burst of answers.
+    async fn next_from_this_responder(&mut self) -> Option<Discovered> {
         loop {
             tokio::select! {
-                event = self.events.recv_async() => {
-                    if let ServiceEvent::ServiceResolved(service) = event.ok()?
-                        && let Some(Ok(host)) = service.fullname.split('.').next().map(str::parse)
-                    {
-                        return Some((host, service.addresses.iter().map(|ip| address(ip, service.port)).collect()));
+                answer = self.answers.recv_async() => {
+                    if let Some(discovered) = Discovered::from_event(answer.ok()?) {
+                        return Some(discovered);
                     }
                 }
                 fault = self.faults.recv_async() => {
@@ -93,25 +83,80 @@ impl Discovery {
                         tracing::warn!("mDNS: {error}");
                     }
                 }
-                () = sleep_until(self.weigh_at) => {
-                    if self.records().await > MAX_RECORDS {
+                () = sleep_until(self.next_count_at) => {
+                    if self.responder.is_overloaded().await {
                         return None;
                     }
-                    self.weigh_at = Instant::now() + WEIGH_EVERY;
+                    self.next_count_at = Instant::now() + COUNT_RECORDS_EVERY;
                 }
             }
         }
     }
 }
 
-impl Drop for Discovery {
-    fn drop(&mut self) {
-        let _ = self.daemon.shutdown();
+/// The library's thread, which ends when this is dropped.
+struct Responder(ServiceDaemon);
+
+impl Responder {
+    /// Unless told, it uses every interface, even those where the node does not listen.
+    fn use_interfaces_of(&self, local: SocketAddr) -> mdns_sd::Result<()> {
+        self.0.set_ip_check_interval(ADDRESS_CHECK_SECONDS)?;
+        if !local.ip().is_unspecified() {
+            self.0.disable_interface(IfKind::All)?;
+            self.0.enable_interface(IfKind::Addr(local.ip()))?;
+        } else if local.is_ipv4() {
+            self.0.disable_interface(IfKind::IPv6)?;
+        }
+        Ok(())
+    }
+
+    fn announce(&self, host: HostId, port: u16) -> mdns_sd::Result<()> {
+        let name = host.to_string();
+        let no_properties = None::<HashMap<String, String>>;
+        let service = ServiceInfo::new(SERVICE, &name, &format!("{name}.local."), (), port, no_properties)?;
+
+        let mut service = service.enable_addr_auto();
+        // Probing costs a second, and guards against a clash that random ids do not have.
+        service.set_requires_probe(false);
+        self.0.register(service)
+    }
+
+    /// Whether it has too many records, or is too busy to count them.
+    async fn is_overloaded(&self) -> bool {
+        let Ok(reply) = self.0.get_metrics() else { return true };
+        let Ok(metrics) = timeout(COUNT_RECORDS_EVERY, reply.recv_async()).await else { return true };
+
+        let mut records = 0;
+        for (name, count) in metrics.unwrap_or_default() {
+            if name == "timer" {
+                records += count / TIMERS_PER_RECORD;
+            } else if name.starts_with("cached-") {
+                records += count;
+            }
+        }
+        records > MAX_RECORDS
     }
 }
 
-fn address(ip: &ScopedIp, port: u16) -> SocketAddr {
+impl Drop for Responder {
+    fn drop(&mut self) {
+        let _ = self.0.shutdown();
+    }
+}
+
+impl Discovered {
+    fn from_event(event: ServiceEvent) -> Option<Self> {
+        let ServiceEvent::ServiceResolved(service) = event else { return None };
+        let instance_name = service.fullname.split('.').next()?;
+        let host = instance_name.parse().ok()?;
+        let addresses = service.addresses.iter().map(|ip| socket_address(ip, service.port)).collect();
+        Some(Self { host, addresses })
+    }
+}
+
+fn socket_address(ip: &ScopedIp, port: u16) -> SocketAddr {
     match ip {
+        // This can be dialled only through the interface that it was heard on.
         ScopedIp::V6(ip) if ip.addr().is_unicast_link_local() => {
             SocketAddrV6::new(*ip.addr(), port, 0, ip.scope_id().index).into()
         }

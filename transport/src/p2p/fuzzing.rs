@@ -1,14 +1,18 @@
-//! What must hold of the parsers for any bytes. The targets in `fuzz/` and the tests call these.
+//! What must be true of the parsers for any bytes. The targets in `fuzz/` and the tests call these
+//! checks, each of which panics on a fault.
 
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
 use std::time::Duration;
 
-use super::Parcel;
-use super::gate::{self, MAX_FRAME_BYTES, STRANGER_BYTES};
-use super::link::{Effect, Link};
-use super::wire::{self, Beat, Frame, Hello, Welcome};
+use super::gate::{self, HEADER_BYTES, MAX_FRAME_BYTES, STRANGER_BYTES};
+use super::link::{Effect, Link, StoreOutcome};
+use super::wire::{self, Batch, Beat, Call, Frame, Hello, Refusal, Welcome};
+use super::{Parcel, zmtp};
 use crate::file::Tag;
+
+/// Changes fall within this much of a sample's start, which is where its headers are.
+const CHANGEABLE_BYTES: usize = 1024;
 
 /// Reads from memory never wait.
 fn at_once<T>(future: impl Future<Output = T>) -> T {
@@ -21,83 +25,115 @@ fn at_once<T>(future: impl Future<Output = T>) -> T {
 /// Whatever the network sends, ZeroMQ sees only whole, single, bounded frames.
 pub fn gate(bytes: &[u8]) {
     let mut stream = tokio::io::join(bytes, tokio::io::sink());
-    let frames = at_once(gate::shake_hands(&mut stream, None)).map_or(bytes, |_| *stream.reader());
-    for trusted in [false, true] {
+    // Input that is no handshake is tried as frames, so that it is not wasted.
+    let frames = match at_once(zmtp::shake_hands(&mut stream, None)) {
+        Ok(_) => *stream.reader(),
+        Err(_) => bytes,
+    };
+
+    for is_trusted in [false, true] {
         let mut passed = Vec::new();
-        assert!(at_once(gate::admit_frames(frames, &mut passed, async { trusted })).is_err());
-        assert!(trusted || passed.len() <= STRANGER_BYTES);
-        let mut rest = &passed[..];
-        while let Some((&[flags, ref length @ ..], body)) = rest.split_first_chunk::<9>() {
-            let length = u64::from_be_bytes(*length) as usize;
-            assert!(flags == 0b010 && length <= MAX_FRAME_BYTES);
-            rest = &body[length..];
-        }
-        assert!(rest.is_empty());
+        let outcome = at_once(gate::admit_frames(frames, &mut passed, async { is_trusted }));
+        assert!(outcome.is_err(), "the end of the input is an error too");
+        assert!(is_trusted || passed.len() <= STRANGER_BYTES);
+        assert_whole_bounded_frames(&passed);
     }
 }
 
-/// Whatever a member seals, it is refused or means one thing, and the link survives it. The input
+fn assert_whole_bounded_frames(mut rest: &[u8]) {
+    while let Some((header, after_header)) = rest.split_first_chunk::<HEADER_BYTES>() {
+        let [flags, length @ ..] = *header;
+        let length = u64::from_be_bytes(length) as usize;
+        assert_eq!(flags, zmtp::LONG_FRAME);
+        assert!(length <= MAX_FRAME_BYTES);
+        rest = &after_header[length..];
+    }
+    assert!(rest.is_empty());
+}
+
+/// Whatever a member sends, it is refused or means one thing, and the link survives it. The input
 /// is a series of frames, each after a byte with its length.
 pub fn frames(bytes: &[u8]) {
-    let _ = (wire::decode::<Hello>(bytes), wire::decode::<Welcome>(bytes));
-    let (mut link, mut now, mut rest) = (Link::new(1), Duration::from_secs(100), bytes);
+    let _ = wire::decode::<Hello>(bytes);
+    let _ = wire::decode::<Welcome>(bytes);
+
+    // The link is online and waits for an ack, so that every kind of frame has something to act on.
+    let mut now = Duration::from_secs(100);
+    let mut link = Link::new(1);
     link.connected(now);
-    link.receive(Some(Frame::Beat(Beat { run: 2, clock: now, echo: None })), now);
-    link.offer(0, Vec::new(), now);
-    while let Some((length, tail)) = rest.split_first() {
-        let encoded;
-        (encoded, rest) = tail.split_at(tail.len().min(usize::from(*length)));
+    link.receive(Frame::Beat(Beat { incarnation: 2, clock: now, echo: None }), now);
+    link.offer(Batch { roster_version: 0, letters: Vec::new() }, now);
+
+    let mut rest = bytes;
+    while let Some(&length) = rest.split_off_first() {
+        let (encoded, after) = rest.split_at(rest.len().min(length.into()));
+        rest = after;
         let Ok(frame) = wire::decode::<Frame>(encoded) else { continue };
-        assert_eq!(wire::decode::<Frame>(&wire::encode(&frame)).ok().as_ref(), Some(&frame));
+        let decoded_again = wire::decode::<Frame>(&wire::encode(&frame)).ok();
+        assert_eq!(decoded_again.as_ref(), Some(&frame));
+
         now += Duration::from_millis(100);
         link.call(Vec::new(), now, now, now);
-        link.receive(Some(frame), now);
-        while let Some(effect) = link.next_effect() {
-            match effect {
-                Effect::Run { run, id, .. } => link.ran(run, id, None, now),
-                Effect::Store { parcels, .. } => {
-                    let mut tags = parcels.iter().filter_map(|parcel| Tag::parse(&parcel.tag));
-                    assert!(tags.all(|tag| !tag.to_string().contains(['/', '.', '@', '\0'])));
-                    link.stored(Some(Vec::new()), now);
-                }
-                _ => {}
-            }
-        }
+        link.receive(frame, now);
+        perform_effects(&mut link, now);
+        // Its sums must not overflow, whatever times the frames have named.
         link.wakes_at();
+    }
+}
+
+fn perform_effects(link: &mut Link, now: Duration) {
+    while let Some(effect) = link.next_effect() {
+        match effect {
+            Effect::Run(call) => link.ran(call.key, None, now),
+            Effect::Store(batch) => {
+                for tag in batch.letters.iter().filter_map(|letter| Tag::parse(&letter.tag)) {
+                    assert!(!tag.to_string().contains(['/', '.', '@', '\0']));
+                }
+                link.stored(StoreOutcome::Stored { refused: Vec::new() }, now);
+            }
+            _ => {}
+        }
     }
 }
 
 /// A handshake, a short frame and a long one.
 pub fn gate_sample() -> Vec<u8> {
-    let mut bytes = b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL".to_vec();
-    bytes.resize(64, 0);
-    bytes.extend(b"\x04\x1a\x05READY\x0bSocket-Type\0\0\0\x04PUSH\0\x03abc\x02\0\0\0\0\0\0\x13\x88");
-    bytes.extend([7; 5000]);
-    bytes
+    let mut greeting = b"\xff\0\0\0\0\0\0\0\0\x7f\x03\0NULL".to_vec();
+    greeting.resize(64, 0);
+    let ready = b"\x04\x1a\x05READY\x0bSocket-Type\0\0\0\x04PUSH";
+    let short_frame = b"\0\x03abc";
+    let long_header = b"\x02\0\0\0\0\0\0\x13\x88";
+    [&greeting[..], ready, short_frame, long_header, &[7; 0x1388]].concat()
 }
 
-/// Frames with the largest numbers that each field can hold.
+/// Frames with the largest number that each field can take.
 pub fn frames_sample() -> Vec<u8> {
-    let (most, forever) = (u64::MAX, Duration::MAX);
-    let parcel = Parcel { tag: "1700000000000-0a".into(), recipient: "ann".into(), body: vec![1] };
+    let letter = Parcel { tag: "1700000000000-0a".into(), recipient: "ann".into(), body: vec![1] };
     let frames = [
-        Frame::Beat(Beat { run: most, clock: forever, echo: Some(forever) }),
-        Frame::Mail { version: most, parcels: vec![parcel] },
-        Frame::Ack { refused: vec![wire::Refusal { index: usize::MAX, reason: "no".into() }] },
-        Frame::Call { id: most, oldest_open: most, expires: forever, request: vec![1].into() },
+        Frame::Beat(Beat { incarnation: u64::MAX, clock: Duration::MAX, echo: Some(Duration::MAX) }),
+        Frame::Mail(Batch { roster_version: u64::MAX, letters: vec![letter] }),
+        Frame::Ack { refused: vec![Refusal { index: usize::MAX, reason: "no".into() }] },
+        Frame::Call(Call { id: u64::MAX, oldest_open: u64::MAX, expires: Duration::MAX, request: vec![1] }),
         Frame::Answer { id: 1, body: None },
         Frame::Roster(vec![1].into()),
         Frame::Goodbye,
     ];
-    frames.iter().map(wire::encode).flat_map(|frame| [vec![frame.len() as u8], frame].concat()).collect()
+
+    let mut bytes = Vec::new();
+    for encoded in frames.iter().map(wire::encode) {
+        bytes.push(encoded.len() as u8);
+        bytes.extend(encoded);
+    }
+    bytes
 }
 
 /// `sample` with `changes` made: each is three bytes, a place and what to put there. So a fuzzer
 /// starts from valid input with no corpus.
 pub fn overlaid(mut sample: Vec<u8>, changes: &[u8]) -> Vec<u8> {
-    for [high, low, byte] in changes.as_chunks().0 {
-        let at = usize::from(u16::from_be_bytes([*high, *low])) % sample.len().min(1024);
-        sample[at] = *byte;
+    let (changes, _) = changes.as_chunks();
+    for &[high, low, byte] in changes {
+        let place = usize::from(u16::from_be_bytes([high, low])) % sample.len().min(CHANGEABLE_BYTES);
+        sample[place] = byte;
     }
     sample
 }

@@ -2,146 +2,217 @@
 //!
 //! A letter is staged in its inbox as `.in-…`, then linked into the history under a name that its
 //! sender chose, then renamed into view. The link is the commit point. After a crash the sender,
-//! having had no ack, sends the letter again, and the files show which steps remain.
+//! having had no ack, sends the letter again, and the files show which steps remain:
+//!
+//! | History entry | `.in-…` | What is left to do |
+//! |---|---|---|
+//! | No | Either | All of it |
+//! | Yes | Yes | The rename |
+//! | Yes | No | Only the ack |
 
 use std::collections::{BTreeMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use super::link::StoreOutcome;
 use super::wire::Refusal;
 use super::{HostId, Parcel, Verdict};
-use crate::durable::Lock;
+use crate::durable::{Lock, NewFile};
 use crate::error::At;
 use crate::file::{Queue, Tag};
-use crate::{FileTransport, Result, durable};
+use crate::{FileTransport, History, Result, durable};
 
-struct Arrival<'a> {
-    parcel: &'a Parcel,
-    event: PathBuf,
-    /// The inbox and the staged file in it, unless this is only a copy for the history.
-    delivery: Option<(Queue, PathBuf)>,
+/// A letter whose names have been checked, and the paths that it will take.
+struct IncomingLetter<'a> {
+    /// Its place in its batch.
+    index: usize,
+    letter: &'a Parcel,
+    history_path: PathBuf,
+    /// `None` if this is only a copy for the history.
+    destination: Option<Destination>,
 }
 
-impl<'a> Arrival<'a> {
-    fn new(files: &FileTransport, from: HostId, parcel: &'a Parcel) -> Option<Self> {
-        let tag = Tag::parse(&parcel.tag)?;
-        let inbox =
-            (!parcel.recipient.is_empty()).then(|| files.inbox(&parcel.recipient)).transpose().ok()?;
-        let delivery = inbox.map(|inbox| {
-            let staged = inbox.dir().join(format!(".in-{tag}@{from}"));
-            (inbox, staged)
-        });
-        Some(Self { parcel, event: files.history().path(&tag, Some(from)), delivery })
+struct Destination {
+    inbox: Queue,
+    staged_path: PathBuf,
+}
+
+impl<'a> IncomingLetter<'a> {
+    /// `None` if its tag or its recipient is not safe in a file's name.
+    fn new(files: &FileTransport, from: HostId, index: usize, letter: &'a Parcel) -> Option<Self> {
+        let tag = Tag::parse(&letter.tag)?;
+        let history_path = files.history().path_of_received(&tag, &from.to_string());
+        if letter.is_only_for_history() {
+            return Some(Self { index, letter, history_path, destination: None });
+        }
+
+        let inbox = files.inbox(&letter.recipient).ok()?;
+        let staged_path = inbox.dir().join(format!(".in-{tag}@{from}"));
+        Some(Self { index, letter, history_path, destination: Some(Destination { inbox, staged_path }) })
     }
 }
 
-/// Returns the refusals once all else is synced, or `None` if some letter must wait.
+/// Stores a batch, and returns once all of it that was taken is synced. `judge` sees only the
+/// letters that are new.
 pub(super) fn store(
     files: &FileTransport,
     from: HostId,
-    parcels: &[Parcel],
+    letters: &[Parcel],
     judge: impl FnOnce(&[&Parcel]) -> Vec<Verdict>,
-) -> Result<Option<Vec<Refusal>>> {
+) -> Result<StoreOutcome> {
     // The group has been removed, and a lock would bring its folder back.
     if !files.dir().exists() {
-        return Ok(None);
+        return Ok(StoreOutcome::TryAgain);
     }
     // A store begun by an earlier task or node may still be running.
-    let _alone = Lock::exclusive(&files.history().dir().join(format!(".intake-{from}")))?;
-    let (mut refused, mut known, mut new, mut tags) = (Vec::new(), Vec::new(), Vec::new(), HashSet::new());
-    for (index, parcel) in parcels.iter().enumerate() {
-        match Arrival::new(files, from, parcel).filter(|_| tags.insert(&parcel.tag)) {
-            None => refused.push(Refusal { index, reason: "its name is not valid".into() }),
-            Some(arrival) if arrival.event.try_exists().at("read", &arrival.event)? => {
-                known.push((index, arrival))
-            }
-            Some(arrival) => new.push((index, arrival)),
-        }
-    }
-    let verdicts = judge(&new.iter().map(|(_, arrival)| arrival.parcel).collect::<Vec<_>>());
-    let mut verdicts = verdicts.into_iter();
-    let (mut accepted, mut complete) = (Vec::new(), true);
-    for (index, arrival) in new {
+    let history = files.history();
+    let _lock = Lock::exclusive(&history.dir().join(format!(".intake-{from}")))?;
+
+    let Triage { new, mut committed, mut refused } = triage(files, from, letters)?;
+    let new_letters: Vec<_> = new.iter().map(|incoming| incoming.letter).collect();
+    let mut verdicts = judge(&new_letters).into_iter();
+
+    let mut accepted = Vec::new();
+    let mut some_must_wait = false;
+    for incoming in new {
         match verdicts.next().unwrap_or(Verdict::Later) {
-            Verdict::Accept => accepted.push((index, arrival)),
-            Verdict::Refuse(reason) => refused.push(Refusal { index, reason }),
+            Verdict::Accept => accepted.push(incoming),
+            Verdict::Refuse(reason) => refused.push(Refusal { index: incoming.index, reason }),
             Verdict::Later => {
-                known.retain(|(later, _)| *later < index);
-                complete = false;
+                // No letter behind it may overtake it, not even one that only lacks its rename.
+                committed.retain(|other| other.index < incoming.index);
+                some_must_wait = true;
                 break;
             }
         }
     }
-    commit(files, &accepted)?;
-    known.extend(accepted);
-    known.sort_by_key(|(index, _)| *index);
-    publish(files, &known)?;
-    Ok(complete.then_some(refused))
+
+    commit(&history, &accepted)?;
+    committed.extend(accepted);
+    committed.sort_by_key(|incoming| incoming.index);
+    publish(&history, &committed)?;
+
+    Ok(if some_must_wait { StoreOutcome::TryAgain } else { StoreOutcome::Stored { refused } })
 }
 
-fn commit(files: &FileTransport, arrivals: &[(usize, Arrival)]) -> Result<()> {
-    let history = files.history();
-    let temporaries = durable::stage(arrivals.iter().map(|(_, arrival)| {
-        (arrival.delivery.as_ref().map_or(history.dir(), |(inbox, _)| inbox.dir()), &arrival.parcel.body[..])
-    }))?;
-    for ((_, arrival), temporary) in arrivals.iter().zip(temporaries) {
-        let path = arrival.delivery.as_ref().map_or(&arrival.event, |(_, staged)| staged);
+/// A batch, divided by what the files say of each letter.
+#[derive(Default)]
+struct Triage<'a> {
+    new: Vec<IncomingLetter<'a>>,
+    /// Those that are in the history already.
+    committed: Vec<IncomingLetter<'a>>,
+    refused: Vec<Refusal>,
+}
+
+fn triage<'a>(files: &FileTransport, from: HostId, letters: &'a [Parcel]) -> Result<Triage<'a>> {
+    let mut triage = Triage::default();
+    let mut tags = HashSet::new();
+    for (index, letter) in letters.iter().enumerate() {
+        // Two letters with one tag would take the same paths.
+        let checked = IncomingLetter::new(files, from, index, letter).filter(|_| tags.insert(&letter.tag));
+        let Some(incoming) = checked else {
+            triage.refused.push(Refusal { index, reason: "its name is not valid".into() });
+            continue;
+        };
+
+        if incoming.history_path.try_exists().at("read", &incoming.history_path)? {
+            triage.committed.push(incoming);
+        } else {
+            triage.new.push(incoming);
+        }
+    }
+    Ok(triage)
+}
+
+/// Takes new letters as far as their history entries.
+fn commit(history: &History, letters: &[IncomingLetter]) -> Result<()> {
+    // A copy for the history has no inbox to be staged in, and is written as its entry.
+    let mut new_files = Vec::new();
+    let mut paths = Vec::new();
+    for incoming in letters {
+        let (dir, path) = match &incoming.destination {
+            Some(destination) => (destination.inbox.dir(), &destination.staged_path),
+            None => (history.dir(), &incoming.history_path),
+        };
+        new_files.push(NewFile { dir, body: &incoming.letter.body });
+        paths.push(path);
+    }
+    for (temporary, path) in durable::stage(&new_files)?.into_iter().zip(paths) {
         temporary.persist(path).at("write", path)?;
     }
-    by_inbox(arrivals).into_keys().try_for_each(|inbox| durable::sync_dir(inbox.dir()))?;
-    for (_, arrival) in arrivals {
-        if let Some((_, staged)) = &arrival.delivery {
-            durable::link(staged, &arrival.event, &arrival.parcel.body)?;
+
+    // The staged names must last before any entry does: an entry without one means "delivered".
+    for inbox in staged_by_inbox(letters).into_keys() {
+        durable::sync_dir(inbox.dir())?;
+    }
+    for incoming in letters {
+        if let Some(destination) = &incoming.destination {
+            durable::link(&destination.staged_path, &incoming.history_path, &incoming.letter.body)?;
         }
     }
     Ok(())
 }
 
-/// Syncs even for letters that look done, since a killed node may not have got that far.
-fn publish(files: &FileTransport, arrivals: &[(usize, Arrival)]) -> Result<()> {
-    if !arrivals.is_empty() {
-        durable::sync_dir(files.history().dir())?;
+/// Renames committed letters into view. It syncs even for those that look done, since a killed
+/// node may not have got that far.
+fn publish(history: &History, letters: &[IncomingLetter]) -> Result<()> {
+    // The entries must last before a letter can be read, or it might be delivered a second time.
+    if !letters.is_empty() {
+        durable::sync_dir(history.dir())?;
     }
-    for (inbox, staged) in by_inbox(arrivals) {
-        let mut tail = inbox.lock_tail(staged.len())?;
-        for file in staged {
-            if file.try_exists().at("read", file)? {
-                let tag = tail.next_tag();
-                tail.publish(file, &tag, None)?;
+
+    for (inbox, staged_paths) in staged_by_inbox(letters) {
+        let mut appender = inbox.lock_for_append(staged_paths.len())?;
+        for staged_path in staged_paths {
+            if staged_path.try_exists().at("read", staged_path)? {
+                appender.append(staged_path)?;
             }
         }
-        drop(tail);
+        // Readers need not wait for the disk. Only the ack must.
+        drop(appender);
         durable::sync_dir(inbox.dir())?;
     }
     Ok(())
 }
 
-fn by_inbox<'a>(arrivals: &'a [(usize, Arrival)]) -> BTreeMap<&'a Queue, Vec<&'a PathBuf>> {
-    let mut inboxes = BTreeMap::<_, Vec<_>>::new();
-    for (inbox, staged) in arrivals.iter().filter_map(|(_, arrival)| arrival.delivery.as_ref()) {
-        inboxes.entry(inbox).or_default().push(staged);
+fn staged_by_inbox<'a>(letters: &'a [IncomingLetter]) -> BTreeMap<&'a Queue, Vec<&'a Path>> {
+    let mut by_inbox = BTreeMap::<_, Vec<_>>::new();
+    for incoming in letters {
+        if let Some(Destination { inbox, staged_path }) = &incoming.destination {
+            by_inbox.entry(inbox).or_default().push(staged_path.as_path());
+        }
     }
-    inboxes
+    by_inbox
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn letter(tag: &str, recipient: &str) -> Parcel {
+        Parcel { tag: tag.into(), recipient: recipient.into(), body: vec![1] }
+    }
+
     #[test]
     fn no_name_in_a_letter_leads_outside_its_inbox() {
         let root = tempfile::tempdir().unwrap();
         let files = FileTransport::new(root.path().join("team"));
         files.create_inbox("ann").unwrap();
-        let (good, outside) = ("1700000000000-0a", root.path().join("out").display().to_string());
-        let names = ["..", "../../out", &outside, "ann/../../../out", ".order", "ann\0", &"a".repeat(999)];
-        let parcel = |tag: &str, to: &str| Parcel { tag: tag.into(), recipient: to.into(), body: vec![1] };
-        let parcels: Vec<_> = names
-            .iter()
-            .flat_map(|name| [parcel(good, name), parcel(name, "ann"), parcel(&format!("{good}/{name}"), "")])
-            .collect();
-        let accept = |new: &[&Parcel]| vec![Verdict::Accept; new.len()];
-        let refused = store(&files, "0123456789ab".parse().unwrap(), &parcels, accept).unwrap().unwrap();
-        assert_eq!(refused.len(), parcels.len());
+
+        let good_tag = "1700000000000-0a";
+        let outside = root.path().join("out").display().to_string();
+        let mut letters = Vec::new();
+        for bad in ["..", "../../out", &outside, "ann/../../../out", ".order", "ann\0", &"a".repeat(999)] {
+            letters.extend([
+                letter(good_tag, bad),
+                letter(bad, "ann"),
+                letter(&format!("{good_tag}/{bad}"), ""),
+            ]);
+        }
+
+        let accept_all = |new: &[&Parcel]| vec![Verdict::Accept; new.len()];
+        let outcome = store(&files, "0123456789ab".parse().unwrap(), &letters, accept_all).unwrap();
+
+        assert!(matches!(outcome, StoreOutcome::Stored { refused } if refused.len() == letters.len()));
         assert_eq!(durable::list(root.path()).unwrap(), ["team"]);
         assert!(durable::list(&files.dir().join("inboxes/ann")).unwrap().is_empty());
     }

@@ -1,3 +1,5 @@
+//! A host is its X25519 key pair. It is made on first use, and nobody signs or registers it.
+
 use std::fmt;
 use std::path::Path;
 use std::str::FromStr;
@@ -28,14 +30,16 @@ impl HostKey {
     }
 }
 
+/// Gives a wrapper of bytes one text form, for people, file names and serde alike.
 macro_rules! written_in_hex {
     ($($name:ident),*) => {$(
         impl FromStr for $name {
             type Err = String;
 
             fn from_str(text: &str) -> Result<Self, String> {
-                let bytes = HEX.decode(text.as_bytes()).ok().and_then(|bytes| bytes.try_into().ok());
-                bytes.map(Self).ok_or_else(|| format!("{text:?} is not a {}", stringify!($name)))
+                let invalid = || format!("{text:?} is not a {}", stringify!($name));
+                let bytes = HEX.decode(text.as_bytes()).map_err(|_| invalid())?;
+                bytes.try_into().map(Self).map_err(|_| invalid())
             }
         }
 
@@ -76,20 +80,27 @@ pub(super) struct KeyPair {
 
 impl KeyPair {
     pub fn from_private(private: [u8; 32]) -> Self {
-        Self { private, public: HostKey(curve(&private).pubkey().try_into().expect("a key has 32 bytes")) }
+        let public = curve(&private).pubkey().try_into().expect("a key has 32 bytes");
+        Self { private, public: HostKey(public) }
     }
 
     pub fn load_or_create(dir: &Path) -> Result<Self> {
         let path = dir.join("key");
+        // Or two first commands would each make a key, and one would go on with the wrong one.
         let _lock = Lock::exclusive(&dir.join("key.lock"))?;
+
         let Some(bytes) = durable::read(&path)? else {
             let pair = Self::from_private(random_bytes());
             durable::replace(&path, &pair.to_bytes())?;
             return Ok(pair);
         };
-        let pair = bytes.first_chunk().map(|private| Self::from_private(*private));
-        pair.filter(|pair| pair.to_bytes() == bytes)
-            .ok_or(Error::Damaged { path, cause: "it does not hold a key pair".into() })
+        Self::from_bytes(&bytes).ok_or(Error::Damaged { path, cause: "it does not hold a key pair".into() })
+    }
+
+    /// The public half serves as a checksum: it must follow from the private half.
+    fn from_bytes(bytes: &[u8]) -> Option<Self> {
+        let pair = Self::from_private(*bytes.first_chunk()?);
+        (pair.to_bytes() == bytes).then_some(pair)
     }
 
     fn to_bytes(&self) -> Vec<u8> {
@@ -107,4 +118,35 @@ fn curve(private: &[u8; 32]) -> Box<dyn Dh> {
     let mut curve = DefaultResolver.resolve_dh(&DHChoice::Curve25519).expect("snow is built with X25519");
     curve.set(private);
     curve
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    #[test]
+    fn a_key_that_anyone_could_act_as_is_refused() {
+        let ours = KeyPair::from_private([1; 32]);
+        let zero = HostKey([0; 32]);
+        let one = HostKey(std::array::from_fn(|index| u8::from(index == 0)));
+
+        assert!(!ours.shares_a_secret_with(zero));
+        assert!(!ours.shares_a_secret_with(one));
+        assert!(ours.shares_a_secret_with(KeyPair::from_private([2; 32]).public));
+    }
+
+    #[test]
+    fn a_key_file_with_a_changed_byte_is_reported_as_damaged() {
+        let dir = tempfile::tempdir().unwrap();
+        let public = KeyPair::load_or_create(dir.path()).unwrap().public;
+        assert_eq!(KeyPair::load_or_create(dir.path()).unwrap().public, public);
+
+        let path = dir.path().join("key");
+        let mut bytes = fs::read(&path).unwrap();
+        bytes[9] ^= 1;
+        fs::write(&path, bytes).unwrap();
+        assert!(matches!(KeyPair::load_or_create(dir.path()), Err(Error::Damaged { .. })));
+    }
 }

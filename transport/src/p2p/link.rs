@@ -1,10 +1,14 @@
 //! What one host says to another, and when: a state machine with no socket, disk or clock.
 //!
+//! Its owner tells it what has happened, passing its steady clock as `now`, and then carries out the
+//! [`Effect`]s that it has queued.
+//!
 //! A session delivers a prefix of what was sent, and each new one starts again from the head of
 //! the outbox. So the receiver meets every letter after all those before it, and need only skip
 //! the ones that it already has.
 
-mod calls;
+mod callee;
+mod caller;
 #[cfg(test)]
 mod simulation;
 
@@ -12,15 +16,18 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub use calls::CallError;
-pub(super) use calls::{CALL_LIFETIME, Outcome};
-use calls::{Callee, Caller};
+pub(super) use callee::{CallKey, IncomingCall};
+use callee::{Callee, Reaction};
+use caller::Caller;
+pub(super) use caller::{CallOutcome, EndedCall};
 
-use super::Parcel;
-use super::wire::{Beat, Frame, Refusal};
+use super::wire::{Batch, Beat, Call, Frame, Refusal};
 
 /// Batches sent and not yet acked.
 pub(super) const WINDOW: usize = 4;
+/// How long after it is asked for a call may still start.
+pub(super) const CALL_LIFETIME: Duration = Duration::from_millis(3500);
+
 const IDLE_BEAT: Duration = Duration::from_secs(3);
 const IDLE_SILENCE: Duration = Duration::from_secs(8);
 /// How often a host that owes an ack or an answer shows that it is working on it.
@@ -29,66 +36,87 @@ const BUSY_BEAT: Duration = Duration::from_millis(500);
 const BUSY_SILENCE: Duration = Duration::from_secs(2);
 const STORE_RETRY: Duration = Duration::from_millis(250);
 
-/// What the link's owner must do. `now` is always that owner's steady clock.
+/// What the link's owner must do.
 #[derive(Debug)]
 pub(super) enum Effect {
     Send(Frame),
-    /// Drop the session; the link already has.
+    /// Drop the session, for this reason. The link already has.
     Close(&'static str),
     /// Store these, then call [`Link::stored`].
-    Store {
-        version: u64,
-        parcels: Arc<Vec<Parcel>>,
-    },
-    /// The oldest batch offered in this session has been acked.
+    Store(Arc<Batch>),
+    /// The oldest batch offered in this session has been acked, but for these.
     Acked(Vec<Refusal>),
-    /// Run this unless it is past `expires`, then call [`Link::ran`].
-    Run {
-        run: u64,
-        id: u64,
-        expires: Duration,
-        request: Vec<u8>,
-    },
+    /// Run this unless it has expired, then call [`Link::ran`].
+    Run(IncomingCall),
     /// A call made with [`Link::call`] has ended.
-    Ended {
-        id: u64,
-        outcome: Outcome,
-    },
+    CallEnded(EndedCall),
     Roster(Vec<u8>),
     Announcement,
 }
 
+/// How an [`Effect::Store`] went.
+pub(super) enum StoreOutcome {
+    /// Every letter is synced, but for these.
+    Stored { refused: Vec<Refusal> },
+    /// Some letter must wait, so the batch cannot be acked yet.
+    TryAgain,
+}
+
 pub(super) struct Link {
-    run: u64,
-    session: Option<Session>,
+    incarnation: u64,
+    session: Option<SessionState>,
     /// Whether a `Store` is under way, perhaps for an earlier session. There is one at a time.
-    storing: bool,
+    is_storing: bool,
     caller: Caller,
     callee: Callee,
     effects: VecDeque<Effect>,
 }
 
-struct Session {
-    /// The last beat, and when it came.
-    beat: Option<(Beat, Duration)>,
+/// All that the link forgets when a session ends.
+struct SessionState {
+    /// `None` until the first, which is when the other host counts as online.
+    last_beat: Option<HeardBeat>,
     round_trip: Option<Duration>,
-    last_heard: Duration,
-    last_sent: Duration,
-    last_beat_sent: Duration,
-    /// When we last went from expecting nothing to expecting something.
+    last_heard_at: Duration,
+    last_sent_at: Duration,
+    last_beat_sent_at: Duration,
+    /// When we last went from expecting no reply to expecting one.
     expecting_since: Duration,
-    unacked: usize,
-    mid_frame: bool,
-    arrived: VecDeque<(u64, Arc<Vec<Parcel>>)>,
-    /// When to store the head of `arrived`; `None` while that is being done.
+    unacked_batches: usize,
+    /// Whether only some pieces of a frame have come.
+    is_mid_frame: bool,
+    /// The batches that we have yet to ack, oldest first.
+    received: VecDeque<Arc<Batch>>,
+    /// When to store the head of `received`; `None` while that is being done.
     store_at: Option<Duration>,
 }
 
+/// The other host's beat, and when it came.
+#[derive(Clone, Copy)]
+struct HeardBeat {
+    beat: Beat,
+    at: Duration,
+}
+
+impl HeardBeat {
+    /// The other host's clock when ours shows `time`. The beat was old when it came, so the real
+    /// one is never earlier than this.
+    fn their_clock_at(self, time: Duration) -> Duration {
+        self.beat.clock.saturating_add(time - self.at)
+    }
+}
+
 impl Link {
-    /// `run` must differ from that of every earlier link on this host.
-    pub fn new(run: u64) -> Self {
-        let (caller, callee) = Default::default();
-        Self { run, session: None, storing: false, caller, callee, effects: VecDeque::new() }
+    /// `incarnation` must differ from that of every earlier link on this host.
+    pub fn new(incarnation: u64) -> Self {
+        Self {
+            incarnation,
+            session: None,
+            is_storing: false,
+            caller: Caller::default(),
+            callee: Callee::default(),
+            effects: VecDeque::new(),
+        }
     }
 
     pub fn next_effect(&mut self) -> Option<Effect> {
@@ -96,7 +124,7 @@ impl Link {
     }
 
     pub fn is_online(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.beat.is_some())
+        self.last_beat().is_some()
     }
 
     /// Whether the other host is owed the answer to a call that is running.
@@ -108,23 +136,24 @@ impl Link {
         self.session.as_ref()?.round_trip
     }
 
+    /// Whether another batch may be offered.
     pub fn has_room(&self) -> bool {
-        self.session.as_ref().is_some_and(|session| session.unacked < WINDOW)
+        self.session.as_ref().is_some_and(|session| session.unacked_batches < WINDOW)
     }
 
     /// A new session replaces any other.
     pub fn connected(&mut self, now: Duration) {
         self.disconnected();
-        self.session = Some(Session {
-            beat: None,
+        self.session = Some(SessionState {
+            last_beat: None,
             round_trip: None,
-            last_heard: now,
-            last_sent: now,
-            last_beat_sent: now,
+            last_heard_at: now,
+            last_sent_at: now,
+            last_beat_sent_at: now,
             expecting_since: now,
-            unacked: 0,
-            mid_frame: false,
-            arrived: VecDeque::new(),
+            unacked_batches: 0,
+            is_mid_frame: false,
+            received: VecDeque::new(),
             store_at: Some(now),
         });
         self.send_beat(now);
@@ -133,111 +162,150 @@ impl Link {
     pub fn disconnected(&mut self) {
         self.session = None;
         self.caller.disconnected();
+        // In the next session, an ack that was meant for this one would answer the wrong batch.
         self.effects.retain(|effect| !matches!(effect, Effect::Send(_)));
     }
 
     /// Sends the outbox's next batch, for which there must be room.
-    pub fn offer(&mut self, version: u64, parcels: Vec<Parcel>, now: Duration) {
-        self.begin_to_expect(now);
+    pub fn offer(&mut self, batch: Batch, now: Duration) {
+        self.restart_silence_unless_expecting(now);
         if let Some(session) = &mut self.session {
-            session.unacked += 1;
-            self.send(Frame::Mail { version, parcels }, now);
+            session.unacked_batches += 1;
+            self.send(Frame::Mail(batch), now);
         }
     }
 
     /// Sends a frame that needs no answer, if there is a session.
     pub fn send(&mut self, frame: Frame, now: Duration) {
         if let Some(session) = &mut self.session {
-            session.last_sent = now;
+            session.last_sent_at = now;
             self.effects.push_back(Effect::Send(frame));
         }
     }
 
     /// Starts a call that was asked for at `asked`, and fails unless a session is up by `connect_by`.
+    /// Gives the id that its [`Effect::CallEnded`] will have.
     pub fn call(&mut self, request: Vec<u8>, asked: Duration, connect_by: Duration, now: Duration) -> u64 {
         let id = self.caller.add(request, asked, connect_by);
         self.tick(now);
         id
     }
 
-    /// Takes a frame, or `None` for a piece of one.
-    pub fn receive(&mut self, frame: Option<Frame>, now: Duration) {
+    /// Takes note of a piece of a long frame, which shows that the other host is alive.
+    pub fn receive_piece(&mut self, now: Duration) {
         let Some(session) = &mut self.session else { return };
-        (session.last_heard, session.mid_frame) = (now, frame.is_none());
+        session.last_heard_at = now;
+        session.is_mid_frame = true;
+        self.tick(now);
+    }
+
+    pub fn receive(&mut self, frame: Frame, now: Duration) {
+        let Some(session) = &mut self.session else { return };
+        session.last_heard_at = now;
+        session.is_mid_frame = false;
+
         match frame {
-            None => {}
-            Some(Frame::Beat(beat)) => {
-                let first = session.beat.replace((beat, now)).is_none();
-                session.round_trip = beat.echo.map(|echo| now.saturating_sub(echo)).or(session.round_trip);
-                self.callee.meet(beat.run);
-                if first {
-                    self.send_beat(now);
-                }
+            Frame::Beat(beat) => self.receive_beat(beat, now),
+            Frame::Goodbye => self.close("it said goodbye"),
+            _ if session.last_beat.is_none() => self.close("a frame before the first beat"),
+            Frame::Mail(batch) if session.received.len() < WINDOW => {
+                session.received.push_back(Arc::new(batch))
             }
-            Some(Frame::Goodbye) => self.close("it said goodbye"),
-            Some(_) if session.beat.is_none() => self.close("a frame before the first beat"),
-            Some(Frame::Mail { version, parcels }) if session.arrived.len() < WINDOW => {
-                session.arrived.push_back((version, Arc::new(parcels)));
-            }
-            Some(Frame::Ack { refused }) if session.unacked > 0 => {
-                session.unacked -= 1;
+            Frame::Ack { refused } if session.unacked_batches > 0 => {
+                session.unacked_batches -= 1;
                 self.effects.push_back(Effect::Acked(refused));
             }
-            Some(Frame::Call { id, oldest_open, expires, request }) => {
-                match self.callee.receive(id, oldest_open, expires, request.into_vec(), now) {
-                    Some(Effect::Send(answer)) => self.send(answer, now),
-                    Some(Effect::Close(reason)) => self.close(reason),
-                    other => self.effects.extend(other),
+            Frame::Call(call) => self.receive_call(call, now),
+            Frame::Answer { id, body } => {
+                if let Some(ended) = self.caller.answered(id, body) {
+                    self.effects.push_back(Effect::CallEnded(ended));
                 }
             }
-            Some(Frame::Answer { id, body }) => self.effects.extend(self.caller.answered(id, body)),
-            Some(Frame::Roster(roster)) => self.effects.push_back(Effect::Roster(roster.into_vec())),
-            Some(Frame::Announcement) => self.effects.push_back(Effect::Announcement),
-            Some(_) => self.close("a frame out of turn"),
+            Frame::Roster(roster) => self.effects.push_back(Effect::Roster(roster.into_vec())),
+            Frame::Announcement => self.effects.push_back(Effect::Announcement),
+            Frame::Mail(_) | Frame::Ack { .. } | Frame::Join(_) => self.close("a frame out of turn"),
         }
         self.tick(now);
     }
 
-    /// Reports on a `Store`: what was refused, or `None` if it must be tried again.
-    pub fn stored(&mut self, refused: Option<Vec<Refusal>>, now: Duration) {
-        self.storing = false;
-        if let Some(session) = self.session.as_mut().filter(|session| session.store_at.is_none()) {
-            session.store_at = Some(if refused.is_some() { now } else { now + STORE_RETRY });
-            if let Some(refused) = refused {
-                session.arrived.pop_front();
-                self.send(Frame::Ack { refused }, now);
+    fn receive_beat(&mut self, beat: Beat, now: Duration) {
+        let Some(session) = &mut self.session else { return };
+        let is_first = session.last_beat.is_none();
+        session.last_beat = Some(HeardBeat { beat, at: now });
+        if let Some(echo) = beat.echo {
+            session.round_trip = Some(now.saturating_sub(echo));
+        }
+        self.callee.set_caller(beat.incarnation);
+
+        // Echoed at once, so that the other host knows the round trip from the start.
+        if is_first {
+            self.send_beat(now);
+        }
+    }
+
+    fn receive_call(&mut self, call: Call, now: Duration) {
+        match self.callee.receive(call, now) {
+            Reaction::Run(call) => self.effects.push_back(Effect::Run(call)),
+            Reaction::StillRunning => {}
+            Reaction::AnswerAgain(answer) => self.send(answer, now),
+            Reaction::TooOldToTell => self.close("a call from long ago"),
+        }
+    }
+
+    /// Reports on an [`Effect::Store`].
+    pub fn stored(&mut self, outcome: StoreOutcome, now: Duration) {
+        self.is_storing = false;
+
+        // A store that an earlier session began answers no batch of this one.
+        if let Some(session) = &mut self.session
+            && session.store_at.is_none()
+        {
+            match outcome {
+                StoreOutcome::TryAgain => session.store_at = Some(now + STORE_RETRY),
+                StoreOutcome::Stored { refused } => {
+                    session.store_at = Some(now);
+                    session.received.pop_front();
+                    self.send(Frame::Ack { refused }, now);
+                }
             }
         }
         self.tick(now);
     }
 
-    /// Reports on a `Run`: its answer, or `None` if it was too late to start.
-    pub fn ran(&mut self, run: u64, id: u64, answer: Option<Vec<u8>>, now: Duration) {
-        if let Some(frame) = self.callee.ran(run, id, answer).filter(|_| self.is_online()) {
+    /// Reports on an [`Effect::Run`]: its answer, or `None` if it was too late to start.
+    pub fn ran(&mut self, key: CallKey, answer: Option<Vec<u8>>, now: Duration) {
+        // The callee keeps the answer in any case, for a caller that asks again in a new session.
+        if let Some(frame) = self.callee.ran(key, answer)
+            && self.is_online()
+        {
             self.send(frame, now);
         }
     }
 
     /// Does whatever is due.
     pub fn tick(&mut self, now: Duration) {
-        if self.gives_up_at().is_some_and(|at| now >= at) {
+        let is_due = |at: Option<Duration>| at.is_some_and(|at| now >= at);
+
+        if is_due(self.gives_up_at()) {
             self.close("the host has gone silent");
         }
-        if let Some((beat, heard)) = self.session.as_ref().and_then(|session| session.beat) {
-            self.begin_to_expect(now);
-            for frame in self.caller.due(beat, heard, now) {
-                self.send(frame, now);
+
+        // Calls are sent before any is failed, so that one with no patience still reaches a host
+        // that is online.
+        if let Some(last_beat) = self.last_beat() {
+            self.restart_silence_unless_expecting(now);
+            for call in self.caller.take_calls_to_send(last_beat, now) {
+                self.send(Frame::Call(call), now);
             }
         }
-        self.effects.extend(self.caller.overdue(now));
-        if self.stores_at().is_some_and(|at| now >= at)
-            && let Some(session) = &mut self.session
-            && let Some((version, parcels)) = session.arrived.front().cloned()
-        {
-            (self.storing, session.store_at) = (true, None);
-            self.effects.push_back(Effect::Store { version, parcels });
+        for failed in self.caller.take_overdue(now) {
+            self.effects.push_back(Effect::CallEnded(failed));
         }
-        if self.beats_at().is_some_and(|at| now >= at) {
+
+        if is_due(self.stores_at()) {
+            self.start_store();
+        }
+        if is_due(self.beats_at()) {
             self.send_beat(now);
         }
         self.callee.forget_expired(now);
@@ -245,48 +313,67 @@ impl Link {
 
     /// When [`Link::tick`] next has something to do.
     pub fn wakes_at(&self) -> Option<Duration> {
-        [self.gives_up_at(), self.beats_at(), self.stores_at(), self.caller.wakes_at()]
-            .into_iter()
-            .flatten()
-            .min()
+        let timers = [self.gives_up_at(), self.beats_at(), self.stores_at(), self.caller.wakes_at()];
+        timers.into_iter().flatten().min()
     }
 
+    fn last_beat(&self) -> Option<HeardBeat> {
+        self.session.as_ref()?.last_beat
+    }
+
+    /// Whether the other host owes us its first beat, an ack or an answer.
     fn is_expecting(&self) -> bool {
-        let waits = |session: &Session| session.beat.is_none() || session.unacked > 0;
-        self.session.as_ref().is_some_and(waits) || self.caller.is_expecting()
+        let Some(session) = &self.session else { return false };
+        session.last_beat.is_none() || session.unacked_batches > 0 || self.caller.is_expecting()
     }
 
-    fn begin_to_expect(&mut self, now: Duration) {
-        let idle = !self.is_expecting();
-        if let Some(session) = self.session.as_mut().filter(|_| idle) {
+    /// Call this before sending what needs a reply. A host that owed us nothing may rightly have
+    /// been quiet for longer than [`BUSY_SILENCE`], so that is counted from here.
+    fn restart_silence_unless_expecting(&mut self, now: Duration) {
+        if !self.is_expecting()
+            && let Some(session) = &mut self.session
+        {
             session.expecting_since = now;
         }
     }
 
     fn gives_up_at(&self) -> Option<Duration> {
         let session = self.session.as_ref()?;
-        Some(match self.is_expecting() {
-            true => session.last_heard.max(session.expecting_since) + BUSY_SILENCE,
-            false => session.last_heard + IDLE_SILENCE,
-        })
+        if self.is_expecting() {
+            Some(session.last_heard_at.max(session.expecting_since) + BUSY_SILENCE)
+        } else {
+            Some(session.last_heard_at + IDLE_SILENCE)
+        }
     }
 
     fn beats_at(&self) -> Option<Duration> {
         let session = self.session.as_ref()?;
-        let busy = session.mid_frame || !session.arrived.is_empty() || self.callee.is_busy();
-        let routine = session.last_beat_sent + IDLE_BEAT;
-        Some(if busy { routine.min(session.last_sent + BUSY_BEAT) } else { routine })
+        let routine = session.last_beat_sent_at + IDLE_BEAT;
+        let owes_a_reply = session.is_mid_frame || !session.received.is_empty() || self.callee.is_busy();
+        if owes_a_reply { Some(routine.min(session.last_sent_at + BUSY_BEAT)) } else { Some(routine) }
     }
 
     fn stores_at(&self) -> Option<Duration> {
-        self.session.as_ref().filter(|session| !self.storing && !session.arrived.is_empty())?.store_at
+        let session = self.session.as_ref()?;
+        if self.is_storing || session.received.is_empty() {
+            return None;
+        }
+        session.store_at
+    }
+
+    fn start_store(&mut self) {
+        let Some(session) = &mut self.session else { return };
+        let Some(batch) = session.received.front() else { return };
+        self.effects.push_back(Effect::Store(batch.clone()));
+        self.is_storing = true;
+        session.store_at = None;
     }
 
     fn send_beat(&mut self, now: Duration) {
         let Some(session) = &mut self.session else { return };
-        session.last_beat_sent = now;
-        let echo = session.beat.map(|(beat, heard)| beat.clock.saturating_add(now - heard));
-        self.send(Frame::Beat(Beat { run: self.run, clock: now, echo }), now);
+        session.last_beat_sent_at = now;
+        let echo = session.last_beat.map(|heard| heard.their_clock_at(now));
+        self.send(Frame::Beat(Beat { incarnation: self.incarnation, clock: now, echo }), now);
     }
 
     fn close(&mut self, reason: &'static str) {

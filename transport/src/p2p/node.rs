@@ -1,33 +1,46 @@
 //! The background process's life: how it starts, what it runs side by side, and when it ends.
+//!
+//! A lock makes it the only node of its folder. It has one thread for all its tasks, and does
+//! whatever may block, on disk or in the delegate, in tokio's pool. Everything that matters is in
+//! files, so it may be ended at any moment.
 
+mod commands;
 mod groups;
-mod orders;
+mod shared;
+mod tasks;
 
 use std::net::SocketAddr;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) use groups::{Reading, Standing};
+use commands::ControlFiles;
+pub(super) use groups::{LoadedGroup, Membership};
+pub(super) use shared::Shared;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::sync::{Notify, Semaphore};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::timeout;
 
-use super::addresses::AddressBook;
-use super::control::Paths;
-use super::discovery::Discovery;
-use super::handle::within;
+use super::control::NodePaths;
+use super::discovery::{Discovered, Discovery};
 use super::keys::KeyPair;
-use super::{Delegate, Group, NodeHandle, listener};
+use super::peer::Input;
+use super::retry::retry_for;
+use super::{Delegate, Group, NodeHandle, listener, outbox};
 use crate::durable::Lock;
 use crate::error::At;
-use crate::{Error, Result, raise_open_file_limit};
+use crate::{NodeError, Result, raise_open_file_limit};
 
-/// How often groups are read again, for changes that rang no bell.
-const REVIEW: Duration = Duration::from_secs(5);
-const CALLS_AT_ONCE: usize = 16;
+/// How often the groups are read again, for changes that no command told of.
+const RELOAD_EVERY: Duration = Duration::from_secs(5);
+/// How long a node that is not needed stays, in case a command is about to need it.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(5);
+/// How long to wait for another node that has the lock, but is still starting or already ending.
+const LOCK_TIMEOUT: Duration = Duration::from_secs(3);
+/// How long blocking work that is under way may delay the node's end.
+const SHUTDOWN_TIMEOUT: Duration = Duration::from_secs(1);
+const OPEN_FILES: u64 = 8192;
 
 /// Carries the mail and calls of every group in one data dir.
 pub struct Node {
@@ -52,131 +65,131 @@ pub enum Exit {
     Superseded,
 }
 
-/// What all of a node's tasks use.
-pub(super) struct Shared {
-    pub keys: KeyPair,
-    pub local: SocketAddr,
-    pub delegate: Arc<dyn Delegate>,
-    /// Calls may wait on a lock, and must leave threads free for mail.
-    pub callers: Semaphore,
-    pub guests: Semaphore,
-    /// Asks for the groups to be read again.
-    pub changed: Notify,
-    discovers: bool,
-    addresses: Mutex<AddressBook>,
-    groups: groups::Groups,
-    last_used: Mutex<Instant>,
-}
-
 impl Node {
     /// Serves until it is stopped, by [`NodeHandle::stop`], SIGINT or SIGTERM.
     pub fn run(&self, delegate: impl Delegate) -> Result<Exit> {
-        let (paths, delegate) = (Paths(self.dir.clone()), Arc::new(delegate));
-        raise_open_file_limit(8192);
+        let paths = NodePaths { dir: self.dir.clone() };
+        let delegate = Arc::new(delegate);
+        raise_open_file_limit(OPEN_FILES);
+
         loop {
-            let Some(lock) = take_over(&paths)? else { return Ok(Exit::AlreadyRunning) };
+            let Some(lock) = take_lock(&paths)? else { return Ok(Exit::AlreadyRunning) };
             let runtime =
                 tokio::runtime::Builder::new_current_thread().enable_all().build().at("start", &self.dir)?;
             let exit = runtime.block_on(self.serve(&paths, delegate.clone()));
-            runtime.shutdown_timeout(Duration::from_secs(1));
+            // The lock goes last, so that the next node finds the port free.
+            runtime.shutdown_timeout(SHUTDOWN_TIMEOUT);
             drop(lock);
-            // A command that added a group just now saw a live bell, and started nobody.
-            if !matches!(exit, Ok(Exit::Idle)) || !delegate.census().groups.iter().any(Group::needs_node) {
+
+            // A command that added a group just now saw this node serving, and started no other.
+            let is_needed_after_all =
+                matches!(exit, Ok(Exit::Idle)) && delegate.census().groups.iter().any(Group::needs_node);
+            if !is_needed_after_all {
                 return exit;
             }
         }
     }
 
-    async fn serve(&self, paths: &Paths, delegate: Arc<dyn Delegate>) -> Result<Exit> {
-        let (keys, listener) = (KeyPair::load_or_create(&self.dir)?, listener::bind(&self.dir, self.bind)?);
+    async fn serve(&self, paths: &NodePaths, delegate: Arc<dyn Delegate>) -> Result<Exit> {
+        let keys = KeyPair::load_or_create(&self.dir)?;
+        let listener = listener::bind(&self.dir, self.bind)?;
         let local = listener.local_addr().at("start", &self.dir)?;
-        let discovery = Discovery::unless_on_loopback(keys.public.id(), local);
-        let shared = Arc::new(Shared {
-            keys,
-            local,
-            delegate,
-            callers: Semaphore::new(CALLS_AT_ONCE),
-            guests: Semaphore::new(1),
-            changed: Notify::new(),
-            discovers: discovery.is_some(),
-            addresses: Mutex::new(AddressBook::open(&self.dir)),
-            groups: groups::Groups::default(),
-            last_used: Mutex::new(Instant::now()),
-        });
+        let discovery = Discovery::start(keys.public.id(), local);
+        let shared = Arc::new(Shared::new(&self.dir, keys, local, discovery.is_some(), delegate));
         let mut terminate = signal(SignalKind::terminate()).at("start", &self.dir)?;
         let mut interrupt = signal(SignalKind::interrupt()).at("start", &self.dir)?;
-        let (bell, doorway) = orders::open(paths)?;
+
+        // This comes after all else that can fail: from here on, commands see a node that serves.
+        let (control_pipe, control_files) = commands::open(paths)?;
         tracing::info!("host {} listens on {local}", shared.keys.public.id());
-        tokio::spawn(listener::serve(listener, shared.clone()));
-        tokio::spawn(follow(discovery, shared.clone()));
-        tokio::select! {
+
+        shared.tasks.spawn(listener::serve(listener, shared.clone()));
+        if let Some(discovery) = discovery {
+            shared.tasks.spawn(follow_discovery(discovery, shared.clone()));
+        }
+        let exit = tokio::select! {
             _ = terminate.recv() => Ok(Exit::Stopped),
             _ = interrupt.recv() => Ok(Exit::Stopped),
-            stopped = orders::serve(bell, paths, &shared) => stopped.map(|()| Exit::Stopped),
-            exit = self.review(&doorway, &shared) => Ok(exit),
-        }
+            stopped = commands::serve(control_pipe, paths, &shared) => stopped.map(|()| Exit::Stopped),
+            exit = self.follow_groups(&control_files, &shared) => Ok(exit),
+        };
+        shared.tasks.abort_all();
+        exit
     }
 
     /// Keeps up with the groups until there is a reason to end.
-    async fn review(&self, doorway: &orders::Doorway, shared: &Arc<Shared>) -> Exit {
-        let (mut chores, mut was_needed) = (JoinSet::new(), true);
-        while doorway.tidy() {
-            shared.reload().await;
-            while chores.try_join_next().is_some() {}
-            if chores.is_empty() {
-                shared.return_stray_mail(&mut chores);
+    async fn follow_groups(&self, control_files: &ControlFiles, shared: &Arc<Shared>) -> Exit {
+        let mut mail_returns = JoinSet::new();
+        let mut was_needed = true;
+        loop {
+            control_files.remove_abandoned_requests();
+            if !control_files.is_reachable() {
+                return Exit::Stopped;
             }
-            let needed = shared.is_needed() || !chores.is_empty();
-            if std::mem::replace(&mut was_needed, needed) || needed {
+            shared.reload_groups().await;
+
+            // One round at a time, or two jobs would return the same letters.
+            while mail_returns.try_join_next().is_some() {}
+            if mail_returns.is_empty() {
+                start_mail_returns(shared, &mut mail_returns);
+            }
+
+            // The idle time counts from the first round that finds the node not needed.
+            let is_needed = shared.groups.need_node() || !mail_returns.is_empty();
+            if is_needed || was_needed {
                 shared.note_use();
             }
-            if self.leaves_when_idle && locked(&shared.last_used).elapsed() >= REVIEW {
+            was_needed = is_needed;
+
+            if self.leaves_when_idle && shared.unused_for() >= IDLE_TIMEOUT {
                 return Exit::Idle;
             }
             if shared.delegate.is_superseded() {
                 return Exit::Superseded;
             }
-            let _ = timeout(REVIEW, shared.changed.notified()).await;
+            let _ = timeout(RELOAD_EVERY, shared.groups_changed.notified()).await;
         }
-        Exit::Stopped
     }
 }
 
-/// Takes the lock, unless its holder is serving. One that is starting or ending is waited for.
-fn take_over(paths: &Paths) -> Result<Option<Lock>> {
-    let (path, handle) = (paths.lock(), NodeHandle::new(&paths.0));
+/// Takes the lock, and writes our process id into it. `None` if another node has it and is serving.
+fn take_lock(paths: &NodePaths) -> Result<Option<Lock>> {
+    let path = paths.lock();
+    let other_node = NodeHandle::new(&paths.dir);
     let attempt = || match Lock::try_exclusive(&path) {
-        Ok(None) if !handle.is_running() => None,
+        // The other node is starting or ending, and we cannot yet tell which.
+        Ok(None) if !other_node.is_running() => None,
         settled => Some(settled),
     };
-    let lock =
-        within(Duration::from_secs(3), attempt).ok_or(Error::Node("another node is stuck".into()))??;
-    if let Some(lock) = &lock {
-        let pid = format!("{:<10}", std::process::id());
-        lock.file().write_all_at(pid.as_bytes(), 0).at("write", &path)?;
-    }
-    Ok(lock)
+    let settled = retry_for(LOCK_TIMEOUT, attempt).ok_or(NodeError::AnotherIsStuck)?;
+    let Some(lock) = settled? else { return Ok(None) };
+
+    // Padded, so that it covers a longer id.
+    let pid = format!("{:<10}", std::process::id());
+    lock.file().write_all_at(pid.as_bytes(), 0).at("write", &path)?;
+    Ok(Some(lock))
 }
 
-async fn follow(mut discovery: Option<Discovery>, shared: Arc<Shared>) {
-    while let Some(discovery) = &mut discovery
-        && let Some((host, addresses)) = discovery.next().await
-    {
-        shared.addresses().discover(host, addresses);
-        shared.discovered(host);
+async fn follow_discovery(mut discovery: Discovery, shared: Arc<Shared>) {
+    while let Some(Discovered { host, addresses }) = discovery.next().await {
+        shared.addresses.lock().discover(host, addresses);
+        for peer in shared.groups.peers_for_host(host) {
+            peer.send(Input::Discovered);
+        }
     }
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Shared {
-    pub fn addresses(&self) -> MutexGuard<'_, AddressBook> {
-        locked(&self.addresses)
-    }
-
-    fn note_use(&self) {
-        *locked(&self.last_used) = Instant::now();
+/// Starts a job for each outbox whose host has left its group.
+fn start_mail_returns(shared: &Shared, jobs: &mut JoinSet<()>) {
+    for group in shared.groups.all() {
+        for host in outbox::stray_hosts(&group).unwrap_or_default() {
+            let group = group.clone();
+            let delegate = shared.delegate.clone();
+            jobs.spawn_blocking(move || {
+                if let Err(error) = outbox::return_stray_mail(&group, host, &*delegate) {
+                    tracing::warn!("{error}");
+                }
+            });
+        }
     }
 }

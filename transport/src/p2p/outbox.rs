@@ -1,152 +1,171 @@
 //! Letters that wait for one host, in `outbox/<host id>/`, until it acks them.
+//!
+//! The folder is the only record of what is left to send. What has been sent but not acked is known
+//! only to one session's [`Outbox`], so the next session starts again from the oldest letter.
+
+mod monitor;
+mod strays;
 
 use std::collections::{HashSet, VecDeque};
+use std::path::PathBuf;
+
+pub(super) use monitor::OutboxMonitor;
+pub(super) use strays::{return_stray_mail, stray_hosts};
 
 use super::wire::Refusal;
 use super::{Delegate, Event, Group, HostId, Parcel};
-use crate::file::{Entry, Queue, named_folders};
+use crate::file::{LetterFile, Queue, named_folders};
 use crate::{FileTransport, Result, durable};
 
 pub(super) const BATCH_LETTERS: usize = 256;
 /// A batch ends with the letter that takes it past this.
 const BATCH_BYTES: usize = 512 << 10;
 
+/// Its letters are labelled with their recipients.
 pub(super) fn queue(files: &FileTransport, host: HostId) -> Queue {
-    Queue::new(files.dir().join("outbox").join(host.to_string()))
+    Queue::new(outboxes_dir(files).join(host.to_string()))
 }
 
 /// The hosts that have an outbox.
 pub(super) fn hosts(files: &FileTransport) -> Result<Vec<HostId>> {
-    Ok(named_folders(&files.dir().join("outbox"))?.into_iter().filter_map(|name| name.parse().ok()).collect())
+    let names = named_folders(&outboxes_dir(files))?;
+    Ok(names.iter().filter_map(|name| name.parse().ok()).collect())
 }
 
-/// Notices, for the cost of a `stat`, letters whose sender was killed before it rang the bell.
-pub(super) struct Lookout {
-    queue: Queue,
-    /// The folder's time at the last two looks. One is not enough, since that clock is coarse.
-    changed_at: [Option<[i64; 4]>; 2],
-}
-
-impl Lookout {
-    pub fn new(group: &Group, host: HostId) -> Self {
-        Self { queue: queue(&FileTransport::new(&group.dir), host), changed_at: [None; 2] }
-    }
-
-    pub fn sees_mail(&self) -> bool {
-        !self.queue.is_empty().unwrap_or(false)
-    }
-
-    pub fn sees_new_mail(&mut self) -> bool {
-        let now = durable::version(self.queue.dir());
-        let [older, old] = self.changed_at;
-        self.changed_at = [old, now];
-        older != now && self.sees_mail()
-    }
+fn outboxes_dir(files: &FileTransport) -> PathBuf {
+    files.dir().join("outbox")
 }
 
 /// One session's progress through an outbox.
 pub(super) struct Outbox {
-    group: String,
+    group_name: String,
     files: FileTransport,
     queue: Queue,
     /// The rest of the last listing, so that a long queue is not listed again for every batch.
-    backlog: VecDeque<Entry>,
-    unacked: VecDeque<Vec<Entry>>,
-    /// Removals that a power loss could undo; unknown, and so taken to be many, at first.
-    unsynced: usize,
+    listed: VecDeque<LetterFile>,
+    /// The batches that have been taken, oldest first.
+    unacked: VecDeque<Vec<LetterFile>>,
+    /// Removals that a power loss could undo.
+    unsynced_removals: usize,
+}
+
+/// What [`Outbox::take_batch`] has read.
+#[derive(Default)]
+pub(super) struct NextBatch {
+    pub letters: Vec<Parcel>,
+    pub more_may_follow: bool,
+}
+
+/// A letter that the other host will not take.
+struct RefusedLetter<'a> {
+    file: &'a LetterFile,
+    letter: Parcel,
+    reason: &'a str,
 }
 
 impl Outbox {
     pub fn new(group: &Group, host: HostId) -> Self {
         let files = FileTransport::new(&group.dir);
-        let (queue, group) = (queue(&files, host), group.name.clone());
         Self {
-            group,
+            group_name: group.name.clone(),
+            queue: queue(&files, host),
             files,
-            queue,
-            backlog: VecDeque::new(),
+            listed: VecDeque::new(),
             unacked: VecDeque::new(),
-            unsynced: BATCH_LETTERS,
+            // An earlier session may have left any number, so the first ack brings a sync.
+            unsynced_removals: BATCH_LETTERS,
         }
     }
 
-    /// The letters after those already taken, and whether more may follow.
-    pub fn take_batch(&mut self) -> Result<(Vec<Parcel>, bool)> {
-        let listing_is_old = !self.backlog.is_empty();
+    /// The letters after those already taken.
+    pub fn take_batch(&mut self) -> Result<NextBatch> {
+        let listing_is_old = !self.listed.is_empty();
         if !listing_is_old {
-            let sent: HashSet<_> = self.unacked.iter().flatten().collect();
-            self.backlog =
-                self.queue.entries_to_take()?.into_iter().filter(|entry| !sent.contains(entry)).collect();
+            self.listed = self.list_untaken()?;
         }
-        let (mut entries, mut parcels, mut bytes) = (Vec::new(), Vec::new(), 0);
-        while parcels.len() < BATCH_LETTERS && bytes < BATCH_BYTES {
-            let Some(entry) = self.backlog.pop_front() else { break };
-            if let Some(parcel) = self.read(&entry)? {
-                bytes += parcel.body.len();
-                parcels.push(parcel);
-                entries.push(entry);
+
+        let mut files = Vec::new();
+        let mut letters = Vec::new();
+        let mut bytes = 0;
+        while letters.len() < BATCH_LETTERS && bytes < BATCH_BYTES {
+            let Some(file) = self.listed.pop_front() else { break };
+            if let Some(letter) = self.read(&file)? {
+                bytes += letter.body.len();
+                letters.push(letter);
+                files.push(file);
             }
         }
-        if !entries.is_empty() {
-            self.unacked.push_back(entries);
+        if !files.is_empty() {
+            self.unacked.push_back(files);
         }
-        Ok((parcels, listing_is_old || !self.backlog.is_empty()))
+
+        // An old listing lacks whatever has been queued since it was made.
+        Ok(NextBatch { letters, more_may_follow: listing_is_old || !self.listed.is_empty() })
     }
 
-    /// Removes the oldest batch taken. Seldom synced: the receiver skips what a crash brings back,
-    /// as long as that is no more than its history is sure to remember.
-    pub fn settle(&mut self, refused: &[Refusal], delegate: &dyn Delegate) -> Result<()> {
-        let entries = self.unacked.pop_front().unwrap_or_default();
-        let mut returned = Vec::new();
-        for (index, entry) in entries.iter().enumerate() {
-            if let Some(refusal) = refused.iter().find(|refusal| refusal.index == index)
-                && let Some(parcel) = self.read(entry)?.filter(|parcel| !parcel.recipient.is_empty())
-            {
-                returned.push((entry, parcel, &refusal.reason));
-            }
+    fn list_untaken(&self) -> Result<VecDeque<LetterFile>> {
+        let taken: HashSet<_> = self.unacked.iter().flatten().collect();
+        let mut files = self.queue.letters_to_take()?;
+        files.retain(|file| !taken.contains(file));
+        Ok(files.into())
+    }
+
+    /// Removes the oldest batch taken. Those of its letters that were `refused` go to dead letters.
+    pub fn remove_acked(&mut self, refused: &[Refusal], delegate: &dyn Delegate) -> Result<()> {
+        let batch = self.unacked.pop_front().unwrap_or_default();
+        self.return_to_senders(self.read_refused(&batch, refused)?, delegate)?;
+
+        for file in &batch {
+            durable::unlink(&self.queue.path(file))?;
         }
-        if !returned.is_empty() {
-            // The sender is told first: after a crash, twice is better than never.
-            let letters = returned.iter().map(|(_, parcel, reason)| (parcel.clone(), (*reason).clone()));
-            delegate.observe(&self.group, Event::Returned(letters.collect()));
-        }
-        for (entry, parcel, reason) in returned {
-            self.files.dead_letters().bury(&self.queue, entry, &parcel.recipient, reason)?;
-        }
-        entries.iter().try_for_each(|entry| durable::unlink(&self.queue.paths(entry)[0]).map(drop))?;
-        self.unsynced += entries.len();
-        if self.unsynced >= BATCH_LETTERS {
+
+        // Seldom synced: the receiver skips what a power loss brings back, as long as that is no
+        // more than its history is sure to remember.
+        self.unsynced_removals += batch.len();
+        if self.unsynced_removals >= BATCH_LETTERS {
             durable::sync_dir(self.queue.dir())?;
-            self.unsynced = 0;
+            self.unsynced_removals = 0;
         }
         Ok(())
     }
 
-    fn read(&self, entry: &Entry) -> Result<Option<Parcel>> {
-        let Some((tag, recipient)) = entry.tag_and_label() else { return Ok(None) };
-        let body = self.queue.open(entry)?.map(|(_, body)| body);
-        Ok(body.map(|body| Parcel { tag: tag.to_string(), recipient: recipient.to_owned(), body }))
+    /// Leaves out the copies for the history, which nobody is waiting for.
+    fn read_refused<'a>(
+        &self,
+        batch: &'a [LetterFile],
+        refused: &'a [Refusal],
+    ) -> Result<Vec<RefusedLetter<'a>>> {
+        let mut letters = Vec::new();
+        for (index, file) in batch.iter().enumerate() {
+            if let Some(refusal) = refused.iter().find(|refusal| refusal.index == index)
+                && let Some(letter) = self.read(file)?
+                && !letter.is_only_for_history()
+            {
+                letters.push(RefusedLetter { file, letter, reason: &refusal.reason });
+            }
+        }
+        Ok(letters)
     }
-}
 
-/// The hosts that have letters waiting for them though they are not in `group`.
-pub(super) fn strays(group: &Group) -> Result<Vec<HostId>> {
-    let hosts = hosts(&FileTransport::new(&group.dir))?.into_iter();
-    Ok(hosts.filter(|host| !group.has(*host) && Lookout::new(group, *host).sees_mail()).collect())
-}
-
-/// Moves all that waits for a host that has left to dead letters.
-pub(super) fn return_all(group: &Group, host: HostId, delegate: &dyn Delegate) -> Result<()> {
-    let mut outbox = Outbox::new(group, host);
-    loop {
-        let (parcels, _) = outbox.take_batch()?;
-        // Read after the letters, which a command may have queued on a newer roster than `group`.
-        if parcels.is_empty() || delegate.group(&group.name).is_none_or(|now| now.has(host)) {
+    fn return_to_senders(&self, letters: Vec<RefusedLetter>, delegate: &dyn Delegate) -> Result<()> {
+        if letters.is_empty() {
             return Ok(());
         }
-        let reason = format!("this host and host {host} are no longer in the team together");
-        let refused: Vec<_> =
-            (0..parcels.len()).map(|index| Refusal { index, reason: reason.clone() }).collect();
-        outbox.settle(&refused, delegate)?;
+
+        // The senders are told first: after a crash, twice is better than never.
+        let returned = letters.iter().map(|refused| (refused.letter.clone(), refused.reason.to_owned()));
+        delegate.observe(&self.group_name, Event::Returned(returned.collect()));
+
+        for RefusedLetter { file, letter, reason } in letters {
+            self.files.dead_letters().take_from(&self.queue, file, &letter.recipient, reason)?;
+        }
+        Ok(())
+    }
+
+    /// `None` if the file has gone, or is not named as an outbox's letters are.
+    fn read(&self, file: &LetterFile) -> Result<Option<Parcel>> {
+        let Some((tag, recipient)) = file.tag_and_label() else { return Ok(None) };
+        let Some(opened) = self.queue.open(file)? else { return Ok(None) };
+        Ok(Some(Parcel { tag: tag.to_string(), recipient: recipient.to_owned(), body: opened.body }))
     }
 }

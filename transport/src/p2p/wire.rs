@@ -1,16 +1,21 @@
 //! What hosts say to each other, as MessagePack with named fields.
+//!
+//! The serialized names are the protocol, and `docs/protocol.md` uses them. The tests pin the bytes.
+
+#[cfg(test)]
+mod tests;
 
 use std::io;
-use std::net::SocketAddr;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use super::Parcel;
+use super::listen_info::ListenInfo;
 
 /// Mixed into every handshake, so that hosts with different protocols never understand each other.
 pub(super) const PROTOCOL: &[u8] = b"clawteam/1";
+/// Deeper input is refused, so that it cannot use up the stack.
 const MAX_NESTING: usize = 16;
 
 /// Inside the dialler's handshake message.
@@ -18,21 +23,16 @@ const MAX_NESTING: usize = 16;
 pub(super) struct Hello {
     /// The group's id, or `None` from a guest who asks to join.
     pub group: Option<String>,
-    pub listening: Listening,
+    #[serde(rename = "listening")]
+    pub listen_info: ListenInfo,
 }
 
 /// Inside the listener's handshake message.
 #[derive(Debug, Serialize, Deserialize)]
 pub(super) enum Welcome {
-    Open(Listening),
+    Open(ListenInfo),
     /// The dialler is not in that group here, or there is no such group.
     Unknown,
-}
-
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub(super) struct Listening {
-    pub port: u16,
-    pub addresses: Vec<SocketAddr>,
 }
 
 /// Everything after the handshake.
@@ -40,48 +40,86 @@ pub(super) struct Listening {
 pub(super) enum Frame {
     /// Opens each session, and then shows that its sender is alive.
     Beat(Beat),
-    Mail {
-        version: u64,
-        parcels: Vec<Parcel>,
-    },
+    Mail(Batch),
     /// The oldest `Mail` not yet acked in this session is on disk, but for these.
     Ack {
         refused: Vec<Refusal>,
     },
-    Call {
-        id: u64,
-        /// The caller will not ask again for the answer to any call before this one.
-        oldest_open: u64,
-        /// By the callee's clock.
-        expires: Duration,
-        request: ByteBuf,
-    },
+    Call(Call),
     /// No `body` means that the call came too late, and was not run.
     Answer {
         id: u64,
         body: Option<ByteBuf>,
     },
+    /// From home: its [`Group::roster`](super::Group::roster).
     Roster(ByteBuf),
+    /// From home: something that others may be waiting for has changed.
     Announcement,
     /// The sender no longer counts the receiver as a peer, and waits for it to hang up.
     Goodbye,
     /// A guest's one request, and the reply to it.
-    Knock(ByteBuf),
+    #[serde(rename = "Knock")]
+    Join(ByteBuf),
 }
 
+/// A heartbeat.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Beat {
-    /// Changes when the sender has forgotten which calls it ran.
-    pub run: u64,
+    /// Changes when the sender has forgotten which calls it ran, as after a restart.
+    #[serde(rename = "run")]
+    pub incarnation: u64,
+    /// The sender's steady clock.
     pub clock: Duration,
     /// The receiver's last clock, plus the time that the sender has had it.
     pub echo: Option<Duration>,
 }
 
+/// Letters that follow each other in an outbox, and that one `Ack` answers.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Batch {
+    /// The sender's [`Group::version`](super::Group::version).
+    #[serde(rename = "version")]
+    pub roster_version: u64,
+    #[serde(rename = "parcels")]
+    pub letters: Vec<Parcel>,
+}
+
+/// A letter between two hosts.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Parcel {
+    /// From its name in its sender's outbox, and so the same each time that it is sent.
+    pub(super) tag: String,
+    /// The inbox, or empty for a copy that only enters the history.
+    pub recipient: String,
+    /// The letter's bytes.
+    #[serde(with = "serde_bytes")]
+    pub body: Vec<u8>,
+}
+
+impl Parcel {
+    pub(super) fn is_only_for_history(&self) -> bool {
+        self.recipient.is_empty()
+    }
+}
+
+/// A letter that the receiver will never take.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Refusal {
+    /// Its place in its batch.
     pub index: usize,
     pub reason: String,
+}
+
+/// A request for the other host's delegate.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub(super) struct Call {
+    pub id: u64,
+    /// The caller will not ask again for the answer to any call before this one.
+    pub oldest_open: u64,
+    /// By the callee's clock.
+    pub expires: Duration,
+    #[serde(with = "serde_bytes")]
+    pub request: Vec<u8>,
 }
 
 pub(super) fn encode(value: &impl Serialize) -> Vec<u8> {

@@ -1,152 +1,155 @@
 //! The groups as last read, and the one task that serves each of their other hosts.
+//!
+//! A peer task runs for as long as its handle is in this table. When a host leaves its group, a
+//! reload drops the handle, and the task says goodbye and ends.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::mem;
+use std::sync::Arc;
 use std::time::Instant;
 
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::{JoinSet, spawn_blocking};
+use parking_lot::Mutex;
+use tokio::task::spawn_blocking;
 
-use super::{Shared, locked};
-use crate::p2p::peer::{Input, PeerTask};
-use crate::p2p::{Event, Group, HostId, HostKey, PeerStatus, outbox};
+use crate::p2p::peer::{Input, PeerHandle};
+use crate::p2p::{Census, Delegate, Group, HostId, HostKey};
 
-type PeerHandle = mpsc::UnboundedSender<Input>;
-
-/// A group as it was at some moment after `at`. Readings overtake each other between threads.
+/// A group as it was at some moment after `loaded_at`. Several threads read groups, and their
+/// results may overtake each other, so the time tells which is the newer.
 #[derive(Clone)]
-pub(in crate::p2p) struct Reading {
+pub(in crate::p2p) struct LoadedGroup {
     pub group: Arc<Group>,
-    pub at: Instant,
+    pub loaded_at: Instant,
 }
 
 /// What a host that dials in is to the group that it names.
-pub(in crate::p2p) enum Standing {
+pub(in crate::p2p) enum Membership {
     Member(PeerHandle),
     /// With the group's name, if there is such a group.
-    Outsider(Option<String>),
+    Outsider {
+        group_name: Option<String>,
+    },
     /// The group may be one that cannot be read.
     Unclear,
 }
 
 #[derive(Default)]
 pub(super) struct Groups {
-    state: Mutex<State>,
-    /// When the last census began. Held during one.
-    census: tokio::sync::Mutex<Option<Instant>>,
+    table: Mutex<Table>,
+    /// When the last reload began. It is locked during one.
+    last_reload: tokio::sync::Mutex<Option<Instant>>,
 }
 
 #[derive(Default)]
-struct State {
+struct Table {
     groups: Vec<Arc<Group>>,
-    incomplete: bool,
-    /// By group id and host.
-    peers: HashMap<(String, HostKey), PeerHandle>,
+    /// Whether some group could not be read.
+    is_incomplete: bool,
+    peers: HashMap<PeerKey, PeerHandle>,
 }
 
-impl Shared {
-    /// Reads the groups, and starts and ends peer tasks to match. Callers who wait share a census.
-    pub(super) async fn reload(self: &Arc<Self>) {
-        let asked = Instant::now();
-        let mut begun = self.groups.census.lock().await;
-        if begun.is_some_and(|begun| begun > asked) {
+#[derive(PartialEq, Eq, Hash)]
+struct PeerKey {
+    group_id: String,
+    host: HostKey,
+}
+
+impl Groups {
+    /// Reads the groups, and starts and ends peer tasks to match.
+    pub async fn reload(
+        &self,
+        delegate: Arc<dyn Delegate>,
+        start_peer: impl Fn(LoadedGroup, HostKey) -> PeerHandle,
+    ) {
+        // A reload that began while we waited has seen all that ours would. So a crowd of strangers
+        // costs two reloads, and not one each.
+        let asked_at = Instant::now();
+        let mut last_reload = self.last_reload.lock().await;
+        if last_reload.is_some_and(|began_at| began_at > asked_at) {
             return;
         }
+
         // Off the event loop, since it waits for the lock of whoever is changing a roster.
-        let (at, delegate) = (Instant::now(), self.delegate.clone());
-        let Ok(census) = spawn_blocking(move || delegate.census()).await else { return };
-        *begun = Some(at);
-        let mut state = locked(&self.groups.state);
-        let mut before = std::mem::take(&mut state.peers);
-        (state.groups, state.incomplete) =
-            (census.groups.into_iter().map(Arc::new).collect(), census.incomplete);
-        for reading in state.groups.clone().into_iter().map(|group| Reading { group, at }) {
-            for peer in &reading.group.peers {
-                let key = (reading.group.id.clone(), peer.key);
-                let kept =
-                    before.remove(&key).filter(|task| task.send(Input::Group(reading.clone())).is_ok());
-                let task = kept.unwrap_or_else(|| PeerTask::spawn(self.clone(), reading.clone(), peer.key));
-                state.peers.insert(key, task);
+        let began_at = Instant::now();
+        let Ok(list) = spawn_blocking(move || delegate.census()).await else { return };
+        *last_reload = Some(began_at);
+        self.table.lock().replace(list, began_at, start_peer);
+    }
+
+    pub fn all(&self) -> Vec<Arc<Group>> {
+        self.table.lock().groups.clone()
+    }
+
+    pub fn need_node(&self) -> bool {
+        self.table.lock().groups.iter().any(|group| group.needs_node())
+    }
+
+    pub fn membership(&self, group_id: &str, host: HostKey) -> Membership {
+        let table = self.table.lock();
+        if let Some(peer) = table.peers.get(&PeerKey { group_id: group_id.to_owned(), host }) {
+            return Membership::Member(peer.clone());
+        }
+        match table.groups.iter().find(|group| group.id == group_id) {
+            Some(group) => Membership::Outsider { group_name: Some(group.name.clone()) },
+            None if table.is_incomplete => Membership::Unclear,
+            None => Membership::Outsider { group_name: None },
+        }
+    }
+
+    pub fn all_peers(&self) -> Vec<PeerHandle> {
+        self.table.lock().peers_where(|_| true)
+    }
+
+    /// The tasks that serve `host`, one in each group that it is in.
+    pub fn peers_for_host(&self, host: HostId) -> Vec<PeerHandle> {
+        self.table.lock().peers_where(|key| key.host.id() == host)
+    }
+
+    pub fn peers_in_group(&self, group_name: &str) -> Vec<PeerHandle> {
+        let table = self.table.lock();
+        let Some(group) = table.group_named(group_name) else { return Vec::new() };
+        table.peers_where(|key| key.group_id == group.id)
+    }
+
+    pub fn peer(&self, group_name: &str, host: HostId) -> Option<PeerHandle> {
+        let table = self.table.lock();
+        let group = table.group_named(group_name)?;
+        table.peers_where(|key| key.group_id == group.id && key.host.id() == host).pop()
+    }
+}
+
+impl Table {
+    fn replace(
+        &mut self,
+        list: Census,
+        loaded_at: Instant,
+        start_peer: impl Fn(LoadedGroup, HostKey) -> PeerHandle,
+    ) {
+        self.groups = list.groups.into_iter().map(Arc::new).collect();
+        self.is_incomplete = list.incomplete;
+
+        // The handles that are left in here are dropped, which ends their tasks.
+        let mut old_peers = mem::take(&mut self.peers);
+        for group in &self.groups {
+            let loaded = LoadedGroup { group: group.clone(), loaded_at };
+            for peer in &group.peers {
+                let key = PeerKey { group_id: group.id.clone(), host: peer.key };
+                let handle = match old_peers.remove(&key) {
+                    Some(running) if running.send(Input::Group(loaded.clone())) => running,
+                    // The host is new, or its task has failed.
+                    _ => start_peer(loaded.clone(), peer.key),
+                };
+                self.peers.insert(key, handle);
             }
         }
     }
 
-    /// Reads one group. Blocks.
-    pub fn read_group(&self, name: &str) -> Option<Reading> {
-        let at = Instant::now();
-        Some(Reading { group: Arc::new(self.delegate.group(name)?), at })
+    fn group_named(&self, name: &str) -> Option<&Arc<Group>> {
+        self.groups.iter().find(|group| group.name == name)
     }
 
-    /// Has the delegate take note of `event`, whether or not this is awaited.
-    pub fn tell(&self, group: &str, event: Event) -> impl Future<Output = ()> + use<> {
-        let (delegate, group) = (self.delegate.clone(), group.to_owned());
-        let told = spawn_blocking(move || delegate.observe(&group, event));
-        async { drop(told.await) }
-    }
-
-    pub(super) fn is_needed(&self) -> bool {
-        locked(&self.groups.state).groups.iter().any(|group| group.needs_node())
-    }
-
-    pub async fn standing(self: &Arc<Self>, group_id: &str, host: HostKey) -> Standing {
-        let key = (group_id.to_owned(), host);
-        if let Some(task) = self.fresh(|| locked(&self.groups.state).peers.get(&key).cloned()).await {
-            return Standing::Member(task);
-        }
-        let state = locked(&self.groups.state);
-        match state.groups.iter().find(|group| group.id == group_id) {
-            None if state.incomplete => Standing::Unclear,
-            group => Standing::Outsider(group.map(|group| group.name.clone())),
-        }
-    }
-
-    /// Looks again after a reload, in case the files are ahead of us.
-    pub(super) async fn fresh<T>(self: &Arc<Self>, find: impl Fn() -> Option<T>) -> Option<T> {
-        if let Some(found) = find() {
-            return Some(found);
-        }
-        self.reload().await;
-        find()
-    }
-
-    /// The tasks of a group's hosts, or of just one.
-    pub(super) fn tasks(&self, group_name: &str, only: Option<HostId>) -> Vec<PeerHandle> {
-        let state = locked(&self.groups.state);
-        let Some(group) = state.groups.iter().find(|group| group.name == group_name) else {
-            return Vec::new();
-        };
-        let wanted =
-            |(id, host): &(String, HostKey)| *id == group.id && only.is_none_or(|only| only == host.id());
-        state.peers.iter().filter(|(key, _)| wanted(key)).map(|(_, task)| task.clone()).collect()
-    }
-
-    pub(super) fn discovered(&self, host: HostId) {
-        for (_, task) in locked(&self.groups.state).peers.iter().filter(|((_, key), _)| key.id() == host) {
-            let _ = task.send(Input::Discovered);
-        }
-    }
-
-    pub(super) fn return_stray_mail(&self, chores: &mut JoinSet<()>) {
-        for group in locked(&self.groups.state).groups.clone() {
-            for host in outbox::strays(&group).unwrap_or_default() {
-                let (group, delegate) = (group.clone(), self.delegate.clone());
-                chores.spawn_blocking(move || {
-                    outbox::return_all(&group, host, &*delegate)
-                        .unwrap_or_else(|error| tracing::warn!("{error}"));
-                });
-            }
-        }
-    }
-
-    pub(super) async fn links(&self) -> Vec<PeerStatus> {
-        let tasks: Vec<_> = locked(&self.groups.state).peers.values().cloned().collect();
-        let mut links = Vec::new();
-        for task in tasks {
-            let (reply, status) = oneshot::channel();
-            let _ = task.send(Input::Status(reply));
-            links.extend(status.await);
-        }
-        links.sort_by_key(|link| (link.group.clone(), link.host));
-        links
+    fn peers_where(&self, is_wanted: impl Fn(&PeerKey) -> bool) -> Vec<PeerHandle> {
+        let wanted = self.peers.iter().filter(|(key, _)| is_wanted(key));
+        wanted.map(|(_, handle)| handle.clone()).collect()
     }
 }

@@ -1,81 +1,126 @@
-//! A peer task's work on disk, which runs off the event loop.
+//! A peer task's work on disk and in the delegate. It may block, so it runs off the event loop, and
+//! the task goes on sending beats meanwhile.
+//!
+//! Dropping [`Jobs`] cancels those that have not begun. One that has is waited for at the node's end.
 
 use std::sync::Arc;
-use std::time::Duration;
 
 use tokio::task::{JoinError, JoinSet, spawn_blocking};
 
-use crate::p2p::node::{Reading, Shared};
-use crate::p2p::outbox::Outbox;
-use crate::p2p::wire::Refusal;
+use crate::p2p::link::{CallKey, IncomingCall, StoreOutcome};
+use crate::p2p::node::{LoadedGroup, Shared};
+use crate::p2p::outbox::{NextBatch, Outbox};
+use crate::p2p::wire::{Batch, Refusal};
 use crate::p2p::{Group, HostKey, Parcel, intake};
 use crate::{Deadline, FileTransport, Result};
 
-pub(super) enum Done {
-    Stored(Result<Option<Vec<Refusal>>>),
-    Ran { run: u64, id: u64, answer: Option<Vec<u8>>, reading: Option<Reading> },
-    Sorted { session: u64, outcome: Result<Sorted> },
+pub(super) enum Finished {
+    Store(Result<StoreOutcome>),
+    Call {
+        key: CallKey,
+        /// `None` if it was too late to start.
+        answer: Option<Vec<u8>>,
+        /// As the call has left it.
+        group: Option<LoadedGroup>,
+    },
+    Outbox {
+        connection_number: u64,
+        outcome: Result<OutboxProgress>,
+    },
 }
 
-/// An outbox after acked letters were removed from it and the next batch was read.
-pub(super) struct Sorted {
+/// Removes the batches that `acks` answer and, if `reads_batch`, takes the next.
+pub(super) struct OutboxJob {
+    pub connection_number: u64,
     pub outbox: Outbox,
-    pub parcels: Vec<Parcel>,
-    pub more: bool,
-    pub reading: Option<Reading>,
+    pub acks: Vec<Vec<Refusal>>,
+    pub reads_batch: bool,
+}
+
+/// What an [`OutboxJob`] gives back.
+pub(super) struct OutboxProgress {
+    pub outbox: Outbox,
+    pub batch: NextBatch,
+    pub group: Option<LoadedGroup>,
 }
 
 pub(super) struct Jobs {
+    context: Arc<Context>,
+    running: JoinSet<Finished>,
+}
+
+/// What every job uses.
+struct Context {
     shared: Arc<Shared>,
+    /// Only its name and its folder are used, and those never change.
     group: Arc<Group>,
     host: HostKey,
-    running: JoinSet<Done>,
 }
 
 impl Jobs {
-    /// Only the name and the folder of `group` are used, and those never change.
     pub fn new(shared: Arc<Shared>, group: Arc<Group>, host: HostKey) -> Self {
-        Self { shared, group, host, running: JoinSet::new() }
+        Self { context: Arc::new(Context { shared, group, host }), running: JoinSet::new() }
     }
 
-    /// Cancel-safe.
-    pub async fn next(&mut self) -> Option<Result<Done, JoinError>> {
+    /// `None` if no job is running. Cancel-safe.
+    pub async fn next(&mut self) -> Option<Result<Finished, JoinError>> {
         self.running.join_next().await
     }
 
-    pub fn store(&mut self, version: u64, parcels: Arc<Vec<Parcel>>) {
-        let (shared, group, host) = (self.shared.clone(), self.group.clone(), self.host);
-        self.running.spawn_blocking(move || {
-            let judge = |new: &[&Parcel]| shared.delegate.judge(&group.name, host, version, new);
-            Done::Stored(intake::store(&FileTransport::new(&group.dir), host.id(), &parcels, judge))
-        });
+    pub fn store(&mut self, batch: Arc<Batch>) {
+        let context = self.context.clone();
+        self.running.spawn_blocking(move || Finished::Store(context.store(&batch)));
     }
 
-    pub fn run(&mut self, run: u64, id: u64, expires: Duration, request: Vec<u8>) {
-        let (shared, group, host) = (self.shared.clone(), self.group.clone(), self.host);
+    pub fn run_call(&mut self, call: IncomingCall) {
+        let context = self.context.clone();
+        let shared = context.shared.clone();
         self.running.spawn(async move {
-            let turns = shared.clone();
-            let _turn = turns.callers.acquire().await;
-            let job = spawn_blocking(move || {
-                let deadline = Deadline(expires);
-                let answer = (!deadline.has_passed())
-                    .then(|| shared.delegate.answer(&group.name, host, &request, deadline));
-                Done::Ran { run, id, answer, reading: shared.read_group(&group.name) }
-            });
-            job.await.expect("the delegate does not panic")
+            let _slot = shared.call_slots.acquire().await;
+            spawn_blocking(move || context.run_call(call)).await.expect("the delegate does not panic")
         });
     }
 
-    /// Removes the batches that `acks` answer and, if `read`, takes the next.
-    pub fn sort(&mut self, session: u64, mut outbox: Outbox, acks: Vec<Vec<Refusal>>, read: bool) {
-        let (shared, group) = (self.shared.clone(), self.group.clone());
-        let sort = move || {
-            acks.iter().try_for_each(|refused| outbox.settle(refused, &*shared.delegate))?;
-            let (parcels, more) = if read { outbox.take_batch()? } else { Default::default() };
-            // Read after the letters, so that its version covers whoever wrote them.
-            let reading = if parcels.is_empty() { None } else { shared.read_group(&group.name) };
-            Ok(Sorted { outbox, parcels, more, reading })
+    pub fn advance_outbox(&mut self, job: OutboxJob) {
+        let context = self.context.clone();
+        self.running.spawn_blocking(move || Finished::Outbox {
+            connection_number: job.connection_number,
+            outcome: context.advance_outbox(job),
+        });
+    }
+}
+
+impl Context {
+    fn store(&self, batch: &Batch) -> Result<StoreOutcome> {
+        let files = FileTransport::new(&self.group.dir);
+        let judge = |new: &[&Parcel]| {
+            self.shared.delegate.judge(&self.group.name, self.host, batch.roster_version, new)
         };
-        self.running.spawn_blocking(move || Done::Sorted { session, outcome: sort() });
+        intake::store(&files, self.host.id(), &batch.letters, judge)
+    }
+
+    fn run_call(&self, call: IncomingCall) -> Finished {
+        // Checked only now, since the call may have waited for a slot.
+        let deadline = Deadline(call.expires);
+        let answer = if deadline.has_passed() {
+            None
+        } else {
+            Some(self.shared.delegate.answer(&self.group.name, self.host, &call.request, deadline))
+        };
+
+        // The call may have changed the roster, which must then go out ahead of the answer.
+        Finished::Call { key: call.key, answer, group: self.shared.load_group(&self.group.name) }
+    }
+
+    fn advance_outbox(&self, job: OutboxJob) -> Result<OutboxProgress> {
+        let mut outbox = job.outbox;
+        for refused in &job.acks {
+            outbox.remove_acked(refused, &*self.shared.delegate)?;
+        }
+        let batch = if job.reads_batch { outbox.take_batch()? } else { NextBatch::default() };
+
+        // Read after the letters, so that its version covers whoever wrote them.
+        let group = if batch.letters.is_empty() { None } else { self.shared.load_group(&self.group.name) };
+        Ok(OutboxProgress { outbox, batch, group })
     }
 }

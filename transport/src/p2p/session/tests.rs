@@ -3,10 +3,11 @@
 use tokio::net::TcpListener;
 
 use super::*;
-use crate::p2p::gate::{Role, shake_hands};
-use crate::p2p::wire::Listening;
+use crate::p2p::listen_info::ListenInfo;
+use crate::p2p::zmtp::{Role, shake_hands};
 
-async fn wire() -> (Pipe, Pipe) {
+/// The two ends of one channel.
+async fn connect() -> (Channel, Channel) {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
     let accept = async || {
         let mut stream = listener.accept().await.unwrap().0;
@@ -15,30 +16,32 @@ async fn wire() -> (Pipe, Pipe) {
     let answer = async {
         let ((role, first), (_, second)) = tokio::join!(accept(), accept());
         let (outgoing, incoming) = if role == Role::Pull { (first, second) } else { (second, first) };
-        Pipe::over(outgoing, incoming).await
+        Channel::over(outgoing, incoming).await
     };
-    tokio::try_join!(Pipe::dial(listener.local_addr().unwrap()), answer).unwrap()
+    tokio::try_join!(Channel::dial(listener.local_addr().unwrap()), answer).unwrap()
 }
 
 fn keys(seed: u8) -> KeyPair {
     KeyPair::from_private([seed; 32])
 }
 
-fn listening() -> Listening {
-    Listening { port: 1, addresses: Vec::new() }
+fn listen_info() -> ListenInfo {
+    ListenInfo { port: 1, addresses: Vec::new() }
 }
 
 fn hello() -> Hello {
-    Hello { group: Some("a secret group".into()), listening: listening() }
+    Hello { group: Some("a secret group".into()), listen_info: listen_info() }
 }
 
-/// Host 1 dials host 2, which holds the key made of `listener`.
+/// Host 1 dials host 2, which has the key made of `listener`.
 async fn meet(listener: u8) -> io::Result<(Session, Session)> {
-    let ((near, far), own, hello) = (wire().await, keys(1), hello());
+    let (near, far) = connect().await;
+    let own = keys(1);
+    let hello = hello();
     let answer = async {
-        let (handshake, host, _) = Handshake::hear(far, &keys(listener)).await?;
+        let Greeting { handshake, host, .. } = Handshake::read_hello(far, &keys(listener)).await?;
         assert_eq!(host, own.public);
-        handshake.answer(&Welcome::Open(listening())).await
+        handshake.answer(&Welcome::Open(listen_info())).await
     };
     let ((dialler, _), listener) =
         tokio::try_join!(Handshake::initiate(near, &own, keys(2).public, &hello), answer)?;
@@ -52,21 +55,21 @@ fn frame(text: &str) -> Frame {
 /// What `from` puts on the wire for a frame, taken before `to` can open it.
 async fn intercept(from: &mut Session, to: &mut Session, text: &str) -> Vec<u8> {
     from.send(frame(text)).await.unwrap();
-    to.pipe.receive().await.unwrap()
+    to.channel.receive().await.unwrap()
 }
 
-async fn inject(from: &mut Session, to: &mut Session, sealed: &[u8]) -> Option<Frame> {
-    from.pipe.send(sealed.to_vec()).await.unwrap();
+async fn inject(from: &mut Session, to: &mut Session, encrypted: &[u8]) -> Option<Frame> {
+    from.channel.send(encrypted.to_vec()).await.unwrap();
     to.receive().await.ok()
 }
 
 #[tokio::test]
 async fn a_frame_is_unreadable_on_the_wire_and_opens_only_once() {
     let (mut ann, mut bea) = meet(2).await.unwrap();
-    let sealed = intercept(&mut ann, &mut bea, "top secret").await;
-    assert!(!sealed.windows(6).any(|window| window == b"secret"));
-    assert_eq!(inject(&mut ann, &mut bea, &sealed).await, Some(frame("top secret")));
-    assert_eq!(inject(&mut ann, &mut bea, &sealed).await, None);
+    let encrypted = intercept(&mut ann, &mut bea, "top secret").await;
+    assert!(!encrypted.windows(6).any(|window| window == b"secret"));
+    assert_eq!(inject(&mut ann, &mut bea, &encrypted).await, Some(frame("top secret")));
+    assert_eq!(inject(&mut ann, &mut bea, &encrypted).await, None);
 }
 
 #[tokio::test]
@@ -82,13 +85,13 @@ async fn a_frame_does_not_open_at_its_sender_or_in_another_session_or_out_of_tur
 
 #[tokio::test]
 async fn a_frame_does_not_open_if_any_byte_is_changed_or_cut_off() {
-    for at in 0..wire::encode(&frame("text")).len() + 1 + TAG_BYTES {
+    for at in 0..wire::encode(&frame("text")).len() + 1 + MAC_BYTES {
         for cut in [false, true] {
             let (mut ann, mut bea) = meet(2).await.unwrap();
-            let mut sealed = intercept(&mut ann, &mut bea, "text").await;
-            sealed[at] ^= 1;
-            sealed.truncate(if cut { at } else { usize::MAX });
-            assert_eq!(inject(&mut ann, &mut bea, &sealed).await, None);
+            let mut encrypted = intercept(&mut ann, &mut bea, "text").await;
+            encrypted[at] ^= 1;
+            encrypted.truncate(if cut { at } else { usize::MAX });
+            assert_eq!(inject(&mut ann, &mut bea, &encrypted).await, None);
         }
     }
 }
@@ -100,11 +103,13 @@ async fn a_listener_with_another_key_cannot_even_read_the_hello() {
 
 #[tokio::test]
 async fn a_recorded_session_cannot_be_played_again() {
-    let ((near, mut tap), (mut onward, far)) = (wire().await, wire().await);
-    let (ann, bea, hello) = (keys(1), keys(2), hello());
-    let answer = async |pipe| {
-        let (handshake, ..) = Handshake::hear(pipe, &bea).await?;
-        handshake.answer(&Welcome::Open(listening())).await?.receive().await
+    let (near, mut tap) = connect().await;
+    let (mut onward, far) = connect().await;
+    let [ann, bea] = [1, 2].map(keys);
+    let hello = hello();
+    let answer = async |channel| {
+        let Greeting { handshake, .. } = Handshake::read_hello(channel, &bea).await?;
+        handshake.answer(&Welcome::Open(listen_info())).await?.receive().await
     };
     let dial = async {
         let (mut session, _) = Handshake::initiate(near, &ann, bea.public, &hello).await?;
@@ -120,7 +125,7 @@ async fn a_recorded_session_cannot_be_played_again() {
     let (_, recording, heard) = tokio::try_join!(dial, record, answer(far)).unwrap();
     assert_eq!(heard, frame("orders"));
 
-    let (mut near, far) = wire().await;
+    let (mut near, far) = connect().await;
     for message in recording {
         near.send(message).await.unwrap();
     }
@@ -140,20 +145,13 @@ async fn a_stranger_gets_a_few_kilobytes_and_a_member_any_size() {
     assert!(tokio::time::timeout(std::time::Duration::from_millis(200), bea.receive_piece()).await.is_err());
 }
 
-#[test]
-fn a_key_that_anyone_could_act_as_is_refused() {
-    let one = HostKey(std::array::from_fn(|index| u8::from(index == 0)));
-    assert!(!keys(1).shares_a_secret_with(HostKey([0; 32])) && !keys(1).shares_a_secret_with(one));
-    assert!(keys(1).shares_a_secret_with(keys(2).public));
-}
-
-#[test]
-fn a_key_file_with_a_changed_byte_is_reported_as_damaged() {
-    let dir = tempfile::tempdir().unwrap();
-    let public = KeyPair::load_or_create(dir.path()).unwrap().public;
-    assert_eq!(KeyPair::load_or_create(dir.path()).unwrap().public, public);
-    let mut bytes = std::fs::read(dir.path().join("key")).unwrap();
-    bytes[9] ^= 1;
-    std::fs::write(dir.path().join("key"), bytes).unwrap();
-    assert!(matches!(KeyPair::load_or_create(dir.path()), Err(crate::Error::Damaged { .. })));
+#[tokio::test]
+async fn a_frame_arrives_whole_wherever_it_ends_in_a_piece() {
+    let (mut ann, mut bea) = meet(2).await.unwrap();
+    bea.trust();
+    for length in PIECE_BYTES - 16..PIECE_BYTES + 2 {
+        let text = "x".repeat(length);
+        ann.send(frame(&text)).await.unwrap();
+        assert!(bea.receive().await.unwrap() == frame(&text), "{length}");
+    }
 }

@@ -1,0 +1,68 @@
+//! The bytes of `clawteam/1`. Hosts run different builds, so a change here needs a new protocol name.
+
+use serde::de::DeserializeOwned;
+
+use super::*;
+
+const SECOND: Duration = Duration::from_secs(1);
+
+#[track_caller]
+fn assert_bytes<T: Serialize + DeserializeOwned>(value: T, bytes: &[u8]) {
+    assert_eq!(encode(&value).escape_ascii().to_string(), bytes.escape_ascii().to_string());
+    assert_eq!(encode(&decode::<T>(bytes).unwrap()), bytes);
+}
+
+fn payload() -> ByteBuf {
+    ByteBuf::from(*b"hi")
+}
+
+#[test]
+fn the_handshake_keeps_its_bytes() {
+    let listen_info = ListenInfo { port: 80, addresses: vec!["127.0.0.1:80".parse().unwrap()] };
+    let listen_bytes = &b"\x82\xa4port\x50\xa9addresses\x91\x81\xa2V4\x92\x94\x7f\x00\x00\x01\x50"[..];
+
+    assert_bytes(
+        Hello { group: Some("g".into()), listen_info: listen_info.clone() },
+        &[b"\x82\xa5group\xa1g\xa9listening", listen_bytes].concat(),
+    );
+    assert_bytes(Welcome::Open(listen_info), &[b"\x81\xa4Open", listen_bytes].concat());
+    assert_bytes(Welcome::Unknown, b"\xa7Unknown");
+}
+
+#[test]
+fn mail_keeps_its_bytes() {
+    let letter = Parcel { tag: "t".into(), recipient: "ann".into(), body: payload().into_vec() };
+    assert_bytes(
+        Frame::Mail(Batch { roster_version: 1, letters: vec![letter] }),
+        b"\x81\xa4Mail\x82\xa7version\x01\xa7parcels\x91\x83\xa3tag\xa1t\xa9recipient\xa3ann\xa4body\xc4\x02hi",
+    );
+    assert_bytes(
+        Frame::Ack { refused: vec![Refusal { index: 1, reason: "no".into() }] },
+        b"\x81\xa3Ack\x81\xa7refused\x91\x82\xa5index\x01\xa6reason\xa2no",
+    );
+}
+
+#[test]
+fn calls_keep_their_bytes() {
+    assert_bytes(
+        Frame::Call(Call { id: 2, oldest_open: 1, expires: SECOND, request: payload().into_vec() }),
+        b"\x81\xa4Call\x84\xa2id\x02\xaboldest_open\x01\xa7expires\x82\xa4secs\x01\xa5nanos\x00\
+          \xa7request\xc4\x02hi",
+    );
+    assert_bytes(
+        Frame::Answer { id: 2, body: Some(payload()) },
+        b"\x81\xa6Answer\x82\xa2id\x02\xa4body\xc4\x02hi",
+    );
+}
+
+#[test]
+fn the_other_frames_keep_their_bytes() {
+    assert_bytes(
+        Frame::Beat(Beat { incarnation: 1, clock: SECOND, echo: None }),
+        b"\x81\xa4Beat\x83\xa3run\x01\xa5clock\x82\xa4secs\x01\xa5nanos\x00\xa4echo\xc0",
+    );
+    assert_bytes(Frame::Roster(payload()), b"\x81\xa6Roster\xc4\x02hi");
+    assert_bytes(Frame::Announcement, b"\xacAnnouncement");
+    assert_bytes(Frame::Goodbye, b"\xa7Goodbye");
+    assert_bytes(Frame::Join(payload()), b"\x81\xa5Knock\xc4\x02hi");
+}
