@@ -43,9 +43,6 @@ pub mod agent;
 pub mod skill;
 pub mod spawn;
 
-// Git.
-pub mod workspace;
-
 // Views.
 pub mod board;
 pub mod doctor;

@@ -6,7 +6,7 @@ use crate::ops::converse::idle::HasUnreadStatus;
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
 use crate::ops::{costs, members, tasks};
-use crate::{agent, board, workspace};
+use crate::{agent, board};
 
 /// What any host may ask of home.
 const OF_HOME: &[Handler] = &[
@@ -31,7 +31,7 @@ const OF_HOME: &[Handler] = &[
 
 const ALL_OF_HOME: &[&[Handler]] = &[OF_HOME, agent::OF_HOME, board::OF_HOME];
 /// What home may ask of any host.
-const BY_HOME: &[&[Handler]] = &[agent::BY_HOME, workspace::BY_HOME, board::BY_HOME];
+const BY_HOME: &[&[Handler]] = &[agent::BY_HOME, crate::shims::git::BY_HOME, board::BY_HOME];
 
 /// Runs a request from the team's origin, and gives its encoded result.
 pub fn serve(team: &TeamScope, request: &Request) -> Result<Vec<u8>> {

@@ -1,1 +1,51 @@
-//! Not yet moved here.
+//! Agents' git worktrees: making them, seeing what they hold, merging their work and removing them.
+//!
+//! Each agent works in `workspaces/<team>/<agent>`, on the branch `clawteam/<team>/<agent>`. Two
+//! rules hold throughout. Nothing is removed before it is saved. A merge is worked out away from
+//! every checkout, and reaches one only as a fast-forward that spares its edits.
+//!
+//! | Job | Files |
+//! |---|---|
+//! | What the rest builds on | `lookup`, `own_refs`, `dependencies` |
+//! | Making a worktree | `locate`, `prepare`, `copy` |
+//! | Working in one | `checkpoint`, `sync` |
+//! | Looking at the work | `changes`, `log`, `conflicts`, `briefing` |
+//! | Merging | `merge`, `merge_all`, `check`, `fetch` |
+//! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
+
+mod briefing;
+mod changes;
+mod check;
+mod checkpoint;
+mod cleanup;
+mod conflicts;
+mod contents;
+mod copy;
+mod dependencies;
+mod disposable;
+mod fetch;
+mod locate;
+mod log;
+mod lookup;
+mod merge;
+mod merge_all;
+mod own_refs;
+mod prepare;
+mod remove;
+mod save;
+mod sync;
+
+pub use briefing::briefing;
+pub use changes::{Diff, WorkspaceStatus, diff, file_owners, status, unmerged_commits};
+pub use checkpoint::checkpoint;
+pub use cleanup::{Cleaned, cleanup, remove_all};
+pub use conflicts::{Conflict, Severity, conflicts};
+pub(crate) use fetch::{NoteMerged, PackWork, ReadBundle};
+pub use locate::repository_for;
+pub use log::{Commit, log};
+pub use lookup::{get, list};
+pub use merge::{MergeOptions, Merged, merge};
+pub use merge_all::{MergeReport, Outcome, merge_all};
+pub use prepare::{Prepared, prepare};
+pub use remove::Removed;
+pub use sync::{Synced, sync};

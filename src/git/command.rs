@@ -1,0 +1,250 @@
+//! The `git` program, run so that only its arguments decide what it touches.
+
+use std::ffi::{OsStr, OsString};
+use std::io::{self, Write};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Command, Output, Stdio};
+use std::sync::Arc;
+use std::thread;
+
+use tempfile::TempDir;
+
+use crate::base::{Environment, Error, Result, text};
+
+/// Git sets these for its hooks and aliases. Inherited, they would aim it at another repository,
+/// or change what a path means.
+const MISLEADING_VARIABLES: [&str; 15] = [
+    "GIT_ALTERNATE_OBJECT_DIRECTORIES",
+    "GIT_COMMON_DIR",
+    "GIT_CONFIG",
+    "GIT_DIR",
+    "GIT_GLOB_PATHSPECS",
+    "GIT_ICASE_PATHSPECS",
+    "GIT_IMPLICIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_LITERAL_PATHSPECS",
+    "GIT_NAMESPACE",
+    "GIT_NOGLOB_PATHSPECS",
+    "GIT_OBJECT_DIRECTORY",
+    "GIT_PREFIX",
+    "GIT_QUARANTINE_PATH",
+    "GIT_WORK_TREE",
+];
+
+/// A Ctrl-C in the middle of one of these would leave a checkout half updated, or a ref locked.
+const UNINTERRUPTIBLE_SUBCOMMANDS: [&str; 2] = ["merge", "update-ref"];
+
+/// Git's exit status for an option that it does not know.
+const UNKNOWN_OPTION_STATUS: i32 = 129;
+const INSTALL_HINT: &str = "install git 2.38 or later";
+
+/// How to run git in one folder. In each call, the first argument is the subcommand.
+#[derive(Clone)]
+pub struct Git {
+    environment: Arc<Environment>,
+    dir: PathBuf,
+    /// A later value of a variable replaces an earlier one.
+    variables: Vec<(&'static str, OsString)>,
+    /// Each is a `key=value` for `git -c`.
+    config: Vec<String>,
+    runs_hooks: bool,
+}
+
+impl Git {
+    pub fn new(environment: &Environment, dir: &Path) -> Self {
+        Self {
+            environment: Arc::new(environment.clone()),
+            dir: dir.to_owned(),
+            variables: Vec::new(),
+            config: Vec::new(),
+            runs_hooks: false,
+        }
+    }
+
+    pub fn dir(&self) -> &Path {
+        &self.dir
+    }
+
+    pub fn in_dir(&self, dir: &Path) -> Self {
+        Self { dir: dir.to_owned(), ..self.clone() }
+    }
+
+    pub fn with_variable(&self, variable: &'static str, value: impl Into<OsString>) -> Self {
+        let mut git = self.clone();
+        git.variables.push((variable, value.into()));
+        git
+    }
+
+    pub fn with_config(&self, config: &[&str]) -> Self {
+        let mut git = self.clone();
+        git.config.extend(config.iter().map(|entry| entry.to_string()));
+        git
+    }
+
+    pub fn with_hooks(&self) -> Self {
+        Self { runs_hooks: true, ..self.clone() }
+    }
+
+    /// Able to commit, even where git has not been told who the user is.
+    pub fn with_author(&self) -> Result<Self> {
+        for identity in ["GIT_AUTHOR_IDENT", "GIT_COMMITTER_IDENT"] {
+            let is_known = self.output(&["var", identity], b"")?.status.success();
+            if !is_known {
+                return Ok(self.with_config(&["user.name=clawteam", "user.email=clawteam@localhost"]));
+            }
+        }
+        Ok(self.clone())
+    }
+
+    /// Runs a command for its effect.
+    pub fn run(&self, arguments: &[&str]) -> Result<()> {
+        self.feed(arguments, b"")?;
+        Ok(())
+    }
+
+    /// What a command prints, without the last line break.
+    pub fn text(&self, arguments: &[&str]) -> Result<String> {
+        let printed = self.feed(arguments, b"")?;
+        Ok(to_text(&printed).trim_end_matches('\n').to_owned())
+    }
+
+    /// The records that a command prints when given `-z`.
+    pub fn records(&self, arguments: &[&str]) -> Result<Vec<Vec<u8>>> {
+        let printed = self.feed(arguments, b"")?;
+        Ok(split_records(&printed).map(<[u8]>::to_vec).collect())
+    }
+
+    /// The same, where each record is a path.
+    pub fn paths(&self, arguments: &[&str]) -> Result<Vec<PathBuf>> {
+        let printed = self.feed(arguments, b"")?;
+        Ok(split_records(&printed).map(to_path).collect())
+    }
+
+    /// What a command prints when it is given `input`.
+    pub fn feed(&self, arguments: &[&str], input: &[u8]) -> Result<Vec<u8>> {
+        let output = self.output(arguments, input)?;
+        if !output.status.success() {
+            return Err(self.failure(arguments, &output));
+        }
+        Ok(output.stdout)
+    }
+
+    /// For a command whose status 1 means "no": what it printed, or `None` if it said no.
+    pub fn ask(&self, arguments: &[&str], input: &[u8]) -> Result<Option<Vec<u8>>> {
+        let output = self.output(arguments, input)?;
+        match output.status.code() {
+            Some(0) => Ok(Some(output.stdout)),
+            Some(1) => Ok(None),
+            _ => Err(self.failure(arguments, &output)),
+        }
+    }
+
+    /// The same, for a command that prints one line.
+    pub fn lookup(&self, arguments: &[&str]) -> Result<Option<String>> {
+        let printed = self.ask(arguments, b"")?;
+        Ok(printed.map(|line| to_text(&line).trim_end().to_owned()))
+    }
+
+    /// Runs a command, and leaves its status for the caller to judge.
+    pub fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
+        let command = self.command(arguments);
+        run_with_input(command, input).map_err(|cause| {
+            // A missing folder gives the same error as a missing program.
+            if cause.kind() == io::ErrorKind::NotFound && self.dir.is_dir() {
+                Error::not_found("git is not installed, or not on PATH").hint(INSTALL_HINT).caused_by(cause)
+            } else {
+                Error::io(format!("run git in {}", self.dir.display()), cause)
+            }
+        })
+    }
+
+    /// The error for a command that ran and failed.
+    pub fn failure(&self, arguments: &[&str], output: &Output) -> Error {
+        let printed = to_text(&[output.stderr.as_slice(), output.stdout.as_slice()].concat());
+        let cause =
+            if printed.trim().is_empty() { output.status.to_string() } else { text::one_line(&printed, 600) };
+
+        let error = Error::system(format!("git {} failed in {}: {cause}", arguments[0], self.dir.display()));
+        if output.status.code() == Some(UNKNOWN_OPTION_STATUS) { error.hint(INSTALL_HINT) } else { error }
+    }
+
+    /// Any program in this folder, without the variables that would mislead git.
+    pub fn program(&self, program: &str) -> Command {
+        let mut command = self.environment.command(program);
+        for variable in MISLEADING_VARIABLES {
+            command.env_remove(variable);
+        }
+        command.current_dir(&self.dir);
+        command
+    }
+
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program("git");
+        // Without optional locks, our looking cannot make someone else's git command fail.
+        command.env("GIT_OPTIONAL_LOCKS", "0");
+        command.env("LANGUAGE", "en");
+        command.envs(self.variables.iter().cloned());
+
+        if !self.runs_hooks {
+            command.args(["-c", "core.hooksPath=/dev/null"]);
+        }
+        for entry in &self.config {
+            command.args(["-c", entry]);
+        }
+        command.args(arguments);
+
+        if UNINTERRUPTIBLE_SUBCOMMANDS.contains(&arguments[0]) {
+            // The terminal sends its signals only to our own process group.
+            command.process_group(0);
+        }
+        command
+    }
+}
+
+fn run_with_input(mut command: Command, input: &[u8]) -> io::Result<Output> {
+    command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut child = command.spawn()?;
+    if input.is_empty() {
+        return child.wait_with_output();
+    }
+
+    // Git may fill its output pipe before it has read all its input, so another thread writes that.
+    // A write fails only if git has ended, and then its status says why.
+    let stdin = child.stdin.take();
+    thread::scope(|scope| {
+        if let Some(mut stdin) = stdin {
+            scope.spawn(move || stdin.write_all(input));
+        }
+        child.wait_with_output()
+    })
+}
+
+pub fn to_path(bytes: &[u8]) -> PathBuf {
+    OsStr::from_bytes(bytes).into()
+}
+
+pub fn to_text(bytes: &[u8]) -> String {
+    String::from_utf8_lossy(bytes).into_owned()
+}
+
+/// Splits what git prints with `-z`.
+pub fn split_records(bytes: &[u8]) -> impl Iterator<Item = &[u8]> {
+    bytes.split(|byte| *byte == 0).filter(|record| !record.is_empty())
+}
+
+/// Paths as git reads them with `-z`, each after `prefix`.
+pub fn join_records(prefix: &str, paths: &[PathBuf]) -> Vec<u8> {
+    let mut records = Vec::new();
+    for path in paths {
+        records.extend_from_slice(prefix.as_bytes());
+        records.extend_from_slice(path.as_os_str().as_bytes());
+        records.push(0);
+    }
+    records
+}
+
+pub fn temporary_dir() -> Result<TempDir> {
+    tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", cause))
+}

@@ -1,0 +1,112 @@
+//! Questions about commits and their ancestors. A `&str` here is any revision, such as `HEAD` or a ref.
+
+use jiff::Timestamp;
+
+use super::command::to_text;
+use super::ids::CommitId;
+use super::repository::Repository;
+use crate::base::{Error, Result};
+
+/// One entry of a [`log`].
+pub struct LogEntry {
+    pub commit: CommitId,
+    pub authored_at: Timestamp,
+    pub subject: String,
+    pub files: Vec<String>,
+}
+
+pub fn is_ancestor(repository: &Repository, commit: &CommitId, descendant: &str) -> Result<bool> {
+    let answer = repository.git.ask(&["merge-base", "--is-ancestor", commit.as_str(), descendant], b"")?;
+    Ok(answer.is_some())
+}
+
+/// A newest ancestor that two commits share. `None` if their histories are unrelated.
+pub fn merge_base(repository: &Repository, one: &CommitId, other: &CommitId) -> Result<Option<CommitId>> {
+    let id = repository.git.lookup(&["merge-base", one.as_str(), other.as_str()])?;
+    Ok(id.map(CommitId))
+}
+
+pub fn is_on_a_branch(repository: &Repository, commit: &CommitId) -> Result<bool> {
+    Ok(count(repository, &[commit.as_str(), "--not", "--branches"])? == 0)
+}
+
+/// How many commits `tip` has that `other` lacks.
+pub fn count_ahead(repository: &Repository, tip: &str, other: &str) -> Result<usize> {
+    count(repository, &[tip, "--not", other])
+}
+
+/// How many commits `tip` has that all of `others` lack. Those that do not exist are passed over.
+pub fn count_ahead_of_all(repository: &Repository, tip: &CommitId, others: &[&str]) -> Result<usize> {
+    let mut selection = vec!["--ignore-missing", tip.as_str(), "--not"];
+    selection.extend(others);
+    count(repository, &selection)
+}
+
+/// Whether `HEAD`, the stash or any branch has a commit that no remote is known to have.
+pub fn has_unpushed_commits(repository: &Repository) -> Result<bool> {
+    let unpushed = ["--ignore-missing", "HEAD", "refs/stash", "--branches", "--not", "--remotes"];
+    Ok(count(repository, &unpushed)? > 0)
+}
+
+fn count(repository: &Repository, selection: &[&str]) -> Result<usize> {
+    let arguments = [&["rev-list", "--count"], selection, &["--"]].concat();
+    let printed = repository.git.text(&arguments)?;
+    printed
+        .parse()
+        .map_err(|cause| Error::system(format!("git counted '{printed}' commits")).caused_by(cause))
+}
+
+/// The newest commits of all branches, and of the refs under `ref_folder`.
+pub fn recent_commits(repository: &Repository, ref_folder: &str, limit: usize) -> Result<Vec<CommitId>> {
+    let glob = format!("--glob={ref_folder}");
+    let printed = repository.git.text(&["rev-list", &max_count(limit), "--branches", &glob])?;
+    Ok(printed.lines().map(|id| CommitId(id.to_owned())).collect())
+}
+
+/// The newest commits that `tip` has and `base` lacks, newest first.
+pub fn log(repository: &Repository, base: &CommitId, tip: &CommitId, limit: usize) -> Result<Vec<LogEntry>> {
+    let records = repository.git.records(&[
+        "log",
+        "-z",
+        "--name-only",
+        "--no-renames",
+        "--no-show-signature",
+        // No path starts with a slash, so one marks the record that begins a commit.
+        "--format=/%H %at %s",
+        &max_count(limit),
+        &format!("{base}..{tip}"),
+        "--",
+    ])?;
+
+    let mut entries = Vec::new();
+    for record in records {
+        let record = to_text(&record);
+        if let Some(header) = record.strip_prefix('/') {
+            entries.push(parse_header(header));
+        } else if let Some(entry) = entries.last_mut() {
+            // Git puts a line break before a commit's first file.
+            let file = record.strip_prefix('\n').unwrap_or(&record);
+            entry.files.push(file.to_owned());
+        }
+    }
+    Ok(entries)
+}
+
+/// Reads `<id> <seconds> <subject>`.
+fn parse_header(header: &str) -> LogEntry {
+    let mut fields = header.splitn(3, ' ');
+    let id = fields.next().unwrap_or_default();
+    let seconds = fields.next().unwrap_or_default().parse().unwrap_or(0);
+    let subject = fields.next().unwrap_or_default();
+    LogEntry {
+        commit: CommitId(id.to_owned()),
+        authored_at: Timestamp::from_second(seconds).unwrap_or_default(),
+        subject: subject.to_owned(),
+        files: Vec::new(),
+    }
+}
+
+/// The option that limits a list of commits. Git takes no number larger than a C `int`.
+pub(super) fn max_count(limit: usize) -> String {
+    format!("--max-count={}", limit.min(i32::MAX as usize))
+}

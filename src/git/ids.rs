@@ -1,0 +1,36 @@
+//! The ids of git's objects. A ref's name can move, but an id always means the same thing.
+
+use std::fmt;
+
+/// The full id of a commit.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct CommitId(pub(super) String);
+
+impl CommitId {
+    /// `None` unless `word` is a whole SHA-1 or SHA-256 id. So git cannot take it for an option.
+    pub fn parse(word: &str) -> Option<Self> {
+        let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
+        let is_whole = matches!(word.len(), 40 | 64);
+        (is_hex && is_whole).then(|| Self(word.to_owned()))
+    }
+
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}
+
+impl fmt::Display for CommitId {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.0)
+    }
+}
+
+/// The full id of a tree: a set of files, with no history.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TreeId(pub(super) String);
+
+impl TreeId {
+    pub fn as_str(&self) -> &str {
+        &self.0
+    }
+}

@@ -1,0 +1,222 @@
+//! The layer's promises, on real repositories in temporary folders.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::branch::{self, Advance};
+use super::merge::{self, WorktreeMerge};
+use super::{CommitId, Location, Repository, Worktree, bundle, capture, diff, history, worktree_list};
+use crate::base::Environment;
+
+/// A repository whose branch `main` has one commit, of the file `a`. Git knows no user.
+struct Project {
+    home: TempDir,
+    environment: Environment,
+    repository: Repository,
+    checkout: Worktree,
+}
+
+impl Project {
+    fn new() -> Self {
+        let project = Self::with_no_commit();
+        commit_file(&project.checkout, "a", "first\n");
+        project
+    }
+
+    fn with_no_commit() -> Self {
+        let home = tempfile::tempdir().unwrap();
+        let dir = home.path().canonicalize().unwrap().join("repo");
+        fs::create_dir(&dir).unwrap();
+
+        let environment = Environment::at(home.path())
+            .with("PATH", std::env::var_os("PATH").unwrap())
+            .with("GIT_CONFIG_NOSYSTEM", "1")
+            // Every call must ignore this, as it must when it is made from one of git's hooks.
+            .with("GIT_INDEX_FILE", "/nowhere/index");
+        let repository = Repository::at(&environment, &dir);
+        repository.git.run(&["init", "--quiet", "--initial-branch=main"]).unwrap();
+        let checkout = Worktree::at(&repository, &dir);
+        Self { home, environment, repository, checkout }
+    }
+
+    fn add_worktree(&self, branch: &str) -> Worktree {
+        let path = self.home.path().join(branch);
+        worktree_list::add_on_new_branch(&self.repository, &path, branch, "main").unwrap()
+    }
+
+    fn tip(&self, branch: &str) -> CommitId {
+        self.repository.resolve(branch).unwrap().unwrap()
+    }
+
+    fn advance<'a>(&self, branch: &'a str, to: &CommitId) -> Advance<'a> {
+        let from = self.tip(branch);
+        let files = diff::changed_files(&self.repository, &from, to).unwrap();
+        Advance { branch, from, to: to.clone(), files }
+    }
+}
+
+fn git(worktree: &Worktree, arguments: &[&str]) -> String {
+    worktree.git().with_author().unwrap().text(arguments).unwrap()
+}
+
+fn write(worktree: &Worktree, file: &str, content: &str) {
+    fs::write(worktree.dir().join(file), content).unwrap();
+}
+
+fn read(worktree: &Worktree, file: &str) -> String {
+    fs::read_to_string(worktree.dir().join(file)).unwrap()
+}
+
+fn commit_file(worktree: &Worktree, file: &str, content: &str) -> CommitId {
+    write(worktree, file, content);
+    git(worktree, &["add", file]);
+    git(worktree, &["commit", "--quiet", "-m", &format!("Write {file}")]);
+    worktree.head().unwrap().unwrap()
+}
+
+#[test]
+fn only_a_whole_id_is_a_commit_id() {
+    assert!(CommitId::parse(&"a".repeat(40)).is_some());
+    assert!(CommitId::parse(&"0".repeat(64)).is_some());
+    for word in ["", "main", "abc1234", &"-".repeat(40)] {
+        assert_eq!(CommitId::parse(word), None, "{word}");
+    }
+}
+
+#[test]
+fn a_linked_worktree_is_located_with_its_own_branch_and_the_main_root() {
+    let project = Project::new();
+    let side = project.add_worktree("side");
+
+    let location = Location::of(&project.environment, side.dir()).unwrap();
+    assert_eq!(location.root(), project.repository.dir());
+    assert_eq!(location.checkout, side.dir().canonicalize().unwrap());
+    assert_eq!(location.branch.as_deref(), Some("side"));
+}
+
+#[test]
+fn a_capture_holds_staged_edited_and_hidden_files_and_leaves_the_index_alone() {
+    let project = Project::new();
+    let checkout = &project.checkout;
+    write(checkout, "b", "staged");
+    git(checkout, &["add", "b"]);
+    write(checkout, "b", "edited");
+    git(checkout, &["update-index", "--assume-unchanged", "a"]);
+    write(checkout, "a", "hidden");
+    project.repository.git.run(&["init", "--quiet", "nested"]).unwrap();
+    let index = checkout.dir().join(".git/index");
+    let index_before = fs::read(&index).unwrap();
+
+    let captured = capture::take(checkout).unwrap();
+
+    let show = |tree: &str, file: &str| git(checkout, &["show", &format!("{tree}:{file}")]);
+    assert_eq!(show(captured.staged.unwrap().as_str(), "b"), "staged");
+    assert_eq!(show(captured.on_disk.as_str(), "b"), "edited");
+    assert_eq!(show(captured.on_disk.as_str(), "a"), "hidden");
+    assert_eq!(captured.inner_repositories, [Path::new("nested")]);
+    assert_eq!(fs::read(&index).unwrap(), index_before);
+}
+
+#[test]
+fn work_is_adopted_only_if_the_worktree_has_not_moved_on() {
+    let project = Project::new();
+    let checkout = &project.checkout;
+    write(checkout, "b", "loose");
+    let stale = capture::commit_work(checkout, "Stale").unwrap();
+    let newer = commit_file(checkout, "c", "");
+
+    assert!(!capture::adopt(checkout, &stale).unwrap());
+    assert_eq!(project.tip("main"), newer);
+
+    let work = capture::commit_work(checkout, "Current").unwrap();
+    assert!(capture::adopt(checkout, &work).unwrap());
+    assert_eq!(project.tip("main"), work.commit);
+    assert_eq!(checkout.uncommitted_files().unwrap(), Vec::<PathBuf>::new());
+}
+
+#[test]
+fn a_trial_in_a_scratch_handle_names_conflicts_and_leaves_no_object() {
+    let project = Project::new();
+    let theirs = commit_file(&project.add_worktree("side"), "a", "theirs\n");
+    let ours = commit_file(&project.checkout, "a", "ours\n");
+    let objects_before = git(&project.checkout, &["count-objects"]);
+
+    let trial = merge::trial(&project.repository.scratch().unwrap(), &ours, &theirs).unwrap();
+
+    assert!(!trial.is_clean);
+    assert_eq!(trial.conflicts, ["a"]);
+    assert_eq!(git(&project.checkout, &["count-objects"]), objects_before);
+}
+
+#[test]
+fn a_conflict_in_a_worktree_is_left_there() {
+    let project = Project::new();
+    let side = project.add_worktree("side");
+    commit_file(&side, "a", "ours\n");
+    let theirs = commit_file(&project.checkout, "a", "theirs\n");
+
+    let merged = merge::into_worktree(&side, "side", &theirs, "Merge").unwrap();
+
+    assert_eq!(merged, WorktreeMerge::Conflicts(vec!["a".to_owned()]));
+    assert_eq!(side.operation().unwrap(), Some("merge"));
+}
+
+#[test]
+fn a_checked_out_branch_advances_with_its_files_unless_an_edit_is_in_the_way() {
+    let project = Project::new();
+    let commit = commit_file(&project.add_worktree("side"), "b", "theirs");
+    let advance = project.advance("main", &commit);
+    write(&project.checkout, "a", "my edit");
+    write(&project.checkout, "b", "in the way");
+
+    let refusal = branch::advance(&project.repository, &advance).unwrap_err();
+    assert!(refusal.message.ends_with(": b"), "{refusal}");
+    assert_eq!(project.tip("main"), advance.from);
+
+    fs::remove_file(project.checkout.dir().join("b")).unwrap();
+    branch::advance(&project.repository, &advance).unwrap();
+    assert_eq!(project.tip("main"), commit);
+    assert_eq!(read(&project.checkout, "a"), "my edit");
+    assert_eq!(read(&project.checkout, "b"), "theirs");
+}
+
+#[test]
+fn a_branch_that_is_not_checked_out_advances_only_from_the_expected_tip() {
+    let project = Project::new();
+    git(&project.checkout, &["branch", "release"]);
+    let second = commit_file(&project.checkout, "b", "");
+    let third = commit_file(&project.checkout, "c", "");
+    let stale = project.advance("release", &third);
+
+    branch::advance(&project.repository, &project.advance("release", &second)).unwrap();
+
+    assert!(branch::advance(&project.repository, &stale).is_err());
+    assert_eq!(project.tip("release"), second);
+}
+
+#[test]
+fn a_bundle_carries_only_what_the_other_clone_lacks() {
+    let sender = Project::new();
+    let receiver = Project::with_no_commit();
+    let path = sender.home.path().join("bundle");
+    let select = || {
+        let mut theirs = history::recent_commits(&receiver.repository, "refs/received", 10).unwrap();
+        theirs.push(CommitId::parse(&"f".repeat(40)).unwrap());
+        bundle::select(&sender.repository, "refs/heads/main", &theirs).unwrap()
+    };
+    let fetch = |project: &Project| {
+        bundle::fetch(&project.repository, &path, "refs/heads/main", "refs/received/main")
+    };
+
+    bundle::create(&sender.repository, &select().unwrap(), &path).unwrap();
+    fetch(&receiver).unwrap();
+    assert!(select().is_none());
+
+    let second = commit_file(&sender.checkout, "b", "");
+    bundle::create(&sender.repository, &select().unwrap(), &path).unwrap();
+    fetch(&receiver).unwrap();
+    assert_eq!(receiver.tip("refs/received/main"), second);
+    assert!(fetch(&Project::with_no_commit()).is_err(), "the first commit was sent again");
+}

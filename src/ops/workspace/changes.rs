@@ -1,0 +1,177 @@
+//! What each agent on this host has changed, since it left its base.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::{Deserialize, Serialize};
+
+use super::lookup;
+use super::own_refs::OwnRef;
+use crate::base::{Name, Result, text};
+use crate::git::{self, history, merge};
+use crate::ops::scope::TeamScope;
+use crate::store::workspaces::{Workspace, WorkspaceStore};
+
+/// An agent's commits, against the point where it left its base.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Diff {
+    /// Whose they are.
+    pub agent: Name,
+    /// The branch that was made for it.
+    pub branch: String,
+    /// The branch that it merges into, or the commit that it started from if there was none.
+    pub base_branch: String,
+    /// The files that the commits change.
+    pub files_changed: Vec<String>,
+    /// Lines added.
+    pub insertions: usize,
+    /// Lines removed.
+    pub deletions: usize,
+    /// A line for each file.
+    pub diff_stat: String,
+    /// Commits that the base lacks.
+    pub commit_count: usize,
+    /// Files with changes that are in no commit, and so not counted above.
+    pub uncommitted: Vec<String>,
+    /// All of it in a sentence.
+    pub summary: String,
+}
+
+/// Where a worktree stands.
+#[derive(Clone, Debug, Serialize)]
+pub struct WorkspaceStatus {
+    /// The worktree.
+    #[serde(flatten)]
+    pub workspace: Workspace,
+    /// The branch that is really checked out; `None` if `HEAD` is detached.
+    pub checked_out: Option<String>,
+    /// A merge, rebase or the like that is under way.
+    pub operation: Option<&'static str>,
+    /// Commits that have not landed.
+    pub unmerged_commits: usize,
+    /// Commits on the base that it lacks.
+    pub behind: usize,
+    /// Its changes.
+    pub diff: Diff,
+}
+
+/// Where `agent`'s worktree stands.
+pub fn status(team: &TeamScope, agent: &Name) -> Result<WorkspaceStatus> {
+    let workspace = lookup::get(team, agent)?;
+    let worktree = lookup::worktree(team, &workspace)?;
+    Ok(WorkspaceStatus {
+        diff: diff_of(team, &workspace)?,
+        checked_out: worktree.branch()?,
+        operation: worktree.operation()?,
+        unmerged_commits: unmerged_commits(team, agent)?,
+        behind: history::count_ahead(worktree.repository(), &workspace.base_revision(), "HEAD")?,
+        workspace,
+    })
+}
+
+/// What `agent` has changed.
+pub fn diff(team: &TeamScope, agent: &Name) -> Result<Diff> {
+    diff_of(team, &lookup::get(team, agent)?)
+}
+
+fn diff_of(team: &TeamScope, workspace: &Workspace) -> Result<Diff> {
+    let repository = lookup::repository(team, workspace);
+    let base = lookup::base(team, workspace)?;
+    let head = lookup::head(team, workspace)?;
+    let changes = git::diff::committed_since_fork(&repository, base.as_str(), head.as_str())?;
+    let commit_count = history::count_ahead(&repository, head.as_str(), base.as_str())?;
+    let uncommitted = match lookup::worktree_if_present(team, workspace) {
+        Some(worktree) => worktree.uncommitted_files()?,
+        None => Vec::new(),
+    };
+
+    let mut insertions = 0;
+    let mut deletions = 0;
+    let mut diff_stat = String::new();
+    for change in &changes {
+        insertions += change.insertions;
+        deletions += change.deletions;
+        diff_stat += &format!("{} | +{} -{}\n", change.file, change.insertions, change.deletions);
+    }
+
+    let agent = &workspace.agent_name;
+    let commits = text::count(commit_count, "commit");
+    let files = text::count(changes.len(), "file");
+    let mut summary = format!("{agent}: {commits}, {files} changed, +{insertions} -{deletions}");
+    if !uncommitted.is_empty() {
+        summary += &format!(", {} uncommitted", text::count(uncommitted.len(), "file"));
+    }
+
+    Ok(Diff {
+        agent: agent.clone(),
+        branch: workspace.branch_name.clone(),
+        base_branch: workspace.base_branch.clone(),
+        files_changed: changes.into_iter().map(|change| change.file).collect(),
+        insertions,
+        deletions,
+        diff_stat,
+        commit_count,
+        uncommitted: uncommitted.iter().map(|file| file.to_string_lossy().into_owned()).collect(),
+        summary,
+    })
+}
+
+/// How many of `agent`'s commits have not landed by any kind of merge; 0 if it has no worktree.
+pub fn unmerged_commits(team: &TeamScope, agent: &Name) -> Result<usize> {
+    let Some(workspace) = WorkspaceStore::new(team.paths()).find(agent)? else { return Ok(0) };
+    let repository = lookup::repository(team, &workspace);
+    let head = lookup::head(team, &workspace)?;
+    let base = workspace.base_revision();
+    // What home has merged has landed, even before this host's base has been pulled.
+    let merged_at_home = OwnRef::Merged.of(team.name(), agent);
+
+    let count = history::count_ahead_of_all(&repository, &head, &[&base, &merged_at_home])?;
+    if count > 0 && merge::has_landed(&repository, &head, &base)? {
+        return Ok(0);
+    }
+    Ok(count)
+}
+
+/// Each file that has been changed, committed or not, with the agents that changed it.
+pub fn file_owners(team: &TeamScope) -> Result<BTreeMap<String, Vec<Name>>> {
+    let workspaces = lookup::list(team)?;
+    let files_of_each = lookup::ask_each(&workspaces, |workspace| changed_files(team, workspace));
+
+    let mut owners = BTreeMap::<String, Vec<Name>>::new();
+    for (workspace, files) in workspaces.iter().zip(files_of_each) {
+        for file in files? {
+            owners.entry(file).or_default().push(workspace.agent_name.clone());
+        }
+    }
+    Ok(owners)
+}
+
+/// The files that the agent has changed or made, committed or not.
+pub fn changed_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet<String>> {
+    let mut files = changed_tracked_files(team, workspace)?;
+    if let Some(worktree) = lookup::worktree_if_present(team, workspace) {
+        let untracked = worktree.untracked_files()?;
+        files.extend(untracked.iter().map(|file| file.to_string_lossy().into_owned()));
+    }
+    Ok(files)
+}
+
+/// The same, less the files that git does not track. It takes one git command.
+pub fn changed_tracked_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet<String>> {
+    let base = workspace.base_revision();
+    let changes = match lookup::worktree_if_present(team, workspace) {
+        Some(worktree) => git::diff::on_disk_since_fork(&worktree, &base),
+        None => {
+            let repository = lookup::repository(team, workspace);
+            git::diff::committed_since_fork(&repository, &base, &workspace.branch_ref())
+        }
+    };
+
+    match changes {
+        Ok(changes) => Ok(changes.into_iter().map(|change| change.file).collect()),
+        Err(error) => {
+            // If the cause is that the base is gone, this says so more plainly than git does.
+            lookup::base(team, workspace)?;
+            Err(error)
+        }
+    }
+}

@@ -1,0 +1,124 @@
+//! Running the user's check on a merge before it lands, in a worktree of its own.
+
+use std::io::{self, Read, Seek, SeekFrom};
+use std::path::PathBuf;
+use std::process::{Command, ExitStatus, Stdio};
+
+use clawteam_transport::durable::Lock;
+
+use super::copy::copy_listed_files;
+use super::lookup;
+use crate::base::{Error, Name, Result};
+use crate::git::{self, CommitId, Repository, Worktree, worktree_list};
+use crate::ops::scope::TeamScope;
+use crate::store::workspaces::WorkspaceStore;
+
+const OUTPUT_SHOWN_BYTES: u64 = 4 << 10;
+
+/// Runs one command on merge after merge. It keeps its worktree from one to the next, so that builds
+/// are incremental, and removes it when it is dropped.
+pub struct Checker<'a> {
+    team: &'a TeamScope,
+    command: &'a str,
+    open: Option<OpenWorktree>,
+}
+
+/// The team's one worktree for checks, while this checker has it.
+struct OpenWorktree {
+    repo_root: PathBuf,
+    _lock: Lock,
+}
+
+impl<'a> Checker<'a> {
+    /// `None` if there is no command.
+    pub fn for_command(team: &'a TeamScope, command: Option<&'a str>) -> Result<Option<Self>> {
+        let Some(command) = command else { return Ok(None) };
+        if command.trim().is_empty() {
+            return Err(
+                Error::invalid("the check is empty").hint("give a command, such as --check 'cargo test'")
+            );
+        }
+        Ok(Some(Self { team, command, open: None }))
+    }
+
+    /// Fails unless the command succeeds on the files of `commit`, which merges the work of `agent`.
+    /// The caller must not hold the repository's lock.
+    pub fn check(&mut self, repository: &Repository, commit: &CommitId, agent: &Name) -> Result<()> {
+        let worktree = self.check_out(repository, commit)?;
+
+        let mut shell = worktree.command("/bin/sh");
+        shell.args(["-c", self.command]).env("CLAWTEAM_MERGE_AGENT", agent.as_str());
+        let (status, tail) = run_keeping_tail(shell).map_err(|cause| Error::io("run the check", cause))?;
+        if status.success() {
+            return Ok(());
+        }
+
+        let message =
+            format!("the check failed on the work of '{agent}' ({status}), so it was not merged\n{tail}");
+        Err(Error::refused(message.trim_end()).hint(format!("have '{agent}' fix that, then merge again")))
+    }
+
+    fn check_out(&mut self, repository: &Repository, commit: &CommitId) -> Result<Worktree> {
+        let store = WorkspaceStore::new(self.team.paths());
+        let path = store.check_worktree_path();
+
+        let is_reusable = self.open.as_ref().is_some_and(|open| open.repo_root == repository.dir());
+        if is_reusable {
+            let worktree = Worktree::at(repository, &path);
+            worktree.reset_to(commit)?;
+            return Ok(worktree);
+        }
+
+        self.close();
+        let lock = store.lock_check_worktree()?;
+        self.open = Some(OpenWorktree { repo_root: repository.dir().to_owned(), _lock: lock });
+        // A merge that was killed may have left one.
+        discard_check_worktree(self.team);
+
+        let _repository_lock = repository.lock()?;
+        let worktree = worktree_list::add_detached(repository, &path, commit)?;
+        copy_listed_files(self.team.local(), repository.dir(), &worktree)?;
+        Ok(worktree)
+    }
+
+    fn close(&mut self) {
+        if self.open.is_some() {
+            // The lock is released only once the worktree is gone.
+            discard_check_worktree(self.team);
+            self.open = None;
+        }
+    }
+}
+
+impl Drop for Checker<'_> {
+    fn drop(&mut self) {
+        self.close();
+    }
+}
+
+/// Runs `command` to its end. Gives its status, and the last of what it printed on either stream.
+fn run_keeping_tail(mut command: Command) -> io::Result<(ExitStatus, String)> {
+    // A file, since a pipe could be held open by something that the command leaves running.
+    let mut output = tempfile::tempfile()?;
+    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
+    let status = command.status()?;
+
+    let tail_start = output.metadata()?.len().saturating_sub(OUTPUT_SHOWN_BYTES);
+    output.seek(SeekFrom::Start(tail_start))?;
+    let mut tail = Vec::new();
+    output.take(OUTPUT_SHOWN_BYTES).read_to_end(&mut tail)?;
+    Ok((status, String::from_utf8_lossy(&tail).into_owned()))
+}
+
+/// Removes the worktree for checks, which holds nobody's work. Failures are ignored, since what is
+/// left is removed before the next check.
+pub fn discard_check_worktree(team: &TeamScope) {
+    let store = WorkspaceStore::new(team.paths());
+    let path = store.check_worktree_path();
+    if let Some(root) = git::root_of_linked_worktree(team.local().environment(), &path) {
+        let repository = lookup::repository_at(team, &root);
+        let _lock = repository.lock();
+        let _ = worktree_list::remove(&repository, &path);
+    }
+    let _ = store.delete_check_worktree();
+}

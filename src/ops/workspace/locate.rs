@@ -1,0 +1,72 @@
+//! Deciding, before anything is changed, in which repository an agent would get a worktree.
+
+use std::path::Path;
+
+use crate::base::settings::WorkspaceMode;
+use crate::base::{Error, Name, Result};
+use crate::git::{self, Location};
+use crate::ops::scope::LocalHost;
+use crate::store::workspaces;
+
+/// The repository in which `agent` would get a worktree, or `None` if it would get none.
+/// `repo` is any folder in it, and the working directory by default.
+pub fn repository_for(
+    local: &LocalHost,
+    team: &Name,
+    agent: &Name,
+    repo: Option<&Path>,
+    mode: WorkspaceMode,
+) -> Result<Option<Location>> {
+    let dir = local.existing_dir(repo)?;
+    let gets_worktree = match mode {
+        WorkspaceMode::Always => true,
+        WorkspaceMode::Auto => git::is_in_repository(&dir),
+        WorkspaceMode::Never => false,
+    };
+    if !gets_worktree {
+        return Ok(None);
+    }
+
+    check_names(team, agent)?;
+    let location = repository_holding(local, &dir).map_err(suggest_no_worktree)?;
+    Ok(Some(location))
+}
+
+pub fn repository_holding(local: &LocalHost, dir: &Path) -> Result<Location> {
+    if !git::is_in_repository(dir) {
+        return Err(Error::not_found(format!("{} is not in a git repository", dir.display()))
+            .hint("name one with --repo"));
+    }
+    Location::of(local.environment(), dir)
+}
+
+/// Both names go into the name of a branch, and the agent's is also that of a folder.
+fn check_names(team: &Name, agent: &Name) -> Result<()> {
+    let refuse = |name: &Name| {
+        Err(Error::invalid(format!("git does not allow '{name}' in a branch name"))
+            .hint("choose a name with no '..' that ends in neither '.' nor '.lock'"))
+    };
+    for name in [team, agent] {
+        if name.contains("..") || name.ends_with(".lock") {
+            return refuse(name);
+        }
+    }
+    // Git minds a final dot only at the end of the whole name.
+    if agent.ends_with('.') {
+        return refuse(agent);
+    }
+
+    if workspaces::is_reserved(agent) {
+        return Err(Error::invalid(format!("the name '{agent}' is reserved")).hint("choose another name"));
+    }
+    Ok(())
+}
+
+fn suggest_no_worktree(error: Error) -> Error {
+    let way_out = "pass --no-workspace to work without a worktree";
+    let hint = match &error.hint {
+        Some(hint) => format!("{hint}, or {way_out}"),
+        None => way_out.to_owned(),
+    };
+    error.hint(hint)
+}

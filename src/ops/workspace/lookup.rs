@@ -1,0 +1,100 @@
+//! From an agent's name to its workspace, and from that to git's handles and commits.
+
+use std::path::Path;
+
+use clawteam_transport::side_by_side;
+
+use crate::base::{Error, Name, Result};
+use crate::git::{self, CommitId, Repository, Worktree};
+use crate::ops::scope::TeamScope;
+use crate::store::workspaces::{Workspace, WorkspaceStore};
+
+const WORKSPACES_AT_ONCE: usize = 8;
+
+/// The team's workspaces on this host, oldest first.
+pub fn list(team: &TeamScope) -> Result<Vec<Workspace>> {
+    WorkspaceStore::new(team.paths()).list()
+}
+
+/// One agent's workspace on this host. If it has none, the error says why.
+pub fn get(team: &TeamScope, agent: &Name) -> Result<Workspace> {
+    if let Some(workspace) = WorkspaceStore::new(team.paths()).find(agent)? {
+        return Ok(workspace);
+    }
+
+    let roster = team.roster()?;
+    let member = &team.find_member(&roster, agent)?.name;
+    Err(match roster.remote_host(member) {
+        Some(host) => Error::not_found(format!("'{member}' lives on host '{}'", host.name))
+            .hint("run this on that host"),
+        None => Error::not_found(format!("'{member}' has no worktree"))
+            .hint(format!("`clawteam workspace list {}` shows who has one", team.name())),
+    })
+}
+
+/// A workspace for a folder that the registry does not list, so that it can be saved like any other.
+pub fn unrecorded(team: &TeamScope, agent: Name) -> Workspace {
+    let store = WorkspaceStore::new(team.paths());
+    let root = git::root_of_linked_worktree(team.local().environment(), &store.worktree_path(&agent));
+    // The store's folder is no repository, so a folder with no root is treated as plain files.
+    store.blank(agent, root.unwrap_or_else(|| store.dir().to_owned()))
+}
+
+pub fn repository_at(team: &TeamScope, root: &Path) -> Repository {
+    Repository::at(team.local().environment(), root)
+}
+
+pub fn repository(team: &TeamScope, workspace: &Workspace) -> Repository {
+    repository_at(team, &workspace.repo_root)
+}
+
+/// `None` if its folder is gone.
+pub fn worktree_if_present(team: &TeamScope, workspace: &Workspace) -> Option<Worktree> {
+    workspace.is_present().then(|| Worktree::at(&repository(team, workspace), &workspace.worktree_path))
+}
+
+pub fn worktree(team: &TeamScope, workspace: &Workspace) -> Result<Worktree> {
+    worktree_if_present(team, workspace).ok_or_else(|| unusable(team, workspace))
+}
+
+/// The worktree, unless a commit there would be one on the base, which is the user's own branch.
+pub fn worktree_to_commit_in(team: &TeamScope, workspace: &Workspace) -> Result<Worktree> {
+    let worktree = worktree(team, workspace)?;
+    if worktree.branch_ref()? == Some(workspace.base_revision()) {
+        let Workspace { agent_name, base_branch, branch_name, .. } = workspace;
+        return Err(Error::refused(format!("'{agent_name}' has {base_branch} itself checked out"))
+            .hint(format!("run `git switch {branch_name}` in its worktree")));
+    }
+    Ok(worktree)
+}
+
+/// The commit that the agent has checked out or, if its folder is gone, the tip of its branch.
+pub fn head(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
+    let head = match worktree_if_present(team, workspace) {
+        Some(worktree) => worktree.head()?,
+        None => repository(team, workspace).resolve(&workspace.branch_ref())?,
+    };
+    head.ok_or_else(|| unusable(team, workspace))
+}
+
+/// The commit that its base is at.
+pub fn base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
+    let base = repository(team, workspace).resolve(&workspace.base_revision())?;
+    base.ok_or_else(|| {
+        let Workspace { agent_name, base_branch, .. } = workspace;
+        Error::not_found(format!("the branch {base_branch}, which '{agent_name}' started from, is gone"))
+            .hint("create it again, or merge the work elsewhere with --target")
+    })
+}
+
+/// Asks git the same question about each workspace, several at a time. The answers keep their order.
+pub fn ask_each<T: Send>(workspaces: &[Workspace], question: impl Fn(&Workspace) -> T + Sync) -> Vec<T> {
+    workspaces.chunks(WORKSPACES_AT_ONCE).flat_map(|batch| side_by_side(batch, &question)).collect()
+}
+
+fn unusable(team: &TeamScope, workspace: &Workspace) -> Error {
+    let agent = &workspace.agent_name;
+    let cleanup = format!("clawteam workspace cleanup {} --agent {agent}", team.name());
+    Error::not_found(format!("{} is no longer a usable worktree", workspace.worktree_path.display()))
+        .hint(format!("spawn '{agent}' again, or run `{cleanup}`"))
+}

@@ -1,0 +1,29 @@
+//! The refs that we keep under `refs/clawteam/`, where they touch no branch of the user's.
+
+use crate::base::Name;
+
+/// What one of our refs is for.
+#[derive(Clone, Copy, strum::Display)]
+#[strum(serialize_all = "lowercase")]
+pub enum OwnRef {
+    /// Work from a removed worktree. An agent has a folder of these, with one for each removal.
+    Saved,
+    /// On an agent's host, the work that home last asked for.
+    Offered,
+    /// At home, the work of an agent on another host. It stays until it is merged.
+    Fetched,
+    /// On an agent's host, the work that home last merged.
+    Merged,
+}
+
+impl OwnRef {
+    /// The folder that holds this kind of ref, for every team.
+    pub fn folder(self) -> String {
+        format!("refs/clawteam/{self}")
+    }
+
+    /// The full name of an agent's ref of this kind.
+    pub fn of(self, team: &Name, agent: &Name) -> String {
+        format!("{}/{team}/{agent}", self.folder())
+    }
+}

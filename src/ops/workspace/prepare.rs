@@ -1,0 +1,251 @@
+//! Giving an agent its worktree, in a way that can be taken back if the spawn then fails.
+//!
+//! An earlier agent of the same name may have left a worktree, or only a branch. If that holds work,
+//! the new agent continues it. Otherwise, or if a fresh start is asked for, it is saved and removed.
+
+use super::contents::Contents;
+use super::copy::copy_listed_files;
+use super::lookup;
+use super::remove::{Removed, remove, save_workspace};
+use super::save::{Saved, save};
+use crate::base::{Error, Name, Result};
+use crate::git::{self, CommitId, Location, capture, refs, worktree_list};
+use crate::ops::scope::TeamScope;
+use crate::store::workspaces::{Workspace, WorkspaceStore};
+
+/// A worktree that is ready for its agent.
+pub struct Prepared {
+    /// The worktree.
+    pub workspace: Workspace,
+    /// What the user should hear: that work was continued or saved, say.
+    pub notes: Vec<String>,
+
+    // The rest is what `undo` needs.
+    team: TeamScope,
+    location: Location,
+    had_registry: bool,
+    earlier_entry: Option<Workspace>,
+    /// Whether a worktree was added, or begun, rather than continued.
+    is_added: bool,
+    replaced: Option<Replaced>,
+}
+
+/// A worktree that was removed to make room.
+struct Replaced {
+    saved: Saved,
+    removed: Removed,
+}
+
+/// What is left to do, once any earlier worktree has been dealt with.
+#[derive(PartialEq)]
+enum NextStep {
+    /// The earlier worktree is used as it is.
+    Nothing,
+    /// Its folder was past use, so add another at its newest commit.
+    AddAtEarlierWork(CommitId),
+    AddAtStart,
+}
+
+/// Makes `agent`'s worktree. One that is already there and holds work is continued, unless `fresh`,
+/// which saves that work and starts anew. The agent must not be running.
+pub fn prepare(
+    team: &TeamScope,
+    location: &Location,
+    agent: &Name,
+    agent_id: &str,
+    fresh: bool,
+) -> Result<Prepared> {
+    team.local().prepare_data_dir()?;
+    let lock = git::lock_repository(&location.common_dir)?;
+    let store = WorkspaceStore::new(team.paths());
+    let recorded = store.list()?;
+
+    // Work that an agent hands on from its own worktree is bound for the same branch as its own.
+    let spawned_from = recorded.iter().find(|other| location.branch.as_ref() == Some(&other.branch_name));
+    let mut workspace = store.blank(agent.clone(), location.root.clone());
+    workspace.agent_id = agent_id.to_owned();
+    workspace.base_branch = match (spawned_from, &location.branch) {
+        (Some(parent), _) => parent.base_branch.clone(),
+        (None, Some(branch)) => branch.clone(),
+        (None, None) => location.commit.to_string(),
+    };
+
+    // Seen from the agent's own worktree, the caller's commit is the very work that is being replaced.
+    let is_from_own_worktree = spawned_from.is_some_and(|parent| parent.agent_name == *agent);
+    let start = if is_from_own_worktree { workspace.base_revision() } else { location.commit.to_string() };
+
+    let mut prepared = Prepared {
+        workspace,
+        notes: Vec::new(),
+        team: team.clone(),
+        location: location.clone(),
+        had_registry: store.has_registry(),
+        earlier_entry: recorded.iter().find(|other| other.agent_name == *agent).cloned(),
+        is_added: false,
+        replaced: None,
+    };
+    let made = prepared.make(&start, fresh);
+
+    // Undoing takes the lock for itself.
+    drop(lock);
+    if let Err(error) = made {
+        if let Err(undo_error) = prepared.undo() {
+            tracing::warn!("{undo_error}");
+        }
+        return Err(error);
+    }
+    Ok(prepared)
+}
+
+impl Prepared {
+    fn make(&mut self, start: &str, fresh: bool) -> Result<()> {
+        match self.make_room(fresh)? {
+            NextStep::Nothing => self.store().record(&self.workspace),
+            NextStep::AddAtEarlierWork(commit) => self.add(commit.as_str()),
+            NextStep::AddAtStart => self.add(start),
+        }
+    }
+
+    /// Deals with whatever an earlier agent of this name has left.
+    fn make_room(&mut self, fresh: bool) -> Result<NextStep> {
+        if let Some(earlier) = self.earlier_entry.clone() {
+            let is_in_this_repository = earlier.repo_root == self.workspace.repo_root;
+            let next_step = self.continue_or_replace(earlier, fresh)?;
+            if is_in_this_repository || next_step != NextStep::AddAtStart {
+                return Ok(next_step);
+            }
+        }
+
+        // The registry says nothing of this repository, but the folder or the branch may be there.
+        let unrecorded = self.workspace.clone();
+        let repository = lookup::repository(&self.team, &unrecorded);
+        if unrecorded.worktree_path.exists() || repository.resolve(&unrecorded.branch_ref())?.is_some() {
+            return self.continue_or_replace(unrecorded, fresh);
+        }
+        Ok(NextStep::AddAtStart)
+    }
+
+    fn continue_or_replace(&mut self, earlier: Workspace, fresh: bool) -> Result<NextStep> {
+        let contents = Contents::of(&self.team, &earlier, None)?;
+        let should_continue = contents.holds_work() && !fresh;
+        self.refuse_if_in_the_way(&contents, should_continue)?;
+
+        let mut next_step = NextStep::AddAtStart;
+        if should_continue {
+            if contents.is_usable() {
+                self.take_over(earlier);
+                return Ok(NextStep::Nothing);
+            }
+            if let Some(commit) = contents.unmerged.first() {
+                self.take_over(earlier);
+                next_step = NextStep::AddAtEarlierWork(commit.clone());
+            }
+        }
+
+        let saved = save(self.team.name(), contents)?;
+        let removed = remove(&self.team, &saved)?;
+        self.notes.extend(removed.way_back());
+        self.replaced = Some(Replaced { saved, removed });
+        Ok(next_step)
+    }
+
+    fn refuse_if_in_the_way(&self, contents: &Contents, should_continue: bool) -> Result<()> {
+        let Workspace { agent_name, branch_name, repo_root, .. } = &contents.workspace;
+        let is_in_this_repository = *repo_root == self.workspace.repo_root;
+
+        if is_in_this_repository && let Some(other) = &contents.branch_also_in {
+            let message = format!("the branch {branch_name} is checked out in {}", other.display());
+            return Err(
+                Error::refused(message).hint("switch to another branch there, or choose another name")
+            );
+        }
+        if !is_in_this_repository && should_continue && contents.repository.exists() {
+            let message = format!("'{agent_name}' has unmerged work in {}", repo_root.display());
+            return Err(Error::refused(message).hint(
+                "name that repository with --repo to continue it, or pass --fresh to save it and start anew",
+            ));
+        }
+        Ok(())
+    }
+
+    /// Continued work keeps its base and its age. Only the agent's id is new.
+    fn take_over(&mut self, mut earlier: Workspace) {
+        earlier.agent_id = self.workspace.agent_id.clone();
+        self.workspace = earlier;
+        self.notes.push("continuing earlier work in this worktree; --fresh saves it and starts anew".into());
+    }
+
+    fn add(&mut self, start: &str) -> Result<()> {
+        let workspace = &self.workspace;
+        // It is recorded first, so that a crash leaves nothing that a cleanup would miss.
+        self.store().record(workspace)?;
+        self.is_added = true;
+
+        let repository = lookup::repository(&self.team, workspace);
+        let worktree = worktree_list::add_on_new_branch(
+            &repository,
+            &workspace.worktree_path,
+            &workspace.branch_name,
+            start,
+        )?;
+        self.notes.extend(copy_listed_files(self.team.local(), &self.location.checkout, &worktree)?);
+
+        if workspace.default_target().is_none() {
+            self.notes.push("HEAD is detached, so `workspace merge` will need --target BRANCH".into());
+        }
+        Ok(())
+    }
+
+    /// Takes back what preparing did, and only that. Whatever the agent has written meanwhile is
+    /// saved, and a worktree that was replaced is put back.
+    pub fn undo(self) -> Result<()> {
+        let team = &self.team;
+        let _lock = git::lock_repository(&self.location.common_dir)?;
+
+        if self.is_added {
+            let saved = save_workspace(team, &self.workspace, None)?;
+            remove(team, &saved)?.log_way_back();
+        }
+
+        let mut entry = self.earlier_entry.as_ref();
+        if let Some(Replaced { saved, removed }) = &self.replaced {
+            removed.log_way_back();
+            let is_back = put_back(team, saved.contents())?;
+            if !is_back {
+                entry = None;
+            }
+        }
+
+        let store = self.store();
+        match entry {
+            Some(entry) => store.record(entry)?,
+            None => store.forget(&self.workspace.agent_name)?,
+        }
+        if !self.had_registry {
+            store.delete_registry_if_empty()?;
+        }
+        Ok(())
+    }
+
+    fn store(&self) -> WorkspaceStore {
+        WorkspaceStore::new(self.team.paths())
+    }
+}
+
+/// Makes a removed worktree again, with its commits and uncommitted files. False if it had no branch.
+fn put_back(team: &TeamScope, contents: &Contents) -> Result<bool> {
+    let Some(branch_tip) = &contents.branch_tip else { return Ok(false) };
+    let workspace = &contents.workspace;
+    let repository = lookup::repository(team, workspace);
+    refs::create(&repository, &workspace.branch_ref(), branch_tip)?;
+
+    if let Some(capture) = &contents.capture {
+        let head = match &capture.head {
+            Some(commit) if commit != branch_tip => commit.as_str(),
+            _ => &workspace.branch_name,
+        };
+        let worktree = worktree_list::add_again(&repository, &workspace.worktree_path, head)?;
+        capture::restore(&worktree, capture)?;
+    }
+    Ok(true)
+}
