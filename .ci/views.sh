@@ -12,8 +12,8 @@ export CLAWTEAM_TEST_PYTHON=$views/bin/python
 "$views/bin/pip" install --quiet --disable-pip-version-check mcp==2.4.1 playwright==1.66.1 mypy==2.5.0 ruff==0.17.8
 npm install --silent --no-audit --prefix "$views" typescript@7.1.2 @biomejs/biome@2.6.12
 
-"$views/node_modules/.bin/tsc" --project src/bin/clawteam/commands/views/web
-(cd src/bin/clawteam/commands/views/web && "$views/node_modules/.bin/biome" ci --error-on-warnings)
+"$views/node_modules/.bin/tsc" --project src/bin/clawteam/web
+(cd src/bin/clawteam/web && "$views/node_modules/.bin/biome" ci --error-on-warnings)
 "$views/bin/ruff" check --no-cache tests/clients
 "$views/bin/ruff" format --no-cache --check tests/clients
 "$views/bin/mypy" --strict --cache-dir "$views/mypy-cache" tests/clients

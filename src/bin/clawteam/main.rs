@@ -1,7 +1,99 @@
-//! The `clawteam` program.
+//! The `clawteam` program: four front ends that parse, call the library and print.
+//!
+//! | Module | What it is |
+//! |---|---|
+//! | [`commands`] | The command line, with a file for each command |
+//! | [`mcp`] | The server of `clawteam mcp` |
+//! | [`web`] | The server and the page of `clawteam board serve` |
+//! | [`tui`] | The full-screen view of `clawteam board live` |
+//! | [`render`] | Turns the library's values into text, for all of those |
+//! | [`app`], [`input`], [`output`], [`terminal`], [`logging`], [`server`] | What they have of the process |
 
+mod app;
 mod commands;
+mod input;
+mod logging;
+mod mcp;
+mod not_provided;
+mod output;
+mod render;
+mod server;
+mod terminal;
+mod tui;
+mod web;
 
-fn main() -> std::process::ExitCode {
-    commands::main()
+use std::process::ExitCode;
+
+use clap::Parser;
+use clap::error::ErrorKind;
+use clawteam::{Environment, Error};
+use serde_json::json;
+
+use crate::app::App;
+use crate::commands::{Cli, Command, GlobalOptions};
+use crate::output::Output;
+
+/// The exit status for a command line that cannot be parsed.
+const WRONG_USAGE: u8 = 2;
+
+fn main() -> ExitCode {
+    let cli = match Cli::try_parse() {
+        Ok(cli) => cli,
+        Err(error) => return show_usage(&error),
+    };
+    let app = App { environment: environment_with(&cli.global), out: Output::new(cli.global.json) };
+
+    // A process has one logger, and the node sets up its own, which also writes a file.
+    if !matches!(cli.command, Command::Node(_)) {
+        logging::to_stderr(&app.environment);
+    }
+
+    match cli.command.run(&app) {
+        Ok(()) => app.out.exit_code(),
+        Err(error) => app.out.fail(&error),
+    }
+}
+
+/// The options become variables, so that they also reach the node and the agents that a command starts.
+fn environment_with(options: &GlobalOptions) -> Environment {
+    let mut environment = Environment::current();
+    if let Ok(program) = std::env::current_exe() {
+        environment.program = program;
+    }
+    if let Some(dir) = &options.data_dir {
+        let absolute = environment.path(dir).unwrap_or_else(|_| dir.clone());
+        environment = environment.with("CLAWTEAM_DATA_DIR", absolute);
+    }
+    if let Some(transport) = options.transport {
+        environment = environment.with("CLAWTEAM_TRANSPORT", transport.as_str());
+    }
+    environment
+}
+
+/// Prints what clap gave in place of a command: the help, the version, or a mistake.
+fn show_usage(error: &clap::Error) -> ExitCode {
+    let out = Output::new(asks_for_json());
+    let text = error.render().to_string();
+
+    let is_mistake = error.use_stderr();
+    if !is_mistake {
+        let key = if error.kind() == ErrorKind::DisplayVersion { "version" } else { "help" };
+        return match out.show(&json!({ key: text.trim_end() }), |_| text.clone()) {
+            Ok(()) => ExitCode::SUCCESS,
+            Err(error) => out.fail(&error),
+        };
+    }
+
+    if out.json {
+        let first_paragraph = text.trim_start_matches("error: ").split("\n\n").next().unwrap_or_default();
+        return out.fail(&Error::invalid(first_paragraph).hint("see --help"));
+    }
+    out.note(text.trim_end());
+    ExitCode::from(WRONG_USAGE)
+}
+
+/// Whether `--json` is on a command line that clap gave no options for.
+fn asks_for_json() -> bool {
+    let mut options = std::env::args_os().take_while(|argument| argument != "--");
+    options.any(|option| option == "--json")
 }

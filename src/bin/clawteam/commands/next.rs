@@ -1,16 +1,22 @@
+//! `clawteam next`: the one command of a worker's loop.
+//!
+//! An agent reads the answer, so each one ends with the exact command to run afterwards.
+
 use std::time::Duration;
 
 use clap::Args;
-use clawteam::next::{DEFAULT_TIMEOUT, Job, Next as Found};
+use clawteam::next::{DEFAULT_TIMEOUT, Job};
+use clawteam::task::Task;
 use clawteam::time::parse_duration;
 use clawteam::{Name, Result, Watch, text};
 
-use super::mail_view::MailView;
-use super::{App, task_view};
+use crate::app::App;
+use crate::render::mail::{self, MailView};
+use crate::render::tasks;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  clawteam next api --agent ann --timeout 60")]
-pub struct Next {
+pub struct NextArgs {
     /// The team
     team: Name,
     /// Who is asking [default: $CLAWTEAM_AGENT_NAME]
@@ -21,36 +27,70 @@ pub struct Next {
     timeout: Option<Duration>,
 }
 
-impl Next {
-    pub fn run(self, app: &App) -> Result<()> {
-        let team = app.team_as(&self.team, self.agent.clone())?;
-        let view = MailView::of(&team)?;
-        let Found { agent, job, delivery } =
-            team.next(&mut Watch::new(Some(self.timeout.unwrap_or(DEFAULT_TIMEOUT))))?;
-        view.note_quarantined(app, &delivery);
-        let name = team.name();
-        let again = format!(
-            "clawteam next {name}{}",
-            self.agent.as_ref().map(|_| format!(" --agent {agent}")).unwrap_or_default()
-        );
-        app.out.show(&job, |job| match job {
+pub fn run(app: &App, args: NextArgs) -> Result<()> {
+    let is_named_by_flag = args.agent.is_some();
+    let team = app.team_as(&args.team, args.agent)?;
+    let view = MailView::of(&team)?;
+    let mut watch = Watch::new(Some(args.timeout.unwrap_or(DEFAULT_TIMEOUT)));
+
+    let next = team.next(&mut watch)?;
+
+    if let Some(warning) = mail::quarantine_warning(team.name(), &next.delivery) {
+        app.out.note(&warning);
+    }
+    let worker = Worker { team: team.name(), agent: &next.agent, is_named_by_flag };
+    app.out.show(&next.job, |job| worker.instructions(job, &view))?;
+
+    // Mail leaves the inbox only once it has been printed.
+    next.delivery.ack()
+}
+
+/// Who has asked.
+struct Worker<'a> {
+    team: &'a Name,
+    agent: &'a Name,
+    /// If so, its environment may not name it, and the commands that it is given must.
+    is_named_by_flag: bool,
+}
+
+impl Worker<'_> {
+    fn instructions(&self, job: &Job, view: &MailView) -> String {
+        let Self { team, agent, .. } = self;
+        let again = self.next_command();
+        match job {
             Job::Shutdown { request_id, from, message, .. } => format!(
                 "From {from}: {}\nCommit your work, then run this and exit (or use reject-shutdown to go on):\n\
-                 clawteam lifecycle approve-shutdown {name} {} {agent}",
+                 clawteam lifecycle approve-shutdown {team} {} {agent}",
                 message.text(),
                 text::shell_word(request_id),
             ),
-            Job::Mail { messages } => format!("{}When you have dealt with this, run:\n{again}", view.all(messages)),
+            Job::Mail { messages } => {
+                format!("{}When you have dealt with this, run:\n{again}", view.all(messages))
+            }
             Job::Task { task, sync_first } => {
-                let sync = format!("It builds on others' work. First bring that in:\nclawteam workspace sync {name} {agent}\n");
-                let brief = task_view::brief(task) + if *sync_first { &sync } else { "" };
-                let caller = self.agent.as_ref().map(|_| format!("CLAWTEAM_AGENT_NAME={agent} ")).unwrap_or_default();
-                let finish = format!("{caller}clawteam task update {name} {} --status completed", task.id);
-                format!("{brief}When it is done and committed, run:\n{finish} && {again}")
+                let mut text = tasks::brief(task);
+                if *sync_first {
+                    text += "It builds on others' work. First bring that in:\n";
+                    text += &format!("clawteam workspace sync {team} {agent}\n");
+                }
+                let complete = self.complete_command(task);
+                format!("{text}When it is done and committed, run:\n{complete} && {again}")
             }
             Job::Timeout { board_unavailable: None } => format!("Nothing to do yet. Run again:\n{again}"),
-            Job::Timeout { board_unavailable: Some(why) } => format!("No mail, and no word from the board: {why}. Run again:\n{again}"),
-        })?;
-        delivery.ack()
+            Job::Timeout { board_unavailable: Some(why) } => {
+                format!("No mail, and no word from the board: {why}. Run again:\n{again}")
+            }
+        }
+    }
+
+    fn next_command(&self) -> String {
+        let command = format!("clawteam next {}", self.team);
+        if self.is_named_by_flag { format!("{command} --agent {}", self.agent) } else { command }
+    }
+
+    fn complete_command(&self, task: &Task) -> String {
+        let command = format!("clawteam task update {} {} --status completed", self.team, task.id);
+        // There, `--agent` would set the task's owner.
+        if self.is_named_by_flag { format!("CLAWTEAM_AGENT_NAME={} {command}", self.agent) } else { command }
     }
 }

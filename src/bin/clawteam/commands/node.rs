@@ -1,12 +1,17 @@
+//! `clawteam node`: controls the one process of a data dir that talks to other hosts.
+
 use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::{env, process};
 
 use clap::Subcommand;
 use clawteam::transport::p2p::{Exit, NodeStatus};
 use clawteam::{BoundedLog, Clawteam, Error, Result};
 use serde_json::json;
 
-use super::output::fields;
-use super::{App, logging};
+use crate::app::App;
+use crate::logging;
+use crate::render::plain::{comma_list, fields};
 
 const LOG_BYTES: u64 = 1 << 20;
 
@@ -30,40 +35,38 @@ pub enum Command {
     Status,
 }
 
-impl Command {
-    pub fn run(self, app: &App) -> Result<()> {
-        let clawteam = app.open()?;
-        match self {
-            Self::Start => {
-                clawteam.require_p2p()?;
-                show(app, &clawteam, Some(clawteam.node().start()?))
-            }
-            Self::Status => show(app, &clawteam, clawteam.node().status()?),
-            Self::Stop => {
-                let stopped = clawteam.node().stop()?;
-                let said = if stopped { "The node has stopped." } else { "The node was not running." };
-                app.out.show(&json!({ "running": false, "stopped": stopped }), |_| said.into())
-            }
-            Self::Run { on_demand } => serve(app, &clawteam, on_demand),
-        }
+pub fn run(app: &App, command: Command) -> Result<()> {
+    let clawteam = app.open()?;
+    match command {
+        Command::Start => start(app, &clawteam),
+        Command::Run { on_demand } => run_in_foreground(app, &clawteam, on_demand),
+        Command::Stop => stop(app, &clawteam),
+        Command::Status => status(app, &clawteam),
     }
 }
 
-fn log_path(clawteam: &Clawteam) -> std::path::PathBuf {
-    clawteam.node_dir().join("node.log")
+fn start(app: &App, clawteam: &Clawteam) -> Result<()> {
+    clawteam.require_p2p()?;
+    let node = clawteam.node().start()?;
+    show_running(app, clawteam, &node)
 }
 
-fn serve(app: &App, clawteam: &Clawteam, on_demand: bool) -> Result<()> {
-    logging::to_file_and_stderr(&app.environment, BoundedLog::open(&log_path(clawteam), LOG_BYTES)?);
-    match clawteam.run_node(on_demand).inspect_err(|error| tracing::error!("{error}"))? {
+/// `on_demand` marks a node that a command has started in the background.
+fn run_in_foreground(app: &App, clawteam: &Clawteam, on_demand: bool) -> Result<()> {
+    let log = BoundedLog::open(&log_path(clawteam), LOG_BYTES)?;
+    logging::to_file_and_stderr(&app.environment, log);
+
+    let exit = clawteam.run_node(on_demand).inspect_err(|error| tracing::error!("{error}"))?;
+    match exit {
+        // Two commands may start a node at once, and the loser has nothing to complain of.
         Exit::AlreadyRunning if !on_demand => {
             Err(Error::refused("a node already serves this data dir").hint("`clawteam node stop` ends it"))
         }
         Exit::Superseded => {
             tracing::info!("the program has been replaced; restarting");
-            let failure =
-                std::process::Command::new(&app.environment.program).args(std::env::args_os().skip(1)).exec();
-            Err(Error::io("restart the node", failure))
+            // `exec` returns only if it fails.
+            let cause = process::Command::new(&app.environment.program).args(env::args_os().skip(1)).exec();
+            Err(Error::io("restart the node", cause))
         }
         Exit::AlreadyRunning | Exit::Stopped | Exit::Idle => {
             app.out.show(&json!({ "running": false }), |_| String::new())
@@ -71,24 +74,42 @@ fn serve(app: &App, clawteam: &Clawteam, on_demand: bool) -> Result<()> {
     }
 }
 
-fn show(app: &App, clawteam: &Clawteam, status: Option<NodeStatus>) -> Result<()> {
-    let Some(node) = status else {
-        return app.out.show(&json!({ "running": false, "pid": null, "port": null }), |_| {
-            "The node is not running.".into()
-        });
-    };
-    let mut shown = json!(node);
-    (shown["running"], shown["log"]) = (true.into(), log_path(clawteam).to_string_lossy().into());
-    app.out.show(&shown, |_| {
-        let addresses: Vec<_> = node.addresses.iter().map(ToString::to_string).collect();
-        let online = node.peers.iter().filter(|peer| peer.online).count();
+fn stop(app: &App, clawteam: &Clawteam) -> Result<()> {
+    let stopped = clawteam.node().stop()?;
+
+    let text = if stopped { "The node has stopped." } else { "The node was not running." };
+    app.out.show(&json!({ "running": false, "stopped": stopped }), |_| text.into())
+}
+
+fn status(app: &App, clawteam: &Clawteam) -> Result<()> {
+    match clawteam.node().status()? {
+        Some(node) => show_running(app, clawteam, &node),
+        None => {
+            let json = json!({ "running": false, "pid": null, "port": null });
+            app.out.show(&json, |_| "The node is not running.".into())
+        }
+    }
+}
+
+fn show_running(app: &App, clawteam: &Clawteam, node: &NodeStatus) -> Result<()> {
+    let log = log_path(clawteam).display().to_string();
+    let online = node.peers.iter().filter(|peer| peer.online).count();
+
+    let mut json = json!(node);
+    json["running"] = json!(true);
+    json["log"] = json!(log);
+    app.out.show(&json, |_| {
         fields([
             ("Running", format!("process {}, port {}", node.pid, node.port)),
             ("Host id", node.id.to_string()),
-            ("Addresses", addresses.join(", ")),
+            ("Addresses", comma_list(&node.addresses)),
             ("mDNS", if node.discovery { "on" } else { "off" }.into()),
             ("Links", format!("{online} of {} online", node.peers.len())),
-            ("Log", log_path(clawteam).display().to_string()),
+            ("Log", log),
         ])
     })
+}
+
+fn log_path(clawteam: &Clawteam) -> PathBuf {
+    clawteam.node_dir().join("node.log")
 }

@@ -1,50 +1,53 @@
+//! `clawteam task`: the task board.
+//!
+//! Each verb is one of the library's operations, which runs at the team's home. A new verb gets a
+//! variant here, and its arguments and function go in `change.rs` or `read.rs`.
+
 mod change;
-mod look;
+mod read;
 mod wait;
 
 use clap::Subcommand;
 use clawteam::Result;
 
-use super::App;
+use crate::app::App;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Add a task
-    Create(change::Create),
+    Create(change::CreateArgs),
     /// Add a whole plan from a file, or none of it
-    Import(change::Import),
+    Import(change::ImportArgs),
     /// Take the most urgent ready task that is yours or nobody's
-    Claim(change::Claim),
+    Claim(change::ClaimArgs),
     /// Start, complete, release or edit a task
-    Update(change::Update),
+    Update(change::UpdateArgs),
     /// Delete a task, and free those that wait for it
-    Delete(change::Delete),
+    Delete(change::DeleteArgs),
     /// Show a task
-    Get(look::Get),
+    Get(read::GetArgs),
     /// List tasks
-    List(look::List),
+    List(read::ListArgs),
     /// Count tasks, and average their durations
-    Stats(look::Stats),
+    Stats(read::StatsArgs),
     /// Show which tasks wait for which
-    Graph(look::ShowGraph),
+    Graph(read::GraphArgs),
     /// Sleep until every task is completed, printing progress and mail
-    Wait(wait::Wait),
+    Wait(wait::WaitArgs),
 }
 
-impl Command {
-    pub fn run(self, app: &App) -> Result<()> {
-        match self {
-            Self::Create(command) => command.run(app),
-            Self::Import(command) => command.run(app),
-            Self::Claim(command) => command.run(app),
-            Self::Update(command) => command.run(app),
-            Self::Delete(command) => command.run(app),
-            Self::Get(command) => command.run(app),
-            Self::List(command) => command.run(app),
-            Self::Stats(command) => command.run(app),
-            Self::Graph(command) => command.run(app),
-            Self::Wait(command) => command.run(app),
-        }
+pub fn run(app: &App, command: Command) -> Result<()> {
+    match command {
+        Command::Create(args) => change::create(app, args),
+        Command::Import(args) => change::import(app, args),
+        Command::Claim(args) => change::claim(app, args),
+        Command::Update(args) => change::update(app, args),
+        Command::Delete(args) => change::delete(app, args),
+        Command::Get(args) => read::get(app, args),
+        Command::List(args) => read::list(app, args),
+        Command::Stats(args) => read::stats(app, args),
+        Command::Graph(args) => read::graph(app, args),
+        Command::Wait(args) => wait::run(app, args),
     }
 }

@@ -1,17 +1,21 @@
+//! The `task` commands that change the board.
+
 use std::path::PathBuf;
 
 use clap::Args;
 use clawteam::task::{ClaimTask, CreateTask, DeleteTask, ImportTasks, Priority, Status, UpdateTask};
-use clawteam::{Name, Result};
-use serde_json::json;
+use clawteam::{Name, Result, TaskId};
+use serde_json::{Map, json};
 
-use crate::commands::{App, input, task_view};
+use crate::app::{App, require_member};
+use crate::input;
+use crate::render::tasks;
 
 #[derive(Args)]
 #[command(
     after_help = "Example:\n  clawteam task create api \"Write the routes\" --owner ann --priority high"
 )]
-pub struct Create {
+pub struct CreateArgs {
     /// The team
     team: Name,
     /// What to do, in a line
@@ -28,29 +32,29 @@ pub struct Create {
     priority: Priority,
     /// Tasks that must wait for this one, with commas between
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    blocks: Vec<clawteam::TaskId>,
+    blocks: Vec<TaskId>,
     /// Tasks that this one must wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    blocked_by: Vec<clawteam::TaskId>,
+    blocked_by: Vec<TaskId>,
 }
 
 /// A subject may start with a dash, but one word that starts with two is a mistyped option.
 fn not_an_option(typed: &str) -> Result<String, &'static str> {
-    if typed.starts_with("--") && !typed.contains(' ') {
-        Err("there is no such option")
-    } else {
-        Ok(typed.into())
-    }
+    let looks_like_an_option = typed.starts_with("--") && !typed.contains(' ');
+    if looks_like_an_option { Err("there is no such option") } else { Ok(typed.into()) }
 }
 
-impl Create {
-    pub fn run(self, app: &App) -> Result<()> {
-        let Self { team, subject, description, owner, priority, blocks, blocked_by } = self;
-        let (description, owner) = (description.unwrap_or_default(), owner.unwrap_or_default());
-        let create =
-            CreateTask { description, owner, priority, blocks, blocked_by, ..CreateTask::titled(subject) };
-        app.out.show(&app.team(&team)?.run(create)?, task_view::line)
-    }
+pub fn create(app: &App, args: CreateArgs) -> Result<()> {
+    let task = app.team(&args.team)?.run(CreateTask {
+        subject: args.subject,
+        description: args.description.unwrap_or_default(),
+        owner: args.owner.unwrap_or_default(),
+        priority: args.priority,
+        blocks: args.blocks,
+        blocked_by: args.blocked_by,
+        metadata: Map::new(),
+    })?;
+    app.out.show(&task, tasks::line)
 }
 
 #[derive(Args)]
@@ -69,24 +73,25 @@ blocked_by and blocks. The last two list names, subjects, or ids on the board:
 Example:
   clawteam task import api plan.toml"#
 )]
-pub struct Import {
+pub struct ImportArgs {
     /// The team
     team: Name,
     /// The plan, or - for standard input
     file: PathBuf,
 }
 
-impl Import {
-    pub fn run(self, app: &App) -> Result<()> {
-        let team = app.team(&self.team)?;
-        let plan = ImportTasks::parse(&self.file, &input::read_file(&self.file)?)?;
-        app.out.show(&team.run(plan)?[..], task_view::list)
-    }
+pub fn import(app: &App, args: ImportArgs) -> Result<()> {
+    let team = app.team(&args.team)?;
+    let bytes = input::read_file(&args.file)?;
+    let import = ImportTasks::parse(&args.file, &bytes)?;
+
+    let created = team.run(import)?;
+    app.out.show(created.as_slice(), tasks::list)
 }
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  clawteam task claim api --agent ann")]
-pub struct Claim {
+pub struct ClaimArgs {
     /// The team
     team: Name,
     /// Who takes it [default: $CLAWTEAM_AGENT_NAME]
@@ -94,24 +99,27 @@ pub struct Claim {
     agent: Option<Name>,
 }
 
-impl Claim {
-    pub fn run(self, app: &App) -> Result<()> {
-        let team = app.team_as(&self.team, self.agent.clone())?;
-        if let Some(agent) = &self.agent {
-            team.roster()?.find(agent, team.clawteam().identity().user.as_ref())?;
-        }
-        let task = team.run(ClaimTask)?;
-        app.out.show(&task, |task| task.as_ref().map_or("No task is ready.".into(), task_view::brief))
+pub fn claim(app: &App, args: ClaimArgs) -> Result<()> {
+    let team = app.team_as(&args.team, args.agent.clone())?;
+    // A mistyped name would hold a task that nobody does.
+    if let Some(agent) = &args.agent {
+        require_member(&team, agent)?;
     }
+
+    let claimed = team.run(ClaimTask)?;
+    app.out.show(&claimed, |claimed| match claimed {
+        Some(task) => tasks::brief(task),
+        None => "No task is ready.".into(),
+    })
 }
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  clawteam task update api TASK_ID --status completed")]
-pub struct Update {
+pub struct UpdateArgs {
     /// The team
     team: Name,
     /// The task's id, or a unique start of it
-    task_id: clawteam::TaskId,
+    task_id: TaskId,
     /// in_progress takes the task; pending, blocked and completed let go of it
     #[arg(short, long)]
     status: Option<Status>,
@@ -129,66 +137,48 @@ pub struct Update {
     priority: Option<Priority>,
     /// More tasks that must wait for this one, with commas between
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    add_blocks: Vec<clawteam::TaskId>,
+    add_blocks: Vec<TaskId>,
     /// More tasks that this one must wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    add_blocked_by: Vec<clawteam::TaskId>,
+    add_blocked_by: Vec<TaskId>,
     /// Tasks that this one need no longer wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
-    remove_blocked_by: Vec<clawteam::TaskId>,
+    remove_blocked_by: Vec<TaskId>,
     /// Override another agent's hold, and unfinished dependencies
     #[arg(short, long)]
     force: bool,
 }
 
-impl Update {
-    pub fn run(self, app: &App) -> Result<()> {
-        let Self {
-            team,
-            task_id: id,
-            status,
-            owner,
-            subject,
-            description,
-            priority,
-            add_blocks,
-            add_blocked_by,
-            remove_blocked_by,
-            force,
-        } = self;
-        let metadata = Default::default();
-        let update = UpdateTask {
-            id,
-            status,
-            owner,
-            subject,
-            description,
-            priority,
-            add_blocks,
-            add_blocked_by,
-            remove_blocked_by,
-            metadata,
-            force,
-        };
-        app.out.show(&app.team(&team)?.run(update)?, task_view::line)
-    }
+pub fn update(app: &App, args: UpdateArgs) -> Result<()> {
+    let task = app.team(&args.team)?.run(UpdateTask {
+        id: args.task_id,
+        status: args.status,
+        owner: args.owner,
+        subject: args.subject,
+        description: args.description,
+        priority: args.priority,
+        add_blocks: args.add_blocks,
+        add_blocked_by: args.add_blocked_by,
+        remove_blocked_by: args.remove_blocked_by,
+        metadata: Map::new(),
+        force: args.force,
+    })?;
+    app.out.show(&task, tasks::line)
 }
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  clawteam task delete api TASK_ID")]
-pub struct Delete {
+pub struct DeleteArgs {
     /// The team
     team: Name,
     /// The task's id, or a unique start of it
-    task_id: clawteam::TaskId,
+    task_id: TaskId,
     /// Delete it though another agent holds it, or its file is damaged
     #[arg(short, long)]
     force: bool,
 }
 
-impl Delete {
-    pub fn run(self, app: &App) -> Result<()> {
-        let id = app.team(&self.team)?.run(DeleteTask { id: self.task_id, force: self.force })?;
-        app.out.show(&json!({ "status": "deleted", "id": id }), |_| format!("Deleted task {id}."))
-    }
+pub fn delete(app: &App, args: DeleteArgs) -> Result<()> {
+    let id = app.team(&args.team)?.run(DeleteTask { id: args.task_id, force: args.force })?;
+    app.out.show(&json!({ "status": "deleted", "id": id }), |_| format!("Deleted task {id}."))
 }

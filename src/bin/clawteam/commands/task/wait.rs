@@ -1,3 +1,8 @@
+//! `task wait`: prints what happens until the board is done.
+//!
+//! A script gets each change in the counts as a line. A terminal gets a bar in their place, which
+//! stays below the other lines.
+
 use std::time::Duration;
 
 use clap::Args;
@@ -5,15 +10,21 @@ use clawteam::task::{Counts, WaitEvent, WaitOutcome};
 use clawteam::time::parse_duration;
 use clawteam::{Name, Result, Watch, text};
 
-use crate::commands::mail_view::MailView;
-use crate::commands::views::terminal::{self, Page};
-use crate::commands::{App, task_view};
+use crate::app::App;
+use crate::output::write_raw;
+use crate::render::lines::{cut, joined};
+use crate::render::mail::MailView;
+use crate::render::tasks;
+use crate::terminal::Terminal;
+
+const CLEAR_LINE: &str = "\r\x1b[2K";
+const WIDEST_BAR: usize = 30;
 
 #[derive(Args)]
 #[command(
     after_help = "Exits with 1 unless every task is completed.\n\nExample:\n  clawteam task wait api --timeout 600"
 )]
-pub struct Wait {
+pub struct WaitArgs {
     /// The team
     team: Name,
     /// Whose mail to receive meanwhile [default: yours, or the leader's]
@@ -27,28 +38,58 @@ pub struct Wait {
     timeout: Option<Duration>,
 }
 
-impl Wait {
-    pub fn run(self, app: &App) -> Result<()> {
-        let team = app.team(&self.team)?;
-        let (view, mut watch) =
-            (MailView::of(&team)?, Watch::new(self.timeout).looking_every(self.poll_interval));
-        let mut bar = ProgressBar::of(app);
-        let result = team.wait_for_tasks(self.agent.as_deref(), &mut watch, |event| {
-            let print = || app.out.event(&event, |event| plain(event, &view));
-            match (&mut bar, &event) {
-                (None, _) => print(),
-                (Some(bar), WaitEvent::Progress(counts)) => bar.show(Some(*counts)),
-                (Some(bar), WaitEvent::Result(_)) => bar.show(None).and_then(|()| print()),
-                (Some(bar), _) => bar.above(print),
+pub fn run(app: &App, args: WaitArgs) -> Result<()> {
+    let team = app.team(&args.team)?;
+    let view = MailView::of(&team)?;
+    let mut watch = Watch::new(args.timeout).looking_every(args.poll_interval);
+    let mut bar = ProgressBar::if_wanted(app);
+
+    let waited = team.wait_for_tasks(args.agent.as_deref(), &mut watch, |event| {
+        let print = || app.out.event(&event, |event| describe(event, &view));
+        let Some(bar) = &mut bar else { return print() };
+        match &event {
+            WaitEvent::Progress(counts) => bar.update(*counts),
+            WaitEvent::Result(_) => {
+                bar.clear()?;
+                print()
             }
-        });
-        bar.iter_mut().try_for_each(|bar| bar.show(None))?;
-        let result = result?;
-        app.out.warn(&result.damaged);
-        if result.status != WaitOutcome::Completed {
-            app.out.mark_failed();
+            WaitEvent::Message(_) | WaitEvent::AgentDead(_) => {
+                bar.clear()?;
+                print()?;
+                bar.draw()
+            }
         }
-        Ok(())
+    });
+
+    // An error, too, must start on a clean line.
+    if let Some(bar) = &bar {
+        bar.clear()?;
+    }
+    let result = waited?;
+    app.out.warn(&result.damaged);
+    if result.status != WaitOutcome::Completed {
+        app.out.mark_failed();
+    }
+    Ok(())
+}
+
+fn describe(event: &WaitEvent, view: &MailView) -> String {
+    match event {
+        WaitEvent::Progress(counts) => tasks::counts(counts),
+        WaitEvent::Message(message) => view.one(message),
+        WaitEvent::AgentDead(dead) => {
+            let ids: Vec<_> = dead.abandoned_tasks.iter().map(|task| &task.id).collect();
+            format!("{} has died; back on the board: {}", dead.agent, text::brief_list(&ids, ", "))
+        }
+        WaitEvent::Result(result) => match result.status {
+            WaitOutcome::Completed => {
+                format!("Completed {} in {:.1} s.", text::count(result.counts.total, "task"), result.elapsed)
+            }
+            WaitOutcome::Timeout => format!("Timed out with {}.", tasks::counts(&result.counts)),
+            WaitOutcome::Damaged => {
+                format!("Not done: {} cannot be read.", text::count(result.damaged.len(), "task"))
+            }
+        },
     }
 }
 
@@ -59,46 +100,31 @@ struct ProgressBar<'a> {
 }
 
 impl<'a> ProgressBar<'a> {
-    fn of(app: &'a App) -> Option<Self> {
-        let is_wanted = !app.out.json && Page::of(app).width.is_some() && !terminal::is_dumb(app);
+    fn if_wanted(app: &'a App) -> Option<Self> {
+        let terminal = Terminal::of(app);
+        let is_wanted = !app.out.json && terminal.width.is_some() && !terminal.is_dumb;
         is_wanted.then_some(Self { app, counts: None })
     }
 
-    /// `None` clears the line.
-    fn show(&mut self, counts: Option<Counts>) -> Result<()> {
-        self.counts = counts;
-        let page = Page::of(self.app);
+    fn update(&mut self, counts: Counts) -> Result<()> {
+        self.counts = Some(counts);
+        self.draw()
+    }
+
+    fn draw(&self) -> Result<()> {
+        let Some(counts) = &self.counts else { return self.clear() };
+
+        // Measured each time, since the window may have been resized.
+        let terminal = Terminal::of(self.app);
         // A line that fills the last column would wrap on some terminals.
-        let width = page.width.unwrap_or_default().saturating_sub(1);
-        let line = counts.map(|counts| {
-            let parts = [terminal::bar(&counts, (width / 4).min(30)), task_view::counts(&counts).into()];
-            page.paint(&terminal::cut(terminal::joined(parts, 1), width))
-        });
-        terminal::write(&format!("\r\x1b[2K{}", line.unwrap_or_default()))
+        let width = terminal.width.unwrap_or_default().saturating_sub(1);
+
+        let bar = tasks::progress_bar(counts, (width / 4).min(WIDEST_BAR));
+        let line = cut(joined([bar, tasks::counts(counts).into()], 1), width);
+        write_raw(&format!("{CLEAR_LINE}{}", terminal.paint(&line)))
     }
 
-    fn above(&mut self, print: impl FnOnce() -> Result<()>) -> Result<()> {
-        let counts = self.counts;
-        self.show(None).and_then(|()| print()).and_then(|()| self.show(counts))
-    }
-}
-
-fn plain(event: &WaitEvent, view: &MailView) -> String {
-    match event {
-        WaitEvent::Progress(counts) => task_view::counts(counts),
-        WaitEvent::Message(message) => view.one(message),
-        WaitEvent::AgentDead(dead) => {
-            let ids: Vec<_> = dead.abandoned_tasks.iter().map(|task| &task.id).collect();
-            format!("{} has died; back on the board: {}", dead.agent, text::brief_list(&ids, ", "))
-        }
-        WaitEvent::Result(result) => match result.status {
-            WaitOutcome::Completed => {
-                format!("Completed {} in {:.1} s.", text::count(result.counts.total, "task"), result.elapsed)
-            }
-            WaitOutcome::Timeout => format!("Timed out with {}.", task_view::counts(&result.counts)),
-            WaitOutcome::Damaged => {
-                format!("Not done: {} cannot be read.", text::count(result.damaged.len(), "task"))
-            }
-        },
+    fn clear(&self) -> Result<()> {
+        write_raw(CLEAR_LINE)
     }
 }

@@ -1,0 +1,129 @@
+//! `clawteam agent`: looks at the agents that have been spawned, and stops them.
+
+use std::os::unix::process::CommandExt;
+
+use clap::{Args, Subcommand};
+use clawteam::agent::AgentStatus;
+use clawteam::{Error, Name, Result, Watch, text};
+use serde_json::json;
+
+use crate::app::App;
+use crate::render::plain::{spaced, table};
+
+const SUBJECT_WIDTH: usize = 40;
+
+#[derive(Subcommand)]
+#[command(defer = true)]
+pub enum Command {
+    /// Show each member's state, host, task, unread mail and unmerged commits
+    #[command(after_help = "Example:\n  clawteam agent list api")]
+    List {
+        /// The team
+        team: Name,
+    },
+    /// Print the end of an agent's output
+    #[command(after_help = "Example:\n  clawteam agent logs api ann -f")]
+    Logs {
+        #[command(flatten)]
+        of: AgentArgs,
+        /// Go on printing until it ends
+        #[arg(short, long)]
+        follow: bool,
+        /// How much to print of what is there already
+        #[arg(short = 'c', long, default_value_t = 64 << 10)]
+        bytes: usize,
+    },
+    /// Show an agent's tmux pane in this terminal
+    #[command(after_help = "Example:\n  clawteam agent attach api ann")]
+    Attach(AgentArgs),
+    /// End an agent with all that it started; its worktree stays, and its tasks return
+    #[command(after_help = "Example:\n  clawteam agent stop api ann")]
+    Stop(AgentArgs),
+}
+
+#[derive(Args)]
+pub struct AgentArgs {
+    /// The team
+    team: Name,
+    /// An agent on this host
+    agent: Name,
+}
+
+pub fn run(app: &App, command: Command) -> Result<()> {
+    match command {
+        Command::List { team } => list(app, &team),
+        Command::Logs { of, follow, bytes } => logs(app, of, follow, bytes),
+        Command::Attach(args) => attach(app, args),
+        Command::Stop(args) => stop(app, args),
+    }
+}
+
+fn list(app: &App, team: &Name) -> Result<()> {
+    let agents = app.team(team)?.agents()?;
+
+    let header = ["AGENT", "STATE", "HOST", "TASK", "UNREAD", "UNMERGED"];
+    let rows = agents.iter().map(|agent| {
+        [
+            agent.name.to_string(),
+            state(agent),
+            or_dash(agent.host.as_ref()),
+            or_dash(task(agent)),
+            or_dash(agent.unread),
+            or_dash(agent.unmerged_commits),
+        ]
+    });
+    app.out.show(&agents, |_| table(header, rows, "The team has no members."))
+}
+
+fn state(agent: &AgentStatus) -> String {
+    if let Some(exit) = agent.exit {
+        if exit.stopped {
+            return "exited (stopped)".into();
+        }
+        if let Some(status) = exit.status() {
+            return format!("exited ({status})");
+        }
+    }
+    spaced(agent.state)
+}
+
+fn task(agent: &AgentStatus) -> Option<String> {
+    let id = agent.task.as_ref()?;
+    let subject = agent.task_subject.as_ref()?;
+    Some(format!("{id} {}", text::one_line(subject, SUBJECT_WIDTH)))
+}
+
+fn or_dash(value: Option<impl ToString>) -> String {
+    value.map_or("-".into(), |value| value.to_string())
+}
+
+fn logs(app: &App, args: AgentArgs, follow: bool, bytes: usize) -> Result<()> {
+    let team = app.team(&args.team)?;
+    let as_json = |output: &str| json!({ "agent": args.agent, "output": output });
+
+    if follow {
+        let print = |output: &str| app.out.event(&as_json(output), |_| output.to_owned());
+        team.follow_agent_output(&args.agent, bytes, &mut Watch::new(None), print)
+    } else {
+        let output = team.agent_output(&args.agent, bytes)?;
+        app.out.show(&as_json(&output), |_| output)
+    }
+}
+
+fn attach(app: &App, args: AgentArgs) -> Result<()> {
+    let mut tmux = app.team(&args.team)?.attach_command(Some(&args.agent))?;
+    // `exec` returns only if it fails.
+    Err(Error::io("run tmux", tmux.exec()))
+}
+
+fn stop(app: &App, args: AgentArgs) -> Result<()> {
+    let agent = &args.agent;
+    let was_running = app.team(&args.team)?.stop_agent(agent)?;
+
+    let (status, text) = if was_running {
+        ("stopped", format!("Stopped '{agent}'."))
+    } else {
+        ("not_running", format!("'{agent}' was not running."))
+    };
+    app.out.show(&json!({ "status": status, "agent": agent }), |_| text)
+}

@@ -1,0 +1,56 @@
+//! The top of an overview: the team, its progress and spending, and a warning if all of it is stale.
+
+use clawteam::board::{Board as Overview, Stale};
+use clawteam::cost::dollars;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use super::panel::NARROW;
+use crate::render::clock::Clock;
+use crate::render::lines::{GAP, Lines, cut, joined, safe, spread};
+use crate::render::tasks::progress_bar;
+
+const BAR_FROM_WIDTH: usize = 80;
+const BAR_WIDTH: usize = 20;
+
+pub fn lines(overview: &Overview, clock: &Clock, width: usize) -> Lines {
+    let name = overview.team.name.to_string().bold();
+    let description = safe(&overview.team.description).dim();
+    let team = joined([name.into(), description.into()], GAP);
+
+    let mut lines = vec![spread(team, figures(overview, width), width)];
+    if let Some(stale) = &overview.stale {
+        lines.push(cut(stale_warning(stale, clock), width));
+    }
+    lines
+}
+
+fn figures(overview: &Overview, width: usize) -> Line<'static> {
+    let mut figures = Vec::new();
+
+    let counts = &overview.records.task_summary;
+    if counts.total > 0 {
+        if width >= BAR_FROM_WIDTH {
+            figures.push(progress_bar(counts, BAR_WIDTH));
+        }
+        figures.push(format!("{}/{} done", counts.completed, counts.total).into());
+    }
+
+    let spent_cents = overview.records.cost.total_cost_cents;
+    if spent_cents > 0.0 && width >= NARROW {
+        let mut spent = dollars(spent_cents);
+        if overview.team.budget_cents > 0.0 {
+            spent += &format!(" of {}", dollars(overview.team.budget_cents));
+        }
+        figures.push(spent.dim().into());
+    }
+    joined(figures, GAP)
+}
+
+fn stale_warning(stale: &Stale, clock: &Clock) -> Line<'static> {
+    let age = match &stale.as_of {
+        Some(time) => format!("as of {}", clock.brief(time)),
+        None => "never seen".into(),
+    };
+    " STALE ".yellow().reversed() + format!(" {age}: {}", safe(&stale.reason)).yellow()
+}

@@ -1,0 +1,78 @@
+//! Tasks as text, from one line to all that is known of them.
+
+use clawteam::task::{Counts, Task};
+use clawteam::text;
+use ratatui::style::Stylize;
+use ratatui::text::Line;
+
+use crate::render::clock::Clock;
+use crate::render::plain::{comma_list, fields, or_empty, table};
+
+pub const NO_TASKS: &str = "No tasks.";
+const SUBJECT_WIDTH: usize = 70;
+
+/// Where a task stands after a change.
+pub fn line(task: &Task) -> String {
+    let mut state = task.status.to_string();
+    if !task.blocked_by.is_empty() {
+        state += &format!(" (waits for {})", text::brief_list(&task.blocked_by, ", "));
+    }
+    format!("Task {} is {state}: {}", task.id, text::one_line(&task.subject, SUBJECT_WIDTH))
+}
+
+/// What a worker needs in order to do it.
+pub fn brief(task: &Task) -> String {
+    let mut text = format!("Task {} ({}): {}\n", task.id, task.priority, task.subject);
+    if !task.description.is_empty() {
+        text += &task.description;
+        text.push('\n');
+    }
+    text
+}
+
+pub fn full(task: &Task, clock: &Clock) -> String {
+    let facts = fields([
+        ("Status", task.status.to_string()),
+        ("Owner", or_empty(task.owner.as_ref())),
+        ("Held by", or_empty(task.holder.as_ref())),
+        ("Waits for", comma_list(&task.blocked_by)),
+        ("Blocks", comma_list(&task.blocks)),
+        ("Created", clock.full(&task.created_at)),
+        ("Started", clock.full(&task.started_at)),
+        ("Took", task.duration_seconds().map(|seconds| format!("{seconds} s")).unwrap_or_default()),
+    ]);
+    format!("{}\n{facts}", brief(task))
+}
+
+pub fn list(tasks: &[Task]) -> String {
+    let rows = tasks.iter().map(|task| {
+        [
+            task.id.to_string(),
+            task.status.to_string(),
+            task.priority.to_string(),
+            or_empty(task.worker()),
+            text::brief_list(&task.blocked_by, ","),
+            task.subject.clone(),
+        ]
+    });
+    table(["ID", "STATUS", "PRIORITY", "AGENT", "WAITS FOR", "SUBJECT"], rows, NO_TASKS)
+}
+
+pub fn counts(counts: &Counts) -> String {
+    let Counts { total, completed, in_progress, pending, blocked } = counts;
+    format!(
+        "{completed} of {total} completed; {in_progress} in progress, {pending} pending, {blocked} blocked"
+    )
+}
+
+/// What is completed, what is in progress, and the rest. It can be read without its colours.
+pub fn progress_bar(counts: &Counts, width: usize) -> Line<'static> {
+    let cells_for = |tasks: usize| tasks * width / counts.total.max(1);
+    let completed = cells_for(counts.completed);
+    let begun = cells_for(counts.completed + counts.in_progress);
+    Line::from(vec![
+        "█".repeat(completed).green(),
+        "▒".repeat(begun - completed).cyan(),
+        "░".repeat(width - begun).dim(),
+    ])
+}

@@ -1,0 +1,91 @@
+//! The panels that can take the focus, and the things in them that can be selected.
+
+use clawteam::Name;
+use clawteam::board::{Agent, Attention, Board as Overview, Entry};
+use clawteam::task::Task;
+
+use crate::render::overview::messages;
+
+/// One for each status of a task.
+pub const TASK_COLUMNS: usize = 4;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum Pane {
+    Attention,
+    Agents,
+    /// One of the task columns, counted from the left.
+    Tasks(usize),
+    Messages,
+}
+
+impl Pane {
+    /// The panes on the screen, in the order that Tab visits them.
+    pub fn all(overview: &Overview) -> Vec<Self> {
+        let mut panes = Vec::new();
+        if !overview.attention.is_empty() {
+            panes.push(Self::Attention);
+        }
+        panes.push(Self::Agents);
+        panes.extend((0..TASK_COLUMNS).map(Self::Tasks));
+        panes.push(Self::Messages);
+        panes
+    }
+
+    /// What it lists, from the top.
+    pub fn items(self, overview: &Overview) -> Vec<Item<'_>> {
+        match self {
+            Self::Attention => overview.attention.iter().map(Item::Attention).collect(),
+            Self::Agents => overview.members.iter().map(Item::Agent).collect(),
+            Self::Tasks(column) => {
+                let (_status, tasks) = overview.records.tasks.columns()[column];
+                tasks.iter().map(Item::Task).collect()
+            }
+            Self::Messages => messages::newest_first(overview).into_iter().map(Item::Message).collect(),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub enum Item<'a> {
+    Attention(&'a Attention),
+    Agent(&'a Agent),
+    Task(&'a Task),
+    Message(&'a Entry),
+}
+
+/// What a key can act on.
+#[derive(Clone, Default)]
+pub struct Target {
+    pub agent: Option<Name>,
+    /// The id of a plan or a join request that has no answer.
+    pub request: Option<String>,
+}
+
+impl<'a> Item<'a> {
+    /// Tells it from the others in its pane, from one overview to the next.
+    pub fn key(self) -> &'a str {
+        match self {
+            Self::Attention(item) => item.request_id.as_ref().unwrap_or(&item.title),
+            Self::Agent(agent) => &agent.inbox_name,
+            Self::Task(task) => &task.id,
+            Self::Message(entry) => &entry.message.id,
+        }
+    }
+
+    pub fn target(self, overview: &Overview) -> Target {
+        let member_named = |written: &str| {
+            let mut names = overview.members.iter().map(|agent| &agent.status.name);
+            names.find(|name| name.as_str() == written).cloned()
+        };
+        match self {
+            Self::Attention(item) => Target { agent: item.agent.clone(), request: item.request_id.clone() },
+            Self::Agent(agent) => Target { agent: Some(agent.status.name.clone()), request: None },
+            Self::Task(task) => {
+                let mut holder_then_owner = task.holder.iter().chain(&task.owner);
+                let agent = holder_then_owner.find_map(|actor| member_named(actor.as_str()));
+                Target { agent, request: None }
+            }
+            Self::Message(entry) => Target { agent: member_named(&entry.from_label), request: None },
+        }
+    }
+}
