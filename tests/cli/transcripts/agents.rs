@@ -200,3 +200,49 @@ fn a_template_launches_a_whole_team_or_nothing() {
     "#;
     assert_transcript!(Transcript::in_repository(&project(), script));
 }
+
+#[test]
+fn a_crashed_agent_is_restarted_with_its_task() {
+    let project = project();
+    let body = r#"
+        test -e ~/crashed && { printf '%s\n' "$@"; exec sleep 120; }
+        until test -e ~/go; do sleep 0.05; done
+        touch ~/crashed; exit 3
+    "#;
+    stand_in(&project, "phoenix", body);
+    let script = r#"
+        $ clawteam spawn subprocess -t t -n ann --restart 1 --task Go -- phoenix
+        $ clawteam task create t Job # [job]
+        ann$ clawteam task claim t
+        given touch ~/go
+        until clawteam agent logs t ann | grep 'ask again' && clawteam agent list t --json | grep '"restarts": 1'
+        $ clawteam agent logs t ann
+        $ clawteam agent list t
+        leader$ clawteam inbox receive t
+    "#;
+    assert_transcript!(Transcript::in_repository(&project, script));
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn an_agent_in_a_window_is_woken_at_its_prompt() {
+    let project = project();
+    stand_in(&project, "repl", r#"while printf '> ' && read -r line; do echo "$line" >> ~/typed; done"#);
+    let script = r#"
+        $ clawteam spawn tmux -t t -n ann -- repl
+        until clawteam agent list t | grep idle
+        $ clawteam runtime inject t ann --summary "CI failed" -e "job 412" --priority high
+        until grep 412 ~/typed
+        $ clawteam runtime inject t ann --summary Again -s ci --recommended-next-action Rerun --json
+        until grep Again ~/typed
+        leader$ clawteam inbox send t ann hello
+        until grep 'have mail' ~/typed
+        $ cat ~/typed
+        $ clawteam runtime watch t --agent ann > ~/seen 2>&1 & echo $! > ~/watcher
+        until grep hello ~/seen
+        given kill $(cat ~/watcher)
+        $ cat ~/seen
+        $ clawteam agent stop t ann
+    "#;
+    assert_transcript!(Transcript::in_repository(&project, script));
+}

@@ -2,6 +2,7 @@
 
 use super::Transcript;
 use crate::sandbox::Host;
+use crate::worktrees::Project;
 
 /// Hides this machine's name, and the widths of the columns that it would stretch.
 fn without_host_names(mut transcript: Transcript, home: &Host) -> Transcript {
@@ -139,6 +140,30 @@ fn mail_is_queued_and_the_board_refused_while_a_host_is_away() {
         $ clawteam --transport file team hosts t
         # At home
         $ clawteam --transport file team revoke t $(clawteam --transport file team hosts t | grep bea | cut -d' ' -f1) --json
+    "#;
+    assert_transcript!(on_both(&home, &away, script));
+}
+
+#[test]
+fn work_from_another_host_is_merged_at_home() {
+    let home = Project::on(Host::p2p().with_team(&[]));
+    home.start_repository();
+    let away = Project::on(Host::p2p().joining(&home, "bea"));
+    away.mine(&format!("git clone -q '{}' .", home.repo.display()));
+    let script = r#"
+        # Away
+        $ cd 'my repo'; clawteam spawn subprocess -t t -n cy -- sleep 120
+        given echo parser > data/workspaces/t/cy/parser
+        $ clawteam workspace checkpoint t cy -m "Add the parser"
+        $ clawteam workspace merge t leader
+        # At home
+        until clawteam agent list t | grep '^cy .* working .* 1$'
+        $ clawteam agent list t
+        $ clawteam workspace status t cy
+        $ clawteam workspace merge t cy
+        $ clawteam workspace merge t bea --repo 'my repo'
+        $ clawteam workspace merge t cy --repo 'my repo' [--json]
+        $ git -C 'my repo' log --topo-order --format=%s
     "#;
     assert_transcript!(on_both(&home, &away, script));
 }

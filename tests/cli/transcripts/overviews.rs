@@ -33,7 +33,18 @@ fn the_board_shows_what_needs_a_person_first() {
 /// A team on a host where `doctor` runs the doctor with only stand-ins on its `PATH`.
 fn patient() -> Host {
     let host = team();
-    stand_in(&host, "doctor", r#"program=$(command -v clawteam); PATH=~/bin exec "$program" doctor "$@""#);
+
+    // On a busy disk it warns of a slow write. Such a run is repeated, unless it made repairs.
+    let doctor = r#"
+        program=$(command -v clawteam)
+        for try in $(seq 50); do
+            PATH=~/bin "$program" doctor "$@" > ~/findings
+            status=$?
+            grep -q 'a synced write in' ~/findings && test "$2" != --fix || break
+        done
+        cat ~/findings; exit $status
+    "#;
+    stand_in(&host, "doctor", doctor);
     stand_in(&host, "git", "echo git version 2.50.0");
     stand_in(&host, "tmux", "echo tmux 3.5");
     stand_in(&host, "claude", "echo 2.1.0");
@@ -52,7 +63,7 @@ fn the_doctor_names_each_fault_and_its_fix() {
         given echo '{broken' > data/teams/t/inboxes/bob/msg-1-a.json
         given rm bin/tmux bin/claude && echo 'echo git version 2.20.0; exit' > old && sed -i.bak '1r old' bin/git
         $ doctor t
-        $ doctor t --fix
+        $ doctor t --fix | sed -n '/^Team/,/^$/p'
         given echo '{broken' > data/tasks/t/task-bad.json
         $ doctor t --json
         given mkdir .clawteam && echo '{broken' > .clawteam/config.json

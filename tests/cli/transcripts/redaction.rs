@@ -19,10 +19,10 @@ pub const FILTERS: &[(&str, &str)] = &[
     (r"\d{8}T\d{6}", "[stamp]"),
     (r"(?m)^( *)([A-Z][a-z]{2} \d+ )?\d\d:\d\d ", "$1[time] "),
     (r#"("(pid|port)": ?)\d+"#, "$1[$2]"),
-    (r"\b(process|port) \d+", "$1 [number]"),
+    (r"\b(process|port) [1-9]\d*", "$1 [number]"),
     (r"127\.0\.0\.1:\d+", "127.0.0.1:[port]"),
     (r#"(?i)("\w*(duration\w*|elapsed\w*|[a-z_]ms|hours)": ?)[0-9][0-9.e-]*"#, "$1[duration]"),
-    (r"\d+\.\d+ (ms|s|h)\b", "[duration]"),
+    (r"\b\d+(\.\d+)? (ms|s)\b", "[duration]"),
 ];
 
 /// The numbers of hexadecimal digits in the product's ids and keys, and in commit hashes.

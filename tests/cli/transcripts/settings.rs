@@ -20,6 +20,8 @@ fn settings_are_shown_with_their_source_and_changed() {
         $ clawteam config set timezone Nowhere/Land
         $ clawteam config set workspace sometimes
         $ CLAWTEAM_TRANSPORT=pigeon clawteam team discover
+        $ clawteam config health
+        given clawteam team spawn-team t
         $ clawteam config health [--json]
         given echo '{"user": ' > .clawteam/config.json
         $ clawteam config show [--json]
@@ -72,7 +74,7 @@ fn hooks_are_added_tried_and_removed() {
     let script = r#"
         $ clawteam hook list [--json]
         $ clawteam hook add -e TaskCompleted -c 'echo "$CLAWTEAM_EVENT_TYPE $OH_TEAM_NAME $OH_AGENT_NAME"' -p 2
-        $ clawteam hook add -e task-completed -c 'echo oops >&2; exit 3' --json
+        $ clawteam hook add -e TaskCompleted -c 'echo oops >&2; exit 3' --json
         $ clawteam hook list [--json]
         $ clawteam hook test -e TaskCompleted -t api -n ann [--json]
         $ clawteam hook test -e WorkerCrash
