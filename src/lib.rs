@@ -43,11 +43,6 @@ pub mod agent;
 pub mod skill;
 pub mod spawn;
 
-// Views.
-pub mod board;
-pub mod doctor;
-pub mod snapshot;
-
 mod operation {
     pub use crate::base::msgpack::{decode, encode};
     pub use crate::ops::network::{Handler, handler};

@@ -10,6 +10,7 @@ pub mod invites;
 pub mod mail;
 mod paths;
 pub mod plans;
+mod replace;
 pub mod roster;
 pub mod runs;
 pub mod sessions;

@@ -10,10 +10,11 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::json::Extra;
 use crate::base::{Error, Name, Result, text, time};
-use crate::message::Draft;
-use crate::ops::network::Operation;
+use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
+use crate::ops::{mail, members};
 use crate::store::costs::{CostEvent, CostStore};
+use crate::store::mail::Draft;
 
 /// Far above any real bill, and low enough that no sum overflows.
 const MAX_AMOUNT: f64 = 1e13;
@@ -82,7 +83,7 @@ impl Operation for ShowCosts {
             events.retain(|event| text::same_word(&event.agent_name, agent));
             // A former member's reports are still shown, but a name with none may be a slip.
             if events.is_empty() {
-                roster.find(agent, team.local().identity().user.as_ref())?;
+                team.find_member(&roster, agent)?;
             }
         }
         if self.summary_only {
@@ -129,7 +130,7 @@ impl Operation for ReportCost {
         // The time is taken under the lock, so that this report's name sorts after all the others.
         let event = CostEvent {
             id: random_hex::<4>(),
-            agent_name: team.caller(&roster).to_string(),
+            agent_name: members::calling_actor(team, &roster).to_string(),
             provider: self.provider,
             model: self.model,
             input_tokens: self.input_tokens,
@@ -184,7 +185,7 @@ fn check_amount(amount: f64) -> Result<()> {
 
 /// The change is stored by now, so this cannot fail: the caller would report the same cost again.
 fn after_change(team: &TeamScope, budget_cents: f64) {
-    team.announce();
+    network::announce(team);
 
     let has_budget = budget_cents > 0.0;
     if has_budget && let Err(error) = check_budget(team, budget_cents) {
@@ -213,7 +214,6 @@ fn tell_leader(team: &TeamScope, spent_cents: f64, budget_cents: f64) -> Result<
     let draft =
         Draft { from: Some(Name::literal("clawteam")), key: Some("budget".into()), ..Draft::text(notice) };
 
-    let leader = team.roster()?.leader()?.inbox();
-    team.send(&leader, draft)?;
+    mail::tell_leader(team, draft)?;
     Ok(())
 }

@@ -6,7 +6,7 @@ use crate::store::sessions::{Session, SessionStore};
 
 /// Saves the caller's session. What is not given stays as it was.
 pub fn save(team: &TeamScope, session_id: Option<&str>, last_task: Option<&str>) -> Result<Session> {
-    let caller = team.local().identity().name_or_default();
+    let caller = team.identity().name_or_default();
     let agent = roster_spelling(team, &caller)?;
 
     SessionStore::new(team.paths()).update(&agent, |session| {
@@ -41,8 +41,7 @@ pub fn clear(team: &TeamScope, agent: Option<&Name>) -> Result<usize> {
 /// name stays as it is.
 fn roster_spelling(team: &TeamScope, agent: &Name) -> Result<Name> {
     let roster = team.roster()?;
-    let user = team.local().identity().user.as_ref();
-    match roster.find(agent, user) {
+    match team.find_member(&roster, agent) {
         Ok(member) => Ok(member.name.clone()),
         Err(_) => Ok(agent.clone()),
     }

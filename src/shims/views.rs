@@ -1,17 +1,33 @@
 //! The library's methods for costs, sessions, profiles, templates, snapshots and the overview.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
+use std::time::Duration;
+
+use clawteam_transport::Watch;
 
 use crate::base::settings::Settings;
 use crate::base::{Error, Name, Result};
-pub(crate) use crate::board::{BY_HOME, OF_HOME};
 use crate::ops::launch::{self, LaunchOptions, Launched, Template, TemplateSummary};
+use crate::ops::network::{Handler, handler};
+use crate::ops::overview::{self, Overview, TeamSummary};
 use crate::ops::profiles::{self, AgentCommand, Profile, ProfileChange, Trial};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::sessions;
+use crate::ops::snapshot::{self, Restored};
+use crate::store::mail::MailStore;
 use crate::store::sessions::Session;
-use crate::store::{Area, json_files};
+use crate::store::snapshots::Snapshot;
+
+pub(crate) const OF_HOME: &[Handler] = &[
+    handler::<overview::ReadHomeRecords>(),
+    handler::<overview::TeamConflicts>(),
+    handler::<overview::AwaitChange>(),
+    handler::<overview::SearchHistory>(),
+    handler::<overview::FindRequest>(),
+];
+pub(crate) const BY_HOME: &[Handler] =
+    &[handler::<overview::ReadStuckMail>(), handler::<overview::HostConflicts>()];
 
 impl Settings {
     /// Every profile, by name.
@@ -61,6 +77,28 @@ impl LocalHost {
     pub fn launch(&self, template: &Template, options: &LaunchOptions) -> Result<Launched> {
         launch::launch(self, template, options)
     }
+
+    /// A team's snapshots, newest first, and an error for each that cannot be read.
+    pub fn snapshots(&self, team: &Name) -> Result<(Vec<Snapshot>, Vec<Error>)> {
+        snapshot::list(self, team)
+    }
+
+    /// Deletes one snapshot.
+    pub fn delete_snapshot(&self, team: &Name, id: &str) -> Result<()> {
+        snapshot::delete(self, team, id)
+    }
+
+    /// Takes a snapshot of the present, then puts the members, tasks, sessions and costs back as
+    /// they were, and the mail that was unread then. It can bring back a team that was removed. If
+    /// it is cut short, running it again finishes it.
+    pub fn restore(&self, team: &Name, id: &str, dry_run: bool) -> Result<Restored> {
+        snapshot::restore(self, team, id, dry_run)
+    }
+
+    /// Every team in a line, and one error for each that cannot be read.
+    pub fn overview(&self) -> Result<(Vec<TeamSummary>, Vec<Error>)> {
+        overview::team_summaries(self)
+    }
 }
 
 impl TeamScope {
@@ -84,15 +122,25 @@ impl TeamScope {
         sessions::clear(self, agent)
     }
 
-    pub(crate) fn session_files(&self) -> Result<Vec<PathBuf>> {
-        json_files(&self.paths().area(Area::Sessions), "")
+    /// Takes a snapshot while agents go on working. Only the team's home has all that it needs.
+    pub fn snapshot(&self, tag: &str) -> Result<Snapshot> {
+        snapshot::take(self, tag)
     }
 
-    pub(crate) fn cost_files(&self) -> Result<Vec<PathBuf>> {
-        json_files(&self.paths().area(Area::Costs), "cost-")
+    /// Deletes history that is older than `age`, and gives the number of entries. Unread mail stays,
+    /// and so does what is needed to recognise a message that another host sends again.
+    pub fn prune(&self, age: Duration) -> Result<usize> {
+        MailStore::new(self.paths()).prune(age)
     }
 
-    pub(crate) fn costs_lock(&self) -> PathBuf {
-        self.paths().area(Area::Costs).join("summary.json.lock")
+    /// The team as it stands. What cannot be read is listed in `damaged`, and with home away this
+    /// is the last overview that it gave, marked as stale.
+    pub fn board(&self) -> Result<Overview> {
+        overview::read(self)
+    }
+
+    /// Hands over the overview now and after each change, until `watch` ends or `show` fails.
+    pub fn follow_board(&self, watch: &mut Watch, show: impl FnMut(Overview) -> Result<()>) -> Result<()> {
+        overview::follow(self, watch, show)
     }
 }

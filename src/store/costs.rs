@@ -10,6 +10,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::json::{self, Extra};
 use crate::base::{Error, Result};
+use crate::store::replace::replace_json_files;
 use crate::store::{Area, TeamPaths, json_files};
 
 const REPORT_PREFIX: &str = "cost-";
@@ -40,7 +41,7 @@ pub struct CostEvent {
 }
 
 impl CostEvent {
-    pub(crate) fn file_name(&self) -> String {
+    fn file_name(&self) -> String {
         let time = self.reported_at.replace('+', "p");
         let stem = format!("{time}-{}", self.id).replace([':', '/'], "-");
         format!("{REPORT_PREFIX}{stem}.json")
@@ -69,7 +70,7 @@ impl CostStore {
     /// Reads every report. A damaged one hides no other.
     pub fn read(&self) -> Result<Reports> {
         let mut reports = Reports::default();
-        for path in self.report_paths()? {
+        for path in self.file_paths()? {
             match json::read(&path) {
                 Ok(Some(event)) => reports.events.push(event),
                 Ok(None) => {}
@@ -89,7 +90,7 @@ impl CostStore {
     /// for each budget.
     pub fn newly_over_budget(&self, budget_cents: f64) -> Result<Option<f64>> {
         json::update(&self.total_path(), |total: &mut RunningTotal| {
-            total.catch_up(&self.report_paths()?);
+            total.catch_up(&self.file_paths()?);
 
             if total.spent_cents <= budget_cents + ROUNDING_CENTS {
                 total.told_of_cents = 0.0;
@@ -107,7 +108,8 @@ impl CostStore {
         Ok(())
     }
 
-    fn report_paths(&self) -> Result<Vec<PathBuf>> {
+    /// Every report's file, oldest first. A snapshot keeps even a damaged one.
+    pub fn file_paths(&self) -> Result<Vec<PathBuf>> {
         json_files(&self.dir, REPORT_PREFIX)
     }
 
@@ -125,6 +127,11 @@ pub struct LockedCosts<'a> {
 impl LockedCosts<'_> {
     pub fn add(&self, event: &CostEvent) -> Result<()> {
         json::write(&self.store.dir.join(event.file_name()), event)
+    }
+
+    /// Makes these the only reports.
+    pub fn replace_all(&self, events: &[CostEvent]) -> Result<()> {
+        replace_json_files(&self.store.dir, REPORT_PREFIX, events, CostEvent::file_name)
     }
 }
 
@@ -228,5 +235,18 @@ mod tests {
         report(&store, 10, 1.0);
 
         assert_eq!(store.newly_over_budget(5.5).unwrap(), Some(6.0));
+    }
+
+    #[test]
+    fn after_a_replacement_only_the_new_reports_count() {
+        let (_data_dir, store) = empty_store();
+        report(&store, 1, 1.0);
+        report(&store, 2, 50.0);
+        assert_eq!(store.newly_over_budget(10.0).unwrap(), Some(51.0));
+
+        store.lock().unwrap().replace_all(&[event(1, 1.0)]).unwrap();
+
+        assert_eq!(store.read().unwrap().events, [event(1, 1.0)]);
+        assert_eq!(store.newly_over_budget(0.5).unwrap(), Some(1.0));
     }
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::json::{self, Extra};
 use crate::base::{Name, Result};
+use crate::store::replace::replace_json_files;
 use crate::store::{Area, TeamPaths, json_files};
 
 /// One agent's record. A text field that is not set is empty.
@@ -49,7 +50,7 @@ impl SessionStore {
     /// Every session, by agent.
     pub fn list(&self) -> Result<Vec<Session>> {
         let mut sessions = Vec::new();
-        for path in self.paths()? {
+        for path in self.file_paths()? {
             if let Some(session) = json::read(&path)? {
                 sessions.push(session);
             }
@@ -75,7 +76,7 @@ impl SessionStore {
     /// Deletes every session, and gives their number.
     pub fn remove_all(&self) -> Result<usize> {
         let mut removed = 0;
-        for path in self.paths()? {
+        for path in self.file_paths()? {
             if durable::remove(&path)? {
                 removed += 1;
             }
@@ -83,13 +84,23 @@ impl SessionStore {
         Ok(removed)
     }
 
-    fn path(&self, agent: &str) -> PathBuf {
-        self.dir.join(format!("{agent}.json"))
+    /// Makes these the only sessions. The caller has checked that each agent's name is a [`Name`].
+    pub fn replace_all(&self, sessions: &[Session]) -> Result<()> {
+        replace_json_files(&self.dir, "", sessions, |session| file_name(&session.agent_name))
     }
 
-    fn paths(&self) -> Result<Vec<PathBuf>> {
+    /// Every session's file, by agent. A snapshot keeps even a damaged one.
+    pub fn file_paths(&self) -> Result<Vec<PathBuf>> {
         json_files(&self.dir, "")
     }
+
+    fn path(&self, agent: &str) -> PathBuf {
+        self.dir.join(file_name(agent))
+    }
+}
+
+fn file_name(agent: &str) -> String {
+    format!("{agent}.json")
 }
 
 #[cfg(test)]

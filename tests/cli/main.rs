@@ -4,12 +4,18 @@
 
 mod agents;
 mod board;
-mod extras;
+mod costs;
+mod documented;
 mod faults;
 mod hosts;
+mod launch;
 mod mail;
 mod manual;
+mod python;
 mod sandbox;
+mod sessions;
+mod settings;
+mod snapshots;
 mod storage;
 mod tasks;
 mod transcripts;

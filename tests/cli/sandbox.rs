@@ -248,6 +248,11 @@ impl Drop for Running {
     }
 }
 
+/// The JSON in a file.
+pub fn read_json(path: PathBuf) -> Value {
+    serde_json::from_slice(&std::fs::read(path).unwrap()).unwrap()
+}
+
 /// One text field of each object in a list; empty where it is missing.
 pub fn strings(list: &Value, key: &str) -> Vec<String> {
     list.as_array().unwrap().iter().map(|item| item[key].as_str().unwrap_or_default().to_owned()).collect()

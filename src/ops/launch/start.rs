@@ -6,11 +6,13 @@ use serde::Serialize;
 use super::prepare::{self, LaunchOptions, PreparedTeam};
 use super::template::Template;
 use crate::base::{Error, Name, Result};
-use crate::hook::Event;
+use crate::ops::hooks::{self, Event};
+use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::tasks::ImportTasks;
+use crate::ops::teams::{self, NewTeam};
+use crate::ops::{cleanup, network};
 use crate::spawn::{Spawn, Spawned};
-use crate::task::ImportTasks;
-use crate::team::{AddMember, NewTeam};
 
 const AGENTS_STARTED_AT_ONCE: usize = 8;
 
@@ -28,7 +30,7 @@ pub struct Launched {
 pub fn launch(local: &LocalHost, template: &Template, options: &LaunchOptions) -> Result<Launched> {
     // Whatever can be known to fail is checked first, while there is nothing to undo.
     let name = prepare::team_name(template, options)?;
-    local.require_unused(&name)?;
+    teams::require_unused(local, &name)?;
     let prepared = prepare::prepare(template, options, &name)?;
     for request in std::iter::once(&prepared.leader).chain(&prepared.workers) {
         local.check_spawn(request).map_err(|error| naming_agent(error, request))?;
@@ -39,7 +41,7 @@ pub fn launch(local: &LocalHost, template: &Template, options: &LaunchOptions) -
         description: template.about.description.clone(),
         leader: as_member(&prepared.leader),
     };
-    let team = local.create_team(new_team)?;
+    let team = teams::create(local, new_team)?;
     let mut agents = Vec::new();
     if let Err(error) = populate(&team, prepared, &mut agents) {
         return match undo(&team, agents) {
@@ -51,7 +53,11 @@ pub fn launch(local: &LocalHost, template: &Template, options: &LaunchOptions) -
     }
 
     let agent_count = agents.len().to_string();
-    team.fire(Event::TeamLaunch, &[("template", &template.about.name), ("agent_count", &agent_count)]);
+    hooks::fire(
+        &team,
+        Event::TeamLaunch,
+        &[("template", &template.about.name), ("agent_count", &agent_count)],
+    );
     Ok(Launched { team: name, agents })
 }
 
@@ -59,9 +65,9 @@ pub fn launch(local: &LocalHost, template: &Template, options: &LaunchOptions) -
 fn populate(team: &TeamScope, prepared: PreparedTeam, started: &mut Vec<Spawned>) -> Result<()> {
     // Members and tasks come first, so that each agent finds the whole team from its first moment.
     for worker in &prepared.workers {
-        team.run(as_member(worker))?;
+        network::run(team, as_member(worker))?;
     }
-    team.run(ImportTasks { tasks: prepared.tasks })?;
+    network::run(team, ImportTasks { tasks: prepared.tasks })?;
 
     start_together(team.local(), &[prepared.leader], started)?;
     for batch in prepared.workers.chunks(AGENTS_STARTED_AT_ONCE) {
@@ -93,7 +99,7 @@ fn undo(team: &TeamScope, started: Vec<Spawned>) -> Result<()> {
     for outcome in outcomes {
         outcome?;
     }
-    team.discard()
+    cleanup::discard_team(team)
 }
 
 fn as_member(request: &Spawn) -> AddMember {

@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Identity, Name, document};
-use crate::task::PlannedTask;
+use crate::ops::tasks::PlannedTask;
 
 /// A team to launch.
 #[derive(Clone, Debug, PartialEq, Serialize)]

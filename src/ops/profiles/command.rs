@@ -7,24 +7,7 @@ use super::profile::Profile;
 use super::stored;
 use crate::base::settings::Settings;
 use crate::base::{Environment, Error, Result};
-
-/// The variables in which an agent CLI looks for its provider.
-#[derive(Clone, Copy)]
-struct ProviderVariables {
-    endpoint: &'static str,
-    key: &'static str,
-}
-
-fn provider_variables(program: &str) -> Option<ProviderVariables> {
-    let (endpoint, key) = match program {
-        "claude" | "claude-code" => ("ANTHROPIC_BASE_URL", "ANTHROPIC_AUTH_TOKEN"),
-        "codex" | "codex-cli" => ("OPENAI_BASE_URL", "OPENAI_API_KEY"),
-        "gemini" => ("GOOGLE_GEMINI_BASE_URL", "GEMINI_API_KEY"),
-        "kimi" => ("KIMI_BASE_URL", "KIMI_API_KEY"),
-        _ => return None,
-    };
-    Some(ProviderVariables { endpoint, key })
-}
+use crate::clis;
 
 /// How to start an agent. It may hold secrets, and so cannot be printed.
 #[derive(Clone, Default)]
@@ -66,10 +49,9 @@ pub(super) fn apply_profile(
             .hint("give it one with `clawteam profile set NAME --agent claude`"));
     }
 
-    let program = program_name(&command);
-    let variables = variables(profile, &program, environment)?;
+    let variables = variables(profile, &command, environment)?;
 
-    let has_model = command.iter().chain(&profile.args).any(|word| is_model_flag(word, &program));
+    let has_model = command.iter().chain(&profile.args).any(|word| is_model_flag(word, &command));
     if !profile.model.is_empty() && !has_model {
         command.extend(["--model".into(), profile.model.clone()]);
     }
@@ -82,16 +64,16 @@ pub(super) fn program_name(command: &[String]) -> String {
     Path::new(&command[0]).file_name().unwrap_or_default().to_string_lossy().to_lowercase()
 }
 
-/// To an unknown program, such as `python`, `-m` means something else.
-fn is_model_flag(word: &str, program: &str) -> bool {
-    let is_known = provider_variables(program).is_some();
-    word == "--model" || word.starts_with("--model=") || (word == "-m" && is_known)
+/// `-m` counts only for a CLI whose provider is known. To `python`, it means something else.
+fn is_model_flag(word: &str, command: &[String]) -> bool {
+    let has_short_flag = clis::of(command).provider_variables().is_some();
+    word == "--model" || word.starts_with("--model=") || (word == "-m" && has_short_flag)
 }
 
 /// A variable that the profile sets by name wins over its endpoint and its key.
 fn variables(
     profile: &Profile,
-    program: &str,
+    command: &[String],
     environment: &Environment,
 ) -> Result<BTreeMap<String, String>> {
     let mut variables = profile.env.clone();
@@ -99,35 +81,36 @@ fn variables(
         variables.insert(target.clone(), required_variable(environment, source)?);
     }
     if !profile.base_url.is_empty() {
-        let target = endpoint_variable(profile, program)?;
+        let target = endpoint_variable(profile, command)?;
         variables.entry(target.to_owned()).or_insert(profile.base_url.clone());
     }
     if !profile.api_key_env.is_empty() {
         let key = required_variable(environment, &profile.api_key_env)?;
-        variables.entry(key_variable(profile, program).to_owned()).or_insert(key);
+        variables.entry(key_variable(profile, command).to_owned()).or_insert(key);
     }
     Ok(variables)
 }
 
-fn endpoint_variable<'a>(profile: &'a Profile, program: &str) -> Result<&'a str> {
+fn endpoint_variable<'a>(profile: &'a Profile, command: &[String]) -> Result<&'a str> {
     if !profile.base_url_env.is_empty() {
         return Ok(&profile.base_url_env);
     }
-    match provider_variables(program) {
+    match clis::of(command).provider_variables() {
         Some(usual) => Ok(usual.endpoint),
         // Leaving the endpoint out would send the work, and the key, to another provider.
         None => {
+            let program = program_name(command);
             Err(Error::invalid(format!("the profile does not say where '{program}' looks for its endpoint"))
                 .hint("name that variable with `clawteam profile set NAME --base-url-env VARIABLE`"))
         }
     }
 }
 
-fn key_variable<'a>(profile: &'a Profile, program: &str) -> &'a str {
+fn key_variable<'a>(profile: &'a Profile, command: &[String]) -> &'a str {
     if !profile.api_key_target_env.is_empty() {
         return &profile.api_key_target_env;
     }
-    match provider_variables(program) {
+    match clis::of(command).provider_variables() {
         Some(usual) => usual.key,
         None => &profile.api_key_env,
     }

@@ -12,8 +12,9 @@ use super::profile::Profile;
 use super::secrets::{HIDDEN, is_secret, without_password};
 use super::stored;
 use crate::base::{Environment, Error, Result};
-use crate::hook::run_limited;
+use crate::clis;
 use crate::ops::scope::LocalHost;
+use crate::process::limited;
 
 const TIME_LIMIT: Duration = Duration::from_secs(120);
 
@@ -44,9 +45,9 @@ pub fn test(local: &LocalHost, name: &str, prompt: &str, cwd: Option<&Path>) -> 
             .hint("install it, or give its full path"));
     };
     let mut process = environment.command(program);
-    process.args(crate::spawn::one_answer(&command, &dir, prompt)).envs(&variables).current_dir(&dir);
+    process.args(clis::one_answer(&command, &dir, prompt)).envs(&variables).current_dir(&dir);
     let outcome =
-        run_limited(process, TIME_LIMIT).map_err(|cause| Error::io(format!("run {}", command[0]), cause))?;
+        limited::run(process, TIME_LIMIT).map_err(|cause| Error::io(format!("run {}", command[0]), cause))?;
 
     let secrets = secret_values(&profile, &variables, local.environment());
     Ok(Trial {

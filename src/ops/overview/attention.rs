@@ -1,0 +1,234 @@
+//! "Needs you": the things in an overview that wait for a person.
+//!
+//! To add a kind of item, give [`Concern`] a variant, write a function that makes the item, and call
+//! that from [`list`].
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+
+use super::conflicts::Conflicts;
+use super::history_entry::HistoryEntry;
+use super::home_records::HomeRecords;
+use super::roster::{MemberStatus, TeamHeader};
+use super::stuck_mail::DeadLetters;
+use crate::agent::AgentStatus;
+use crate::base::{Error, Name, text};
+use crate::ops::costs::dollars;
+use crate::ops::network::HostStatus;
+use crate::ops::workspace::Severity;
+use crate::store::mail::Kind;
+use crate::store::runs::AgentState;
+
+const MAX_GIST_CHARACTERS: usize = 300;
+const MAX_DAMAGE_SHOWN: usize = 5;
+
+/// Why a person is needed; the most pressing sorts first.
+#[derive(
+    Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize, strum::Display,
+)]
+#[serde(rename_all = "snake_case")]
+#[strum(serialize_all = "snake_case")]
+pub enum Concern {
+    /// An agent's screen asks a question.
+    NeedsInput,
+    /// A plan waits for approval.
+    Plan,
+    /// Someone asks to join.
+    Join,
+    /// An agent has crashed.
+    Crashed,
+    /// An agent has never checked in, or has long been silent on a task.
+    Stalled,
+    /// A host is not online.
+    HostAway,
+    /// Two agents' changes would not merge.
+    Conflict,
+    /// The team has spent more than its budget.
+    OverBudget,
+    /// Mail could not be read or delivered.
+    DeadLetters,
+    /// A record cannot be read.
+    Damage,
+}
+
+/// One thing that needs a person.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Attention {
+    /// What sort of thing it is.
+    pub kind: Concern,
+    /// It, in a few words.
+    pub title: String,
+    /// The line of `detail` that says most.
+    pub gist: String,
+    /// More about it; may be empty, or many lines.
+    pub detail: String,
+    /// A shell command that deals with it or shows more.
+    pub command: String,
+    /// The host to run that on, if not this one.
+    pub host: Option<Name>,
+    /// The agent that it is about.
+    pub agent: Option<Name>,
+    /// For a plan or a join request, what [`Team::decide`](crate::Team::decide) takes.
+    pub request_id: Option<String>,
+}
+
+impl Attention {
+    fn new(kind: Concern, title: String, detail: &str, command: String) -> Self {
+        Self {
+            kind,
+            title,
+            gist: text::one_line(detail, MAX_GIST_CHARACTERS),
+            detail: detail.to_owned(),
+            command,
+            host: None,
+            agent: None,
+            request_id: None,
+        }
+    }
+}
+
+/// All that needs a person, the most pressing first.
+pub fn list(
+    team: &TeamHeader,
+    members: &[MemberStatus],
+    conflicts: &Conflicts,
+    records: &HomeRecords,
+) -> Vec<Attention> {
+    let name = &team.name;
+    let mut items = Vec::new();
+    items.extend(members.iter().filter_map(|member| agent_in_trouble(name, &member.status)));
+    items.extend(records.requests.iter().map(|request| open_request(team, members, request)));
+    items.extend(records.hosts.iter().filter(|host| !host.online).map(|host| host_away(name, host)));
+    items.extend(severe_conflicts(name, members, conflicts));
+    items.extend(over_budget(team, records.cost.total_cost_cents));
+    items.extend(records.dead_letters.iter().map(|letters| dead_letters(name, letters)));
+    items.extend(damage(name, &records.damaged));
+
+    // An item names a host only if its command has to be run elsewhere.
+    let this_host = records.hosts.iter().find(|host| host.local).map(|host| &host.name);
+    for item in &mut items {
+        if item.host.as_ref() == this_host {
+            item.host = None;
+        }
+    }
+    items.sort_by_key(|item| item.kind);
+    items
+}
+
+fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
+    let name = &status.name;
+    let show_logs = format!("clawteam agent logs {team} {name}");
+    let show_screen = match status.backend.as_deref() {
+        Some("tmux") => format!("clawteam agent attach {team} {name}"),
+        _ => show_logs.clone(),
+    };
+
+    let item = match (status.state, status.exit) {
+        (AgentState::NeedsInput, _) => {
+            let screen = status.question.as_deref().unwrap_or_default();
+            // The screen holds the question among a frame and a menu.
+            let question = screen.lines().rfind(|line| line.trim_end().ends_with('?')).unwrap_or(screen);
+            Attention {
+                gist: text::one_line(question, MAX_GIST_CHARACTERS),
+                ..Attention::new(Concern::NeedsInput, format!("{name} needs input"), screen, show_screen)
+            }
+        }
+        (AgentState::Stalled, _) => {
+            let detail = match &status.task_subject {
+                Some(subject) => format!("It holds the task: {subject}"),
+                None => "It has never checked in.".into(),
+            };
+            Attention::new(Concern::Stalled, format!("{name} has stalled"), &detail, show_screen)
+        }
+        (AgentState::Exited, Some(exit)) if exit.is_crash() => {
+            Attention::new(Concern::Crashed, format!("{name} {exit}"), "", show_logs)
+        }
+        _ => return None,
+    };
+    Some(Attention { host: status.host.clone(), agent: Some(name.clone()), ..item })
+}
+
+fn open_request(team: &TeamHeader, members: &[MemberStatus], request: &HistoryEntry) -> Attention {
+    let message = &request.message;
+    // The sender chose these words, and they go into a command that a person may paste.
+    let quoted_id = text::shell_word(message.request_id.as_deref().unwrap_or_default());
+    let quoted_sender = text::shell_word(&message.from);
+
+    let item = if message.kind == Kind::JoinRequest {
+        let title = format!("{} asks to join", message.detail("proposedName").unwrap_or(&message.from));
+        let command = format!("clawteam team approve-join {} {quoted_id}", team.name);
+        Attention::new(Concern::Join, title, request.gist(), command)
+    } else {
+        let title = format!("{} has a plan for approval", message.from);
+        let command = format!("clawteam plan approve {} {quoted_id} {quoted_sender}", team.name);
+        Attention::new(Concern::Plan, title, request.gist(), command)
+    };
+
+    // A request is answered where the leader received it.
+    let leader = members.iter().find(|member| member.agent_id == team.lead_agent_id);
+    let host = leader.and_then(|leader| leader.status.host.clone());
+    Attention { host, request_id: message.request_id.clone(), ..item }
+}
+
+fn host_away(team: &Name, host: &HostStatus) -> Attention {
+    let mut details = Vec::new();
+    if host.queued > 0 {
+        details.push(format!("{} queued", text::count(host.queued, "message")));
+    }
+    if let Some(obstacle) = host.obstacle {
+        details.push(obstacle.to_string());
+    }
+    let title = format!("Host {} is away", host.name);
+    Attention::new(Concern::HostAway, title, &details.join("; "), format!("clawteam doctor {team}"))
+}
+
+/// One item for each set of agents, however many files they conflict in.
+fn severe_conflicts(team: &Name, members: &[MemberStatus], conflicts: &Conflicts) -> Vec<Attention> {
+    let mut files_by_agents = BTreeMap::<_, Vec<_>>::new();
+    for overlap in conflicts.overlaps.iter().filter(|overlap| overlap.severity == Severity::High) {
+        files_by_agents.entry((&overlap.description, &overlap.agents)).or_default().push(&overlap.file);
+    }
+
+    let mut items = Vec::new();
+    for ((description, agents), files) in files_by_agents {
+        let one_of_them = members.iter().find(|member| agents.contains(&member.status.name));
+        let host = one_of_them.and_then(|member| member.status.host.clone());
+        let files = text::brief_list(&files, ", ");
+        let command = format!("clawteam context conflicts {team}");
+        items.push(Attention {
+            host,
+            ..Attention::new(Concern::Conflict, description.clone(), &files, command)
+        });
+    }
+    items
+}
+
+fn over_budget(team: &TeamHeader, spent_cents: f64) -> Option<Attention> {
+    let is_over = team.budget_cents > 0.0 && spent_cents > team.budget_cents;
+    if !is_over {
+        return None;
+    }
+    let detail = format!("{} of {}", dollars(spent_cents), dollars(team.budget_cents));
+    let command = format!("clawteam cost show {}", team.name);
+    Some(Attention::new(Concern::OverBudget, "The budget is spent".into(), &detail, command))
+}
+
+fn dead_letters(team: &Name, letters: &DeadLetters) -> Attention {
+    let title = format!("{} for {}", text::count(letters.count, "dead letter"), letters.agent);
+    let command = format!("clawteam inbox dead-letters {team}");
+    Attention {
+        host: letters.host.clone(),
+        ..Attention::new(Concern::DeadLetters, title, &letters.error, command)
+    }
+}
+
+fn damage(team: &Name, damaged: &[Error]) -> Option<Attention> {
+    if damaged.is_empty() {
+        return None;
+    }
+    let title = format!("{} cannot be read", text::count(damaged.len(), "record"));
+    let shown: Vec<_> = damaged.iter().take(MAX_DAMAGE_SHOWN).map(|error| error.message.as_str()).collect();
+    Some(Attention::new(Concern::Damage, title, &shown.join("\n"), format!("clawteam doctor {team}")))
+}

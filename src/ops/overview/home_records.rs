@@ -1,0 +1,162 @@
+//! The parts of an overview that come from the team's home.
+//!
+//! To add a part, give [`HomeRecords`] a field and fill it in [`ReadHomeRecords`]. It then reaches
+//! every host and every front end, and is kept for the times when home is away.
+
+use std::cmp::Reverse;
+use std::thread;
+
+use serde::{Deserialize, Serialize};
+
+use super::gather::{ask_every_host, join, or_empty};
+use super::history_entry::HistoryEntry;
+use super::history_index::HistoryIndex;
+use super::stuck_mail::{DeadLetters, ReadStuckMail, StuckMail, queued_for};
+use crate::base::{Error, Result};
+use crate::ops::costs::{CostSummary, ShowCosts};
+use crate::ops::network::{self, HostStatus, Operation, SHORT_PATIENCE};
+use crate::ops::scope::TeamScope;
+use crate::ops::tasks::ListTasks;
+use crate::store::roster::Roster;
+use crate::store::tasks::{Counts, Status, Task};
+
+/// A person approves a plan by what is shown, so far more of it is kept than of other messages.
+const MAX_REQUEST_BYTES: usize = 256 << 10;
+
+/// The part of an [`Overview`](super::Overview) that the team's home keeps or collects.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct HomeRecords {
+    /// The tasks by state.
+    pub tasks: Kanban,
+    /// Their numbers.
+    pub task_summary: Counts,
+    /// Empty for a team on one host. `queued` counts what waits on all the hosts that are online.
+    pub hosts: Vec<HostStatus>,
+    /// The latest of the whole team's mail, oldest first.
+    pub messages: Vec<HistoryEntry>,
+    /// The length of the whole history.
+    pub message_count: usize,
+    /// The plans and join requests that have no answer, oldest first.
+    pub requests: Vec<HistoryEntry>,
+    /// Mail that could not be read or delivered.
+    pub dead_letters: Vec<DeadLetters>,
+    /// What the agents have reported spending.
+    pub cost: CostSummary,
+    /// One error for each thing that could not be read.
+    pub damaged: Vec<Error>,
+}
+
+/// Fetches the records from home, wherever that is.
+pub fn read(team: &TeamScope) -> Result<HomeRecords> {
+    network::run_within(team, ReadHomeRecords, SHORT_PATIENCE)
+}
+
+/// Reads all that home keeps, and asks every host for the mail that is stuck there.
+#[derive(Serialize, Deserialize)]
+pub struct ReadHomeRecords;
+
+impl Operation for ReadHomeRecords {
+    const NAME: &'static str = "board.home";
+    type Output = HomeRecords;
+
+    fn apply(self, team: &TeamScope) -> Result<HomeRecords> {
+        let roster = team.roster()?;
+        let mut damaged = Vec::new();
+
+        // Each of these may be large or far away, so they are read side by side.
+        thread::scope(|scope| {
+            let stuck_mail = scope.spawn(|| ask_every_host(team, ReadStuckMail));
+            let tasks = scope.spawn(|| ListTasks::default().apply(team));
+            let costs = scope.spawn(|| ShowCosts { agent: None, summary_only: true }.apply(team));
+            let history = or_empty(HistoryIndex::current(team), &mut damaged);
+            let requests = shown_requests(team, &history, &roster, &mut damaged);
+
+            let tasks = or_empty(join(tasks), &mut damaged);
+            let costs = or_empty(join(costs), &mut damaged);
+            let task_summary = Counts::of(&tasks.tasks, tasks.damaged.len());
+            damaged.extend(tasks.damaged);
+            damaged.extend_from_slice(history.damaged());
+            damaged.extend(costs.damaged);
+
+            let answers = or_empty(join(stuck_mail), &mut damaged);
+            let stuck_mail: Vec<StuckMail> =
+                answers.into_iter().map(|answer| or_empty(answer, &mut damaged)).collect();
+            let mut hosts = or_empty(network::hosts(team), &mut damaged);
+            for host in &mut hosts {
+                host.queued = queued_for(host.id, &stuck_mail);
+            }
+
+            Ok(HomeRecords {
+                tasks: Kanban::of(tasks.tasks),
+                task_summary,
+                hosts,
+                message_count: history.message_count(),
+                messages: history.into_recent().map(|entry| entry.labelled(&roster)).collect(),
+                requests,
+                dead_letters: stuck_mail.into_iter().flat_map(|stuck| stuck.dead_letters).collect(),
+                cost: costs.summary,
+                damaged,
+            })
+        })
+    }
+}
+
+fn shown_requests(
+    team: &TeamScope,
+    history: &HistoryIndex,
+    roster: &Roster,
+    damaged: &mut Vec<Error>,
+) -> Vec<HistoryEntry> {
+    let mut requests = Vec::new();
+    for request in history.open_requests(team) {
+        match request {
+            Ok(request) => requests.push(request.cut_to(MAX_REQUEST_BYTES).labelled(roster)),
+            Err(error) => damaged.push(error),
+        }
+    }
+    requests
+}
+
+/// The tasks in a column for each state. Completed ones are the latest first; the others the most
+/// urgent first.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[expect(missing_docs, reason = "the names say it all")]
+pub struct Kanban {
+    pub pending: Vec<Task>,
+    pub in_progress: Vec<Task>,
+    pub completed: Vec<Task>,
+    pub blocked: Vec<Task>,
+}
+
+impl Kanban {
+    fn of(mut tasks: Vec<Task>) -> Self {
+        tasks.sort_by_key(|task| task.priority);
+        let mut kanban = Self::default();
+        for task in tasks {
+            match task.status {
+                Status::Pending => kanban.pending.push(task),
+                Status::InProgress => kanban.in_progress.push(task),
+                Status::Completed => kanban.completed.push(task),
+                Status::Blocked => kanban.blocked.push(task),
+            }
+        }
+        kanban.completed.sort_by_cached_key(|task| Reverse(task.updated_at.clone()));
+        kanban
+    }
+
+    /// The columns, in the order that a task passes through them.
+    pub fn columns(&self) -> [(Status, &[Task]); 4] {
+        [
+            (Status::Blocked, &self.blocked),
+            (Status::Pending, &self.pending),
+            (Status::InProgress, &self.in_progress),
+            (Status::Completed, &self.completed),
+        ]
+    }
+
+    /// The task with this id.
+    pub fn get(&self, id: &str) -> Option<&Task> {
+        self.columns().into_iter().flat_map(|(_, tasks)| tasks).find(|task| task.id.as_str() == id)
+    }
+}
