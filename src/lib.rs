@@ -38,11 +38,6 @@ mod process;
 mod shims;
 mod store;
 
-// Agents.
-pub mod agent;
-pub mod skill;
-pub mod spawn;
-
 mod operation {
     pub use crate::base::msgpack::{decode, encode};
     pub use crate::ops::network::{Handler, handler};

@@ -1,1 +1,32 @@
-//! Not yet moved here.
+//! Agents that have been spawned: what they are doing and have printed, waking them, and their end.
+//!
+//! | Module | Its job |
+//! |---|---|
+//! | [`status`], [`stalling`] | What each agent of a team is doing, on whichever host it is |
+//! | [`output`], [`attach`] | Seeing an agent: its log, and its pane |
+//! | [`news`], [`wake`] | What an idle agent should be told, and the ways to tell it |
+//! | [`stop`], [`processes`] | Ending an agent on purpose |
+//! | [`report`] | What follows any end: its tasks return, the leader is told once, and the hooks run |
+
+mod attach;
+mod find;
+mod news;
+mod output;
+mod processes;
+mod report;
+mod stalling;
+mod status;
+mod stop;
+mod wake;
+
+pub use self::attach::{attach_command, how_to_watch, tile_panes};
+pub use self::news::{News, delegates};
+pub use self::output::{follow_output, last_output, output};
+pub use self::processes::halt;
+pub use self::report::{
+    conclude, fire_exit_hooks, note_end, report_end, report_pending_ends, report_unseen_ends, tell_leader_of,
+};
+pub use self::stalling::check_in;
+pub use self::status::{AgentStatus, HostAgents, TeamAgents, list};
+pub use self::stop::{Zombie, check_zombies, is_caller, stop, stop_all};
+pub use self::wake::{Notice, inject, observe_wakes, wait_for_news};

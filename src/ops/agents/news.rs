@@ -1,0 +1,140 @@
+//! What an idle agent should be told, each thing once.
+//!
+//! Its CLI's hook takes the news where there is one; otherwise its supervisor types it. Word of mail
+//! or a task holds nothing that a sender wrote, and the mail itself stays in the inbox.
+
+use std::collections::BTreeSet;
+use std::time::Duration;
+
+use clawteam_transport::Watch;
+
+use crate::base::{Actor, Name, Result, text, time};
+use crate::ops::mail::Inbox;
+use crate::ops::network;
+use crate::ops::scope::TeamScope;
+use crate::ops::tasks::ListTasks;
+use crate::store::mail::{Kind, MailStore, Message};
+use crate::store::runs::{NewsRecords, RunStore, Told};
+use crate::store::tasks::{Task, TaskStore};
+
+/// Past this many unread messages, new mail is known by the count alone.
+const MAIL_TRACKED: usize = 16;
+
+/// The news for one agent on this host.
+pub struct News {
+    /// With that agent as the caller.
+    team: TeamScope,
+    agent: Name,
+    inbox: Inbox,
+    records: NewsRecords,
+}
+
+impl News {
+    pub fn of(team: &TeamScope, agent: &Name) -> Result<Self> {
+        let inbox = Inbox::open(team, Some(agent))?;
+        let agent = inbox.agent_name()?;
+        let records = RunStore::new(team.paths()).news(&agent);
+        Ok(Self { team: team.acting_as(agent.clone()), agent, inbox, records })
+    }
+
+    /// As the roster spells it.
+    pub fn agent(&self) -> &Name {
+        &self.agent
+    }
+
+    pub fn inbox(&self) -> &Inbox {
+        &self.inbox
+    }
+
+    pub fn records(&self) -> &NewsRecords {
+        &self.records
+    }
+
+    /// Has `watch` woken by anything that may be news.
+    pub fn watch(&self, watch: &mut Watch) -> Result<()> {
+        self.records.watch_notices(watch)?;
+        self.inbox.watch(watch)?;
+        TaskStore::new(self.team.paths()).watch(watch)
+    }
+
+    /// One line that has not been given before, if there is one.
+    pub fn take(&self) -> Result<Option<String>> {
+        // Asleep in `next`, it gets its work from there.
+        if RunStore::new(self.team.paths()).is_waiting(&self.agent)? {
+            return Ok(None);
+        }
+        let _lock = self.records.lock()?;
+        let line = match self.records.take_notice()? {
+            Some(notice) => Some(notice),
+            None => self.take_word_of_work()?,
+        };
+        if line.is_some() {
+            self.records.mark_woken()?;
+        }
+        Ok(line)
+    }
+
+    /// Whether the agent has agreed to shut down within the past `time`.
+    pub fn has_agreed_to_end(&self, time: Duration) -> Result<bool> {
+        let is_recent = |message: &Message| time::since(&message.timestamp).is_some_and(|age| age <= time);
+        let agrees =
+            |message: &Message| message.kind == Kind::ShutdownApproved && message.from == *self.agent;
+
+        // The newest come first, so the search can end at the first that is too old.
+        let history = MailStore::new(self.team.paths());
+        let found = history.find_in_history(|message| agrees(message) || !is_recent(message))?;
+        Ok(found.is_some_and(|message| is_recent(&message)))
+    }
+
+    /// Word of new mail, or else of a new task.
+    fn take_word_of_work(&self) -> Result<Option<String>> {
+        let before = self.records.told()?;
+        let mail = self.inbox.peek(MAIL_TRACKED)?.messages.into_iter().map(|message| message.id).collect();
+        let mut now = Told { unread: self.inbox.count()?, mail, tasks: before.tasks.clone() };
+        let delegates = delegates(&self.team, &self.agent)?;
+        let team = self.team.name();
+
+        let has_new_mail = !now.mail.is_subset(&before.mail) || now.unread > before.unread.max(MAIL_TRACKED);
+        let mut line = None;
+        if has_new_mail {
+            // The tasks stay as they were told, so that a new one is still news afterwards.
+            let read = if delegates { "inbox receive" } else { "next" };
+            line = Some(format!("[clawteam] You have mail. Run: clawteam {read} {team}"));
+        } else if let Some(ready) = self.ready_tasks(delegates)? {
+            if !ready.is_subset(&before.tasks) {
+                line = Some(format!("[clawteam] A task is ready. Run: clawteam next {team}"));
+            }
+            now.tasks = ready;
+        }
+
+        if now != before {
+            self.records.set_told(&now)?;
+        }
+        Ok(line)
+    }
+
+    /// The tasks that `next` could give, as [`Told`] keeps them. `None` while home is away.
+    fn ready_tasks(&self, only_its_own: bool) -> Result<Option<BTreeSet<String>>> {
+        let list = match network::run_within(&self.team, ListTasks::default(), Duration::ZERO) {
+            Ok(list) => list,
+            Err(error) if error.is_unavailable() => return Ok(None),
+            Err(error) => return Err(error),
+        };
+        let agent = Actor::from(&self.agent);
+        if list.held_by(&agent).is_some() {
+            return Ok(Some(BTreeSet::new()));
+        }
+
+        let is_for_it = |task: &&Task| task.is_ready_for(&agent) && (task.owner.is_some() || !only_its_own);
+        let ready = list.tasks.iter().filter(is_for_it);
+        // With its time, a task that has come back to the board is news again.
+        Ok(Some(ready.map(|task| format!("{} {}", task.id, task.updated_at)).collect()))
+    }
+}
+
+/// Whether `agent` hands work out, and so leaves unowned tasks to the others.
+pub fn delegates(team: &TeamScope, agent: &Name) -> Result<bool> {
+    let roster = team.roster()?;
+    let leader = roster.leader()?;
+    Ok(leader.name == *agent && text::same_word(&leader.agent_type, "leader"))
+}

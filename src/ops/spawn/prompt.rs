@@ -1,0 +1,103 @@
+//! An agent's first prompt. Every agent pays for each word, so the details are left to the skill.
+
+use super::check::Checked;
+use crate::base::{Name, Result};
+use crate::clis;
+use crate::ops::scope::TeamScope;
+use crate::ops::{agents, workspace};
+use crate::process::backend;
+use crate::store::roster::Member;
+use crate::store::workspaces::Workspace;
+
+const MAX_BRIEFING_BYTES: usize = 8 << 10;
+
+/// `None` for an unknown program that was given nothing to do, and may take no prompt at all.
+pub fn write(
+    team: &TeamScope,
+    member: &Member,
+    workspace: Option<&Workspace>,
+    checked: &Checked,
+) -> Result<Option<String>> {
+    let cli = clis::of(&checked.command);
+    let task = checked.request.task.as_deref();
+    if task.is_none() && checked.skills.is_empty() && !cli.is_known() {
+        return Ok(None);
+    }
+    let agent = &member.name;
+    let roster = team.roster()?;
+    let its_leader = Some(&roster.leader()?.name).filter(|leader| *leader != agent);
+
+    let mut parts = vec![introduction(team.name(), member, its_leader)];
+    if let Some(Workspace { worktree_path, branch_name, .. }) = workspace {
+        let path = worktree_path.display();
+        parts.push(format!("Work only in your own git worktree, {path}, on branch {branch_name}."));
+    }
+    if let Some(task) = task {
+        parts.push(format!("## Task\n{task}"));
+    }
+    if workspace.is_some() {
+        parts.extend(briefing(team, agent));
+    }
+    for skill in &checked.skills {
+        parts.push(format!("## Skill\n{}", skill.trim()));
+    }
+
+    let is_woken = backend::has_terminal(checked.backend) && cli.screens().is_some();
+    let when_idle = if is_woken { "end your turn: you are woken when there is more" } else { "run it again" };
+    if agents::delegates(team, agent)? {
+        parts.push(leader_protocol(team.name(), when_idle));
+    } else {
+        parts.push(worker_protocol(team.name(), its_leader, task.is_some(), when_idle));
+    }
+
+    // An argument cannot hold a NUL.
+    Ok(Some(parts.join("\n\n").replace('\0', "")))
+}
+
+fn introduction(team: &Name, member: &Member, its_leader: Option<&Name>) -> String {
+    let Member { name, agent_type, .. } = member;
+    match its_leader {
+        Some(leader) => {
+            format!("You are {name} ({agent_type}) in the clawteam team {team}, led by {leader}.")
+        }
+        None => format!("You are {name} ({agent_type}) in the clawteam team {team}, which you lead."),
+    }
+}
+
+/// The section on what the others are doing in the repository, if there is anything to say.
+fn briefing(team: &TeamScope, agent: &Name) -> Option<String> {
+    let whole = match workspace::briefing(team, agent) {
+        Ok(whole) => whole,
+        Err(error) => {
+            tracing::warn!("the prompt has no context: {error}");
+            return None;
+        }
+    };
+    let start = whole[..whole.floor_char_boundary(MAX_BRIEFING_BYTES)].trim();
+    (!start.is_empty()).then(|| format!("## Context\n{start}"))
+}
+
+fn leader_protocol(team: &Name, when_idle: &str) -> String {
+    format!(
+        "## Protocol\n\
+         - Plan: `clawteam task create {team} \"SUBJECT\" --owner AGENT`\n\
+         - Start a worker: `clawteam spawn --team {team} --agent-name AGENT`\n\
+         - Read mail: `clawteam inbox receive {team} --timeout 60`. If there is none, {when_idle}.\n\
+         - Answer: `clawteam inbox send {team} AGENT \"TEXT\"`\n\
+         - Land finished work: `clawteam workspace merge {team} --all`"
+    )
+}
+
+fn worker_protocol(team: &Name, its_leader: Option<&Name>, has_task: bool, when_idle: &str) -> String {
+    let ask = if has_task { "After the task above, ask" } else { "Ask" };
+    let report = match its_leader {
+        Some(leader) => format!(", and report: `clawteam inbox send {team} {leader} \"SUMMARY\"`"),
+        None => ".".into(),
+    };
+    format!(
+        "## Protocol\n\
+         - {ask} for work: `clawteam next {team}` gives mail or a task, and the command that completes it.\n\
+         - After each piece of work, commit it, complete its task{report}\n\
+         - Then ask again. If there is nothing, {when_idle}."
+    )
+}

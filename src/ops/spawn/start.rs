@@ -1,0 +1,210 @@
+//! The steps of a spawn, in their order.
+
+use std::path::PathBuf;
+
+use clawteam_transport::random_hex;
+use serde::Serialize;
+
+use super::changes::{Changes, NewRun};
+use super::check::{Checked, vacant_member};
+use super::request::Spawn;
+use super::{environment, permissions, prompt};
+use crate::base::settings::Backend;
+use crate::base::{Error, Name, Result, text};
+use crate::clis::Invocation;
+use crate::ops::hooks::{self, Event};
+use crate::ops::members::AddMember;
+use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::supervise::{self, RunRequest};
+use crate::ops::teams::{self, NewTeam};
+use crate::ops::{agents, network, workspace};
+use crate::process::backend;
+use crate::store::roster::Member;
+use crate::store::runs::RunStore;
+use crate::store::teams::TeamStore;
+
+/// An agent that has been started.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Spawned {
+    /// Its team.
+    pub team: Name,
+    /// Its name.
+    pub agent_name: Name,
+    /// Its id.
+    pub agent_id: String,
+    /// Where it runs.
+    pub backend: Backend,
+    /// Its worktree, if it has one.
+    pub worktree: Option<PathBuf>,
+    /// How a person gets to see it.
+    pub watch_with: String,
+    /// What its screen asks, if it cannot go on without a person.
+    pub question: Option<String>,
+    /// What the user should know.
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    changes: Changes,
+}
+
+impl Spawned {
+    /// Stops the agent without telling the leader, and takes back what its spawn made. Work in its
+    /// worktree is kept.
+    pub fn undo(self) -> Result<()> {
+        self.changes.undo()
+    }
+}
+
+/// Fails as [`spawn`] would, as far as that can be known beforehand. Changes nothing.
+pub fn check(local: &LocalHost, request: &Spawn) -> Result<()> {
+    Checked::new(local, request.clone())?;
+    Ok(())
+}
+
+/// Starts an agent, and returns once it is under way.
+pub fn spawn(local: &LocalHost, request: Spawn) -> Result<Spawned> {
+    let checked = Checked::new(local, request)?;
+    let team = TeamScope::new(local, checked.request.team.clone());
+    let name = ("agent_name", checked.request.agent.as_str());
+    let role = ("agent_type", checked.request.agent_type.as_str());
+
+    hooks::fire(&team, Event::BeforeWorkerSpawn, &[name, role, ("command", &checked.command.join(" "))]);
+    settle_earlier_runs(&team, &checked.request)?;
+    let spawned = start_or_undo(&team, &checked)?;
+
+    let fields = [name, role, ("agent_id", &spawned.agent_id), ("backend", spawned.backend.as_str())];
+    hooks::fire(&team, Event::AfterWorkerSpawn, &fields);
+    Ok(spawned)
+}
+
+/// The new run takes the place of the agent's last in the registry, so that one's end is reported first.
+fn settle_earlier_runs(team: &TeamScope, request: &Spawn) -> Result<()> {
+    let runs = RunStore::new(team.paths());
+    let agent = &request.agent;
+    if request.replace
+        && let Some(run) = runs.get(agent)?
+    {
+        agents::halt(team, agent, &run)?;
+    }
+    agents::report_unseen_ends(team);
+    if runs.get(agent)?.is_some_and(|run| !run.reported) {
+        agents::conclude(team, agent)?;
+    }
+    Ok(())
+}
+
+fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
+    let local = team.local();
+    let agent = &checked.request.agent;
+    let mut changes = Changes::new(team.clone(), agent.clone());
+
+    // A spawn that creates the team keeps this lock to its end, since nobody else may join a team
+    // that a failure here would remove.
+    local.prepare_data_dir()?;
+    let founding = TeamStore::new(local.data_dir()).lock_founding()?;
+    if team.exists() {
+        drop(founding);
+    } else {
+        teams::create(
+            local,
+            NewTeam { leader: checked.new_member(), ..NewTeam::named(team.name().clone()) },
+        )?;
+        changes.created_team = true;
+    }
+
+    // Taking the lock makes the agent's folder, so that is asked about first.
+    let runs = RunStore::new(team.paths());
+    changes.created_files = !runs.has_files(agent);
+    let Some(_spawning) = runs.try_lock_spawn(agent)? else {
+        return Err(
+            Error::refused(format!("another command is starting '{agent}'")).hint("choose another name")
+        );
+    };
+
+    let outcome = enlist(team, checked, &mut changes).and_then(|member| {
+        let question = start_run(team, checked, &member, &mut changes)?;
+        Ok((member, question))
+    });
+    match outcome {
+        Ok((member, question)) => Ok(describe(checked, member, question, changes)),
+        Err(error) => match changes.undo() {
+            Ok(()) => Err(error),
+            Err(failure) => Err(error.noting(format!("\nUndoing the spawn failed too: {failure}"))),
+        },
+    }
+}
+
+/// Gives the agent its worktree, and its place in the roster if it has none.
+fn enlist(team: &TeamScope, checked: &Checked, changes: &mut Changes) -> Result<Member> {
+    let agent = &checked.request.agent;
+    // Asked again under the lock: another spawn may have started it since the check.
+    let known = vacant_member(team, agent, false)?;
+    let agent_id = known.as_ref().map_or_else(random_hex::<6>, |member| member.agent_id.clone());
+
+    if let Some(repository) = &checked.repository {
+        changes.workspace =
+            Some(workspace::prepare(team, repository, agent, &agent_id, checked.request.fresh)?);
+    }
+    if let Some(member) = known {
+        return Ok(member);
+    }
+    let member = network::run(team, AddMember { agent_id: Some(agent_id), ..checked.new_member() })?;
+    changes.added_member = true;
+    Ok(member)
+}
+
+/// Gives what the agent's screen asks, if it cannot go on without a person.
+fn start_run(
+    team: &TeamScope,
+    checked: &Checked,
+    member: &Member,
+    changes: &mut Changes,
+) -> Result<Option<String>> {
+    let agent = &checked.request.agent;
+    let workspace = changes.workspace.as_ref().map(|prepared| &prepared.workspace);
+    let worktree = changes.worktree();
+    let cwd = worktree.clone().unwrap_or_else(|| checked.cwd.clone());
+    let clawteam = text::shell_word(&checked.environment.program.to_string_lossy());
+
+    let invocation = Invocation {
+        agent: agent.clone(),
+        command: checked.command.clone(),
+        program: checked.program.clone(),
+        has_terminal: backend::has_terminal(checked.backend),
+        prompt: prompt::write(team, member, workspace, checked)?,
+        permissions: permissions::with_places(checked.permissions.clone(), team, agent, &cwd),
+        resumes: checked.conversation.clone(),
+        waking_hook: format!("{clawteam} runtime wait {}", team.name()),
+        cwd,
+    };
+    let request = RunRequest {
+        environment: environment::for_member(checked.environment.clone(), team, member, worktree)?,
+        team: team.name().clone(),
+        run: random_hex::<8>(),
+        restart: checked.request.restart,
+        invocation,
+    };
+
+    // Noted first, since the supervisor may register the run and then fail.
+    changes.run = Some(NewRun { id: request.run.clone(), replaces: RunStore::new(team.paths()).get(agent)? });
+    // A tmux server that this starts gives its variables to every later window.
+    let window = environment::anonymous(team.local().environment());
+    supervise::hand_over(&request, checked.backend, &window)
+}
+
+fn describe(checked: &Checked, member: Member, question: Option<String>, changes: Changes) -> Spawned {
+    let team = checked.request.team.clone();
+    let mut notes = changes.workspace.as_ref().map(|prepared| prepared.notes.clone()).unwrap_or_default();
+    notes.extend(checked.notes.iter().cloned());
+    Spawned {
+        watch_with: agents::how_to_watch(checked.backend, &team, &member.name),
+        team,
+        agent_name: member.name,
+        agent_id: member.agent_id,
+        backend: checked.backend,
+        worktree: changes.worktree(),
+        question,
+        notes,
+        changes,
+    }
+}

@@ -1,0 +1,153 @@
+//! One start of an agent's program, until it and all that it started have ended.
+
+use std::process::Child;
+use std::sync::Arc;
+use std::time::Instant;
+
+use rustix::process::Pid;
+
+use super::attendant::StartUp;
+use super::driver::AttendantDriver;
+use super::events::{Event, Events};
+use super::handover::{RunRequest, WaitingSpawn};
+use super::settling::Settling;
+use crate::base::{RUN_VARIABLE, Result};
+use crate::clis::{self, Invocation};
+use crate::ops::scope::TeamScope;
+use crate::process::backend::Place;
+use crate::process::console::Console;
+use crate::process::owned_thread::OwnedThread;
+use crate::process::session;
+use crate::process::tree::{self, Tree};
+use crate::process::window::Window;
+use crate::store::runs::{Exit, RunStore};
+
+/// What an attempt takes from its supervisor.
+pub struct Attempt<'a> {
+    pub team: &'a TeamScope,
+    pub request: &'a RunRequest,
+    pub place: &'a Place,
+    pub window: Option<Arc<Window>>,
+    pub events: &'a Events,
+    pub spawn: &'a mut WaitingSpawn,
+}
+
+/// The program, while it runs.
+struct Running {
+    /// The leader of its session.
+    process: Pid,
+    console: Console,
+    /// `None` if it is headless.
+    driver: Option<AttendantDriver>,
+    settling: Settling,
+}
+
+impl Attempt<'_> {
+    pub fn run(mut self, invocation: &Invocation) -> Result<Exit> {
+        let (mut running, child) = self.start(invocation)?;
+        let waiter = self.wait_in_thread(child);
+        let exit = self.attend_until_ended(&mut running);
+
+        // What it left running is ended first, since that may hold its output open.
+        drop(waiter);
+        let is_full_screen = running.driver.is_some() && clis::of(&invocation.command).screens().is_some();
+        running.console.finish(is_full_screen);
+        Ok(exit)
+    }
+
+    fn start(&self, invocation: &Invocation) -> Result<(Running, Child)> {
+        let runs = RunStore::new(self.team.paths());
+        let agent = &invocation.agent;
+        let cli = clis::of(&invocation.command);
+
+        let mut start = invocation.prepare(cli, &self.request.environment)?;
+        start.command.env(RUN_VARIABLE, &self.request.run);
+        if let Some(policy) = &start.policy {
+            runs.write_policy(agent, policy)?;
+        }
+        if let Some(conversation) = start.conversation {
+            runs.edit(agent, &self.request.run, |run| run.conversation = conversation)?;
+        }
+
+        let mut driver = None;
+        if invocation.is_interactive(cli) {
+            let events = self.events.sender();
+            driver = Some(AttendantDriver::start(
+                self.team,
+                invocation,
+                self.place,
+                start.prompt_to_paste,
+                events,
+            )?);
+        }
+
+        let log = runs.log(agent).open_for_writing()?;
+        let events = self.events.sender();
+        let on_change = move || events.send(Event::Changed);
+        let (console, child) = Console::start(start.command, self.window.clone(), log, on_change)?;
+
+        let process = Pid::from_child(&child);
+        Ok((Running { process, console, driver, settling: Settling::new(Instant::now()) }, child))
+    }
+
+    /// A thread that tells of the end of `child`. Dropping it ends all the processes of the run.
+    fn wait_in_thread(&self, mut child: Child) -> OwnedThread {
+        let process = Pid::from_child(&child);
+        let events = self.events.sender();
+        let run = self.request.run.clone();
+        OwnedThread::spawn(
+            move || events.send(Event::Ended(child.wait().map(Exit::from).unwrap_or_default())),
+            move || drop(Tree::Run(&run).end(Some(process))),
+        )
+    }
+
+    fn attend_until_ended(&mut self, running: &mut Running) -> Exit {
+        let mut stopped = false;
+        loop {
+            let attendant_due = match &mut running.driver {
+                Some(driver) => driver.attend(&mut running.console, running.process),
+                None => None,
+            };
+            let start_due = self.answer_spawn_if_started(running);
+            let wake_at = [attendant_due, start_due].into_iter().flatten().min();
+
+            match self.events.next_before(wake_at) {
+                Some(Event::Ended(exit)) => return Exit { stopped, ..exit },
+                Some(Event::Stop) => {
+                    stopped = true;
+                    Tree::Run(&self.request.run).end(Some(running.process));
+                }
+                Some(Event::Resized) => running.console.fit_to_window(),
+                Some(Event::Changed) | None => {}
+            }
+        }
+    }
+
+    /// Lets the spawn return once the agent is under way. Until then, says when to look again.
+    fn answer_spawn_if_started(&mut self, running: &mut Running) -> Option<Instant> {
+        if !self.spawn.is_waiting() {
+            return None;
+        }
+        let is_loading = match running.driver.as_ref().map_or(StartUp::Unknown, AttendantDriver::start_up) {
+            StartUp::Over(question) => {
+                self.spawn.answer(Ok(question));
+                return None;
+            }
+            // The attendant's own steps lead on from here.
+            StartUp::Showing => return None,
+            StartUp::Loading => true,
+            StartUp::Unknown => false,
+        };
+
+        if Instant::now() >= running.settling.next_look(is_loading) {
+            let is_busy = session::is_busy(running.process);
+            // One that has ended is calm too, but the spawn is to hear of that as a failure.
+            if running.settling.is_over(Instant::now(), is_busy, is_loading) && tree::exists(running.process)
+            {
+                self.spawn.answer(Ok(None));
+                return None;
+            }
+        }
+        Some(running.settling.next_look(is_loading))
+    }
+}

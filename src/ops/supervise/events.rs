@@ -1,0 +1,83 @@
+//! What wakes a supervisor. Every thread of its puts its events in one queue.
+
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::time::{Duration, Instant};
+
+use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
+use signal_hook::iterator::Signals;
+
+use crate::base::{Error, Result};
+use crate::process::owned_thread::OwnedThread;
+use crate::store::runs::Exit;
+
+pub enum Event {
+    /// The agent's program has ended.
+    Ended(Exit),
+    /// The agent is to be stopped.
+    Stop,
+    /// The window has a new size.
+    Resized,
+    /// The agent has printed something, or may have news.
+    Changed,
+}
+
+/// The queue. The process's signals arrive in it too.
+pub struct Events {
+    receiver: Receiver<Event>,
+    sender: EventSender,
+    _signals: OwnedThread,
+}
+
+#[derive(Clone)]
+pub struct EventSender(Sender<Event>);
+
+impl Events {
+    /// Takes over the signals that would end this process, and that of a resize.
+    pub fn start() -> Result<Self> {
+        let (sender, receiver) = mpsc::channel();
+        let sender = EventSender(sender);
+
+        let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGWINCH])
+            .map_err(|cause| Error::io("catch signals", cause))?;
+        let handle = signals.handle();
+        let signal_sender = sender.clone();
+        let forward = move || {
+            for signal in signals.forever() {
+                signal_sender.send(if signal == SIGWINCH { Event::Resized } else { Event::Stop });
+            }
+        };
+        Ok(Self { receiver, sender, _signals: OwnedThread::spawn(forward, move || handle.close()) })
+    }
+
+    pub fn sender(&self) -> EventSender {
+        self.sender.clone()
+    }
+
+    /// Sleeps until the next event. `None` if `deadline` comes first.
+    pub fn next_before(&self, deadline: Option<Instant>) -> Option<Event> {
+        match deadline {
+            Some(deadline) => {
+                self.receiver.recv_timeout(deadline.saturating_duration_since(Instant::now())).ok()
+            }
+            None => self.receiver.recv().ok(),
+        }
+    }
+
+    /// Sleeps for `time`, unless a stop comes. Other events are dropped.
+    pub fn is_stopped_within(&self, time: Duration) -> bool {
+        let deadline = Instant::now() + time;
+        while let Some(event) = self.next_before(Some(deadline)) {
+            if matches!(event, Event::Stop) {
+                return true;
+            }
+        }
+        false
+    }
+}
+
+impl EventSender {
+    pub fn send(&self, event: Event) {
+        // The queue is gone only once the supervisor is leaving.
+        let _ = self.0.send(event);
+    }
+}
