@@ -142,10 +142,10 @@ impl Settings {
         };
         let saved = value.as_ref().map(as_text).unwrap_or_default();
         self.edit(|file| {
-            set(file, setting.key, value.clone());
             if setting.key == BYPASS {
-                set(file, BYPASS_CHOSEN, value);
+                set(file, BYPASS_CHOSEN, value.clone());
             }
+            set(file, setting.key, value);
             Ok(saved)
         })
     }
