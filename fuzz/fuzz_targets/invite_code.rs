@@ -26,7 +26,7 @@ libfuzzer_sys::fuzz_target!(|bytes: &[u8]| {
     let overlaid = fuzzing::overlaid(sample(), bytes);
     for text in [String::from_utf8_lossy(bytes).into_owned(), typed(bytes), typed(&overlaid)] {
         if let Ok(code) = text.parse::<InviteCode>() {
-            assert!(code.to_string().parse() == Ok(code));
+            assert!(code.to_string().parse().ok() == Some(code));
         }
     }
 });
