@@ -80,7 +80,7 @@ impl CostStore {
         Ok(reports)
     }
 
-    /// Takes the lock that every writer of reports holds. The Python ClawTeam takes the same one.
+    /// Takes the lock that every writer of reports holds.
     pub fn lock(&self) -> Result<LockedCosts<'_>> {
         let lock = Lock::exclusive(&self.dir.join("summary.json.lock"))?;
         Ok(LockedCosts { store: self, _lock: lock })
