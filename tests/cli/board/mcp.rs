@@ -3,7 +3,7 @@ use std::process::{ChildStdin, ChildStdout, Stdio};
 
 use serde_json::{Value, json};
 
-use crate::sandbox::{Host, Running, assert_says, eventually, strings};
+use crate::sandbox::{Call, Host, Running, assert_says, eventually, strings};
 use crate::worktrees::Project;
 
 /// A client that controls every byte, and when it is read.
@@ -15,7 +15,10 @@ struct Client {
 
 impl Client {
     fn of(host: &Host, agent: &str) -> Self {
-        let mut call = host.run_as(agent, "mcp");
+        Self::start(host.run_as(agent, "mcp"))
+    }
+
+    fn start(mut call: Call) -> Self {
         call.0.stdin(Stdio::piped());
         let mut server = call.start();
         let (requests, answers) =
@@ -173,6 +176,41 @@ fn a_wrong_argument_is_named_and_changes_nothing() {
         assert_says(result["content"][0]["text"].as_str().unwrap(), wanted);
     }
     assert_eq!(host.run("task list t").json(), json!([]));
+}
+
+#[test]
+fn a_hint_names_tools_and_arguments_and_never_a_flag() {
+    let host = Host::new().with_team(&["ann", "bob"]);
+    let done = host.task("Done");
+    host.run(&format!("task update t {done} --status completed")).ok();
+    let held = host.task("Held");
+    host.run_as("bob", "task claim t").ok();
+    let waiting = host.task("Waiting");
+    host.run(&format!("task update t {waiting} --add-blocked-by {held}")).ok();
+    let parked = host.task("Parked");
+    host.run(&format!("task update t {parked} --status blocked")).ok();
+
+    let start = |id: &str| json!({ "task_id": id, "status": "in_progress", "caller": "ann" });
+    let refusals = [
+        ("task_update", start(&held), "ask 'bob' to release it, or set force to true"),
+        ("task_update", start(&done), "reopen it, or set force to true"),
+        ("task_update", start(&waiting), "set force to true"),
+        ("task_update", start(&parked), "pending first, or set force to true"),
+        ("task_update", json!({ "task_id": held, "status": "completed" }), "set caller to 'bob'"),
+        ("task_update", json!({ "task_id": waiting, "status": "pending" }), "remove_blocked_by"),
+        ("task_get", json!({ "task_id": "zzz" }), "`task_list`"),
+        ("mailbox_peek", json!({}), "give agent_name"),
+        ("mailbox_send", json!({ "to": "bob", "content": "x", "reply_to": "zzz" }), "`board_team`"),
+        ("plan_get", json!({ "plan_id": "zzz" }), "`board_team`"),
+    ];
+
+    let mut client = Client::start(host.run("mcp"));
+    for (tool, arguments, wanted) in refusals {
+        let result = client.call(tool, arguments);
+        let text = result["content"][0]["text"].as_str().unwrap();
+        assert_says(text, wanted);
+        assert!(!text.contains("--") && !text.contains("clawteam "), "{text}");
+    }
 }
 
 #[test]
