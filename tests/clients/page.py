@@ -49,10 +49,10 @@ def a_message_is_sent_with_the_keyboard_alone(page: Page) -> None:
     page.keyboard.press("m")
     page.keyboard.type("Go on, 团队")
     page.keyboard.press("Control+Enter")
-    expect(page.locator("#timeline")).to_contain_text("Go on, 团队")
+    expect(page.locator("#messages")).to_contain_text("Go on, 团队")
     [message] = receive("leader")
     cli("inbox", "send", "t", message["from"], "Heard you", "--from", "leader", "--reply-to", message["id"])
-    expect(page.locator("#timeline")).to_contain_text("Heard you")
+    expect(page.locator("#messages")).to_contain_text("Heard you")
 
 
 def a_task_is_created_and_drawn_after_what_it_waits_for(page: Page) -> None:
@@ -100,11 +100,11 @@ def markup_stays_text(page: Page) -> None:
     cli("inbox", "send", "t", "bob", MARKUP)
     cli("task", "create", "t", MARKUP, "--description", MARKUP)
     cli("plan", "submit", "t", "ann", MARKUP)
-    for part in ("#timeline", "#tasks", "#attention"):
+    for part in ("#messages", "#tasks", "#attention"):
         expect(page.locator(part)).to_contain_text(MARKUP)
     column(page, "Pending").get_by_role("button").click()
     expect(page.locator("dialog pre")).to_have_text(MARKUP)
-    expect(page.locator("#board, dialog").locator("img, script, b")).to_have_count(0)
+    expect(page.locator("#overview, dialog").locator("img, script, b")).to_have_count(0)
     expect(page).to_have_title("(1) t · clawteam")
     page.keyboard.press("Escape")
 
@@ -113,13 +113,13 @@ def a_search_finds_mail_that_is_no_longer_on_the_board(page: Page) -> None:
     cli("inbox", "send", "t", "bob", "The Needle is here")
     hay = "".join(f"hay {number}\n" for number in range(300)).encode()
     subprocess.run([PROGRAM, "inbox", "send", "t", "bob", "--each-line"], input=hay, check=True, capture_output=True)
-    expect(page.locator("#timeline")).to_contain_text("hay 299")
-    expect(page.locator("#timeline")).not_to_contain_text("Needle")
+    expect(page.locator("#messages")).to_contain_text("hay 299")
+    expect(page.locator("#messages")).not_to_contain_text("Needle")
     page.get_by_role("button", name="Older messages").click()
     expect(page.get_by_text("hay 0", exact=True)).to_be_attached()
     page.get_by_role("searchbox").fill("needle")
-    expect(page.locator("#timeline li")).to_have_count(1)
-    expect(page.locator("#timeline li")).to_contain_text("The Needle is here")
+    expect(page.locator("#messages li")).to_have_count(1)
+    expect(page.locator("#messages li")).to_contain_text("The Needle is here")
     page.get_by_role("searchbox").clear()
 
 

@@ -19,13 +19,17 @@ const PUBLIC_FILES: &[(&str, &str)] = embedded![
     "icon.svg",
     "api.js",
     "app.js",
-    "attention.js",
     "dialogs.js",
     "dom.js",
-    "graph.js",
-    "kanban.js",
-    "map.js",
-    "timeline.js",
+    "form.js",
+    "overview.js",
+    "words.js",
+    "panels/agents.js",
+    "panels/attention.js",
+    "panels/graph.js",
+    "panels/kanban.js",
+    "panels/messages.js",
+    "panels/tasks.js",
 ];
 
 pub fn page() -> Router {

@@ -1,49 +1,48 @@
-// The server's answers, as far as the page reads them, and the way to ask for them.
+// The way to the server. Each request carries the token from the page's own link.
 
-/** @typedef {"blocked" | "pending" | "in_progress" | "completed"} Status */
-/**
- * @typedef {{ id: string, subject: string, description: string, status: Status, priority: string, owner: string,
- *   lockedBy: string, blocks: string[], blockedBy: string[], createdAt: string, startedAt: string }} Task
- * @typedef {{ name: string, state: string, host: string | null, agentType: string, inboxName: string,
- *   task: string | null, taskSubject: string | null, unread: number | null, unmergedCommits: number | null }} Agent
- * @typedef {{ name: string, online: boolean, home: boolean, local: boolean, queued: number,
- *   roundTripMs: number | null }} Host
- * @typedef {{ id: string, type: string, fromLabel: string, toLabel: string, timestamp: string, isBroadcast: boolean,
- *   isAbridged: boolean, requestId?: string, content?: string, summary?: string, plan?: string, feedback?: string,
- *   reason?: string, capabilities?: string, status?: string }} Message
- * @typedef {{ kind: string, title: string, gist: string, detail: string, command: string, host: string | null,
- *   requestId: string | null }} Attention
- * @typedef {{ team: { name: string, description: string, budgetCents: number },
- *   stale: { asOf: string | null, reason: string } | null, attention: Attention[], members: Agent[], hosts: Host[],
- *   tasks: Record<Status, Task[]>, taskSummary: Record<Status | "total", number>, messages: Message[],
- *   messageCount: number, requests: Message[], cost: { totalCostCents: number } }} Board
- * @typedef {{ messages: Message[], next: string | null, damaged: unknown[] }} Page
- */
-
-/** @type {Status[]} */
-export const STATUSES = ["blocked", "pending", "in_progress", "completed"];
+import { latest } from "./overview.js";
 
 const token = new URLSearchParams(location.search).get("token") ?? "";
 
-/** @param {Board} board */
-export function tasksById(board) {
-  return new Map(STATUSES.flatMap((status) => board.tasks[status]).map((task) => [task.id, task]));
-}
-
-/** Gets a path, or posts `body` to it. @param {string} path @param {object} [body] */
-export async function ask(path, body) {
+/**
+ * Gets a path, or posts `body` to it. What it throws is worded for a person.
+ * @param {string} path
+ * @param {object} [body]
+ */
+export async function request(path, body) {
   const headers = { Authorization: `Bearer ${token}`, "Content-Type": "application/json" };
-  const request = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
-  const response = await fetch(`/api/${path}`, request).catch(() => {
-    throw new Error("The board's server cannot be reached.");
-  });
-  if (response.ok) return response.json();
-  if (response.headers.get("Content-Type") !== "application/json") throw new Error(await response.text());
-  const { error, hint } = await response.json();
-  throw new Error(hint ? `${error}: ${hint}` : error);
+  const options = body ? { method: "POST", headers, body: JSON.stringify(body) } : { headers };
+
+  let response;
+  try {
+    response = await fetch(`/api/${path}`, options);
+  } catch (cause) {
+    throw new Error("The board's server cannot be reached.", { cause });
+  }
+
+  if (!response.ok) throw new Error(await describeFailure(response));
+  return response.json();
 }
 
-/** @param {string} team */
+/**
+ * The same, about the team on show.
+ * @param {string} path
+ * @param {object} [body]
+ */
+export function teamRequest(path, body) {
+  return request(`team/${latest().team.name}/${path}`, body);
+}
+
+/** The library's errors come as JSON, and the server's own refusals as text. @param {Response} response */
+async function describeFailure(response) {
+  const isJson = response.headers.get("Content-Type") === "application/json";
+  if (!isJson) return response.text();
+
+  const { error, hint } = await response.json();
+  return hint ? `${error}: ${hint}` : error;
+}
+
+/** An event stream cannot be given a header, so the token goes in its address. @param {string} team */
 export function events(team) {
   return new EventSource(`/api/events/${encodeURIComponent(team)}?token=${encodeURIComponent(token)}`);
 }

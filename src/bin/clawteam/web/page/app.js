@@ -1,129 +1,136 @@
-/** @import { Board } from "./api.js" */
-import { ask, events, reasonOf, STATUSES } from "./api.js";
-import { drawAttention } from "./attention.js";
+// The page follows one team, and has each panel draw every overview that comes.
+//
+// A new panel is a file in panels/, an entry in PANELS, an element in index.html for it to draw in, and a line in
+// ../assets.rs, which serves the file.
+
+import { events, reasonOf, request } from "./api.js";
 import { composeMessage, composeTask } from "./dialogs.js";
-import { byId, el, label, redraw, sentence, when } from "./dom.js";
-import { drawGraph } from "./graph.js";
-import { drawKanban } from "./kanban.js";
-import { drawMap } from "./map.js";
-import { drawTimeline } from "./timeline.js";
+import { byId, el } from "./dom.js";
+import { hasOverview, latest, setLatest } from "./overview.js";
+import { drawAgents } from "./panels/agents.js";
+import { drawAttention } from "./panels/attention.js";
+import { drawMessages, focusSearch } from "./panels/messages.js";
+import { drawTasks, toggleGraph } from "./panels/tasks.js";
+import { briefTime, capitalized, label } from "./words.js";
 
-/** @type {Board | undefined} */
-let board;
-let showsGraph = false;
+const PANELS = [drawAttention, drawAgents, drawTasks, drawMessages];
 
-/** The latest board, for handlers that outlive the one they were drawn from. */
-function current() {
-  if (!board) throw new Error("no board has come yet");
-  return board;
+/** @type {Record<string, () => void>} */
+const SHORTCUTS = { m: composeMessage, n: composeTask, g: toggleGraph, "/": focusSearch };
+
+async function start() {
+  /** @type {string[]} */
+  const teams = await request("teams");
+  const team = new URLSearchParams(location.search).get("team") ?? teams[0];
+  if (!team) {
+    byId("team").hidden = true;
+    showConnection("idle", "There is no team yet. Run `clawteam team spawn-team NAME`, then reload.");
+    return;
+  }
+
+  offerTeams(teams, team);
+  follow(team);
 }
 
-function draw() {
-  if (!board) return;
-  const { team, attention, stale } = board;
-  document.title = `${attention.length ? `(${attention.length}) ` : ""}${team.name} · clawteam`;
-  byId("description").textContent = team.description;
-  byId("board").hidden = false;
-  for (const id of ["new-message", "new-task"]) byId(id).removeAttribute("disabled");
-  if (stale) {
-    const age = stale.asOf ? `This is the board as of ${when(stale.asOf)}.` : "This host has yet to see the board.";
-    showLink("stale", `${sentence(stale.reason)}. ${age}`);
-  } else showLink("live");
-  drawAttention(current);
-  drawMap(current);
-  drawProgress(board);
-  (showsGraph ? drawGraph : drawKanban)(current);
-  drawTimeline(current);
-}
+/** Choosing another team loads the page anew. @param {string[]} teams @param {string} chosen */
+function offerTeams(teams, chosen) {
+  const menu = /** @type {HTMLSelectElement} */ (byId("team"));
+  for (const name of new Set([...teams, chosen])) {
+    menu.append(el("option", { selected: name === chosen }, name));
+  }
 
-/** @param {Board} board */
-function drawProgress({ taskSummary: counts, cost, team }) {
-  redraw("progress", [counts, cost, team], () => {
-    const shares = STATUSES.toReversed().map((status) => {
-      const share = el("span", { "data-state": status });
-      share.style.flexGrow = String(counts[status]);
-      return counts[status] > 0 && share;
-    });
-    const dollars = (/** @type {number} */ cents) => `$${(cents / 100).toFixed(2)}`;
-    const budget = team.budgetCents > 0 ? ` of ${dollars(team.budgetCents)}` : "";
-    const spent = cost.totalCostCents > 0 || budget ? ` · ${dollars(cost.totalCostCents)}${budget} spent` : "";
-    const summary = el("span", "quiet", `${counts.completed} of ${counts.total} done${spent}`);
-    return counts.total > 0 && [el("div", { class: "bar", "aria-hidden": "true" }, shares), summary];
+  menu.addEventListener("change", () => {
+    const parameters = new URLSearchParams(location.search);
+    parameters.set("team", menu.value);
+    location.search = parameters.toString();
   });
-}
-
-/** @param {"live" | "stale" | "offline" | "idle"} state @param {string} warning */
-function showLink(state, warning = "") {
-  const [link, banner] = [byId("link"), byId("banner")];
-  document.body.dataset.link = link.dataset.state = state;
-  if (link.textContent !== label(state)) link.textContent = label(state);
-  if (banner.textContent !== warning) banner.textContent = warning;
-  banner.hidden = !warning;
 }
 
 /** @param {string} team */
 function follow(team) {
   const source = events(team);
+  // The server says why it ends a stream just before the browser reports the end.
   let failure = "";
+
   source.addEventListener("message", (event) => {
-    board = JSON.parse(event.data);
     failure = "";
-    draw();
+    setLatest(JSON.parse(event.data));
+    drawHeader();
+    for (const drawPanel of PANELS) drawPanel();
   });
   source.addEventListener("failure", (event) => {
-    failure = `${sentence(JSON.parse(event.data).message)}.`;
+    const error = JSON.parse(event.data);
+    failure = `${capitalized(error.message)}.`;
   });
   source.addEventListener("error", async () => {
     // The browser tries again by itself unless it was refused, and then does not say why.
-    if (source.readyState === EventSource.CLOSED) failure = await ask(`team/${team}`).then(() => "", reasonOf);
-    showLink("offline", failure || "The board's server cannot be reached. This is the last that it sent.");
+    if (source.readyState === EventSource.CLOSED) failure = await askWhyRefused(team);
+    showConnection("offline", failure || "The board's server cannot be reached. This is the last that it sent.");
   });
 }
 
-/** @param {boolean} graph */
-function showGraph(graph) {
-  showsGraph = graph;
-  byId("show-graph").ariaPressed = String(graph);
-  byId("show-kanban").ariaPressed = String(!graph);
-  draw();
+/** @param {string} team */
+async function askWhyRefused(team) {
+  try {
+    await request(`team/${team}`);
+    return "";
+  } catch (error) {
+    return reasonOf(error);
+  }
 }
 
-/** @type {Record<string, () => void>} */
-const SHORTCUTS = {
-  m: () => composeMessage(current()),
-  n: () => composeTask(current()),
-  g: () => showGraph(!showsGraph),
-  "/": () => byId("search").focus(),
-};
+function drawHeader() {
+  const { team, attention, stale } = latest();
+  const badge = attention.length > 0 ? `(${attention.length}) ` : "";
+  document.title = `${badge}${team.name} · clawteam`;
+  byId("description").textContent = team.description;
+
+  // These are of no use until the first overview has come.
+  byId("overview").hidden = false;
+  byId("new-message").removeAttribute("disabled");
+  byId("new-task").removeAttribute("disabled");
+
+  if (stale) {
+    const age = stale.asOf
+      ? `This is the board as of ${briefTime(stale.asOf)}.`
+      : "This host has yet to see the board.";
+    showConnection("stale", `${capitalized(stale.reason)}. ${age}`);
+  } else {
+    showConnection("live");
+  }
+}
+
+/** @param {"live" | "stale" | "offline" | "idle"} state @param {string} warning */
+function showConnection(state, warning = "") {
+  document.body.dataset.link = state;
+  byId("link").dataset.state = state;
+  announce(byId("link"), label(state));
+
+  announce(byId("banner"), warning);
+  byId("banner").hidden = !warning;
+}
+
+/**
+ * A screen reader says such an element's text whenever it is set, so the same text is not set again.
+ * @param {HTMLElement} element
+ * @param {string} text
+ */
+function announce(element, text) {
+  if (element.textContent !== text) element.textContent = text;
+}
 
 /** @param {KeyboardEvent} event */
-function useShortcut(event) {
-  const isTyping = event.target instanceof Element && event.target.closest("input, select, textarea, dialog");
+function runShortcut(event) {
   const shortcut = SHORTCUTS[event.key.toLowerCase()];
-  if (!board || !shortcut || isTyping || event.ctrlKey || event.metaKey || event.altKey) return;
+  const isTyping = event.target instanceof Element && event.target.closest("input, select, textarea, dialog");
+  const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
+  if (!shortcut || isTyping || hasModifier || !hasOverview()) return;
+
   event.preventDefault();
   shortcut();
 }
 
-async function start() {
-  const parameters = new URLSearchParams(location.search);
-  /** @type {string[]} */
-  const teams = await ask("teams");
-  const [team, choice] = [parameters.get("team") ?? teams[0], /** @type {HTMLSelectElement} */ (byId("team"))];
-  choice.hidden = !team;
-  if (!team) return showLink("idle", "There is no team yet. Run `clawteam team spawn-team NAME`, then reload.");
-  choice.append(...[...new Set([...teams, team])].map((name) => el("option", { selected: name === team }, name)));
-  choice.addEventListener("change", () => {
-    parameters.set("team", choice.value);
-    location.search = parameters.toString();
-  });
-  follow(team);
-}
-
-byId("new-message").addEventListener("click", () => composeMessage(current()));
-byId("new-task").addEventListener("click", () => composeTask(current()));
-byId("show-kanban").addEventListener("click", () => showGraph(false));
-byId("show-graph").addEventListener("click", () => showGraph(true));
-byId("search").addEventListener("input", () => drawTimeline(current));
-document.addEventListener("keydown", useShortcut);
-start().catch((error) => showLink("offline", reasonOf(error)));
+byId("new-message").addEventListener("click", () => composeMessage());
+byId("new-task").addEventListener("click", () => composeTask());
+document.addEventListener("keydown", runShortcut);
+start().catch((error) => showConnection("offline", reasonOf(error)));

@@ -1,183 +1,165 @@
-/** @import { Attention, Board, Task } from "./api.js" */
+// What a click opens: each function fills the dialog, and says what its buttons ask of the server.
+
 /** @import { Child } from "./dom.js" */
-import { ask, reasonOf, tasksById } from "./api.js";
-import { button, byId, el, label, sentence, toast, when } from "./dom.js";
+/** @import { ValueOf } from "./form.js" */
+/** @import { Attention, Task } from "./overview.js" */
+import { teamRequest } from "./api.js";
+import { button, el } from "./dom.js";
+import { choice, field, openDialog, select } from "./form.js";
+import { isCompleted, latest, tasksById, workerOf } from "./overview.js";
+import { ABRIDGED_NOTE, briefTime, label } from "./words.js";
 
-const dialog = /** @type {HTMLDialogElement} */ (byId("dialog"));
+const PRIORITIES = ["urgent", "high", "medium", "low"];
+const LONGEST_CHOICE = 80;
+const MOST_LINKED_TASKS = 50;
 
-/**
- * A button that sends the form. It gives the words to show once that has worked.
- * @typedef {{ name: string, run: (field: (name: string) => string) => Promise<string> }} Action
- */
-
-/** @param {string} title @param {(Child | Child[])[]} body @param {Action[]} actions The main one first. */
-function open(title, body, actions = []) {
-  const problem = el("p", { class: "problem", role: "alert" });
-  const buttons = actions.map(({ name }, at) => el("button", { value: at, class: at === 0 && "primary" }, name));
-  const close = button({ click: () => dialog.close() }, "Close");
-  const form = el(
-    "form",
-    {},
-    el("h2", { id: "dialog-title" }, title),
-    ...body,
-    problem,
-    el("footer", {}, buttons, close),
-  );
-  form.addEventListener("submit", async (event) => {
-    event.preventDefault();
-    if (form.ariaBusy === "true") return;
-    form.ariaBusy = "true";
-    const [data, action] = [new FormData(form), actions[Number(event.submitter?.getAttribute("value") ?? 0)]];
-    try {
-      toast((await action?.run((name) => String(data.get(name) ?? ""))) ?? "");
-      if (form.isConnected) dialog.close();
-    } catch (error) {
-      problem.textContent = sentence(reasonOf(error));
-    }
-    form.ariaBusy = "false";
-  });
-  form.addEventListener("keydown", (event) => {
-    if (event.key === "Enter" && (event.ctrlKey || event.metaKey)) form.requestSubmit();
-  });
-  dialog.replaceChildren(form);
-  dialog.close();
-  dialog.showModal();
-}
-
-/** @param {string} name @param {HTMLElement} control */
-function field(name, control) {
-  control.ariaLabel = name;
-  return el("label", {}, el("span", {}, name), control);
-}
-
-/** @param {string} name @param {[value: string, shown: string][]} options @param {string} chosen */
-function select(name, options, chosen = "") {
-  const option = (/** @type {[string, string]} */ [value, shown]) =>
-    el("option", { value, selected: value === chosen }, shown);
-  return el("select", { name }, options.map(option));
-}
-
-/** @param {Board} board @param {string} chosen */
-function owners(board, chosen = "") {
-  const names = new Set([...board.members.map((agent) => agent.name), chosen].filter(Boolean));
-  return select("owner", [["", "Anyone"], ...pairs([...names], String)], chosen);
-}
-
-/** @param {string[]} values @param {(value: string) => string} show @returns {[string, string][]} */
-function pairs(values, show) {
-  return values.map((value) => [value, show(value)]);
-}
-
-/** @param {Board} board @param {string} [to] */
-export function composeMessage(board, to) {
-  const inboxes = board.members.map((agent) => agent.inboxName);
-  /** @type {Action["run"]} */
-  const run = async (value) => {
-    const sent = await ask(`team/${board.team.name}/messages`, { to: value("to") || null, content: value("content") });
-    if (sent.length === 0) throw new Error("The team has no other members.");
-    return sent.some((/** @type {{ queued: boolean }} */ each) => each.queued)
-      ? "On its way to another host."
-      : "Sent.";
-  };
+/** @param {string} [to] An inbox; by default the first member's. */
+export function composeMessage(to) {
+  const inboxes = latest().members.map((agent) => agent.inboxName);
+  const recipients = [...inboxes.map((inbox) => choice(inbox)), choice("", "Everyone")];
   const body = [
-    field("To", select("to", [...pairs(inboxes, String), ["", "Everyone"]], to ?? inboxes[0])),
+    field("To", select("to", recipients, to ?? inboxes[0])),
     field("Text", el("textarea", { name: "content", rows: 6, required: true, autofocus: true })),
   ];
-  open("New message", body, [{ name: "Send", run }]);
+  openDialog("New message", body, [{ name: "Send", run: sendMessage }]);
 }
 
-/** @param {Board} board */
-export function composeTask(board) {
-  const all = tasksById(board);
-  const unfinished = [...all.values()].filter((task) => task.status !== "completed").map((task) => task.id);
-  const blockers = pairs(unfinished, (id) => all.get(id)?.subject.slice(0, 80) ?? id);
-  /** @type {Action["run"]} */
-  const run = async (value) => {
-    const fields = ["subject", "description", "owner", "priority"].map((name) => [name, value(name)]);
-    const task = { ...Object.fromEntries(fields), blocked_by: [value("blocker")] };
-    return `Created task ${(await ask(`team/${board.team.name}/tasks`, task)).id}.`;
-  };
-  const priority = select("priority", pairs(["urgent", "high", "medium", "low"], label), "medium");
+/** @param {ValueOf} value */
+async function sendMessage(value) {
+  /** @type {{ queued: boolean }[]} */
+  const copies = await teamRequest("messages", { to: value("to") || null, content: value("content") });
+  if (copies.length === 0) throw new Error("The team has no other members.");
+  return copies.some((copy) => copy.queued) ? "On its way to another host." : "Sent.";
+}
+
+export function composeTask() {
+  const unfinished = [...tasksById().values()].filter((task) => !isCompleted(task));
+  const blockers = unfinished.map((task) => choice(task.id, task.subject.slice(0, LONGEST_CHOICE)));
+  const priorities = PRIORITIES.map((priority) => choice(priority, label(priority)));
   const body = [
     field("Subject", el("input", { name: "subject", required: true, autofocus: true, autocomplete: "off" })),
     field("Details", el("textarea", { name: "description", rows: 4 })),
-    el("div", "pair", field("Owner", owners(board)), field("Priority", priority)),
-    field("Waits for", select("blocker", [["", "Nothing"], ...blockers])),
+    el("div", "pair", field("Owner", selectOwner()), field("Priority", select("priority", priorities, "medium"))),
+    field("Waits for", select("blocker", [choice("", "Nothing"), ...blockers])),
   ];
-  open("New task", body, [{ name: "Create", run }]);
+  openDialog("New task", body, [{ name: "Create", run: createTask }]);
 }
 
-/** @param {() => Board} current @param {string} id */
-export function showTask(current, id) {
-  const [board, all] = [current(), tasksById(current())];
-  const task = all.get(id);
+/** @param {ValueOf} value */
+async function createTask(value) {
+  const task = await teamRequest("tasks", {
+    subject: value("subject"),
+    description: value("description"),
+    owner: value("owner"),
+    priority: value("priority"),
+    // The server passes over an empty id.
+    blocked_by: [value("blocker")],
+  });
+  return `Created task ${task.id}.`;
+}
+
+/** @param {string} chosen It is offered even if it is no member's name. */
+function selectOwner(chosen = "") {
+  const names = new Set(latest().members.map((agent) => agent.name));
+  if (chosen) names.add(chosen);
+
+  const owners = [...names].map((name) => choice(name));
+  return select("owner", [choice("", "Anyone"), ...owners], chosen);
+}
+
+/** @param {string} id */
+export function showTask(id) {
+  const task = tasksById().get(id);
   if (!task) return;
-  const links = (/** @type {Task[]} */ tasks) =>
-    tasks
-      .slice(0, 50)
-      .map((other) => button({ class: "link", click: () => showTask(current, other.id) }, other.subject));
-  const others = [...all.values()];
-  /** @type {[string, Child[]][]} */
-  const facts = [
-    ["Status", [el("span", { class: "state", "data-state": task.status }, label(task.status))]],
-    ["Id", [el("code", {}, task.id)]],
-    ["Priority", [label(task.priority)]],
-    [task.lockedBy ? "Held by" : "Owner", [task.lockedBy || task.owner]],
-    ["Waits for", links(others.filter((other) => task.blockedBy.includes(other.id)))],
-    ["Blocks", links(others.filter((other) => task.blocks.includes(other.id) || other.blockedBy.includes(id)))],
-    ["Created", [when(task.createdAt)]],
-    ["Started", [when(task.startedAt)]],
-  ];
-  const rows = facts
-    .filter(([, [first]]) => first)
-    .flatMap(([name, value]) => [el("dt", {}, name), el("dd", {}, value)]);
-  /** @type {Action["run"]} */
-  const run = async (value) => {
-    await ask(`team/${board.team.name}/owners`, { task: id, owner: value("owner") });
-    return `Task ${id} is now for ${value("owner") || "anyone"}.`;
-  };
-  const body = [task.description && prose(task.description), el("dl", {}, rows)];
-  if (task.status === "completed") return open(task.subject, body);
-  const warning =
-    task.lockedBy && el("p", "quiet", `Giving it to another takes it from ${task.lockedBy}, who is told.`);
-  const choice = field("Give it to", owners(board, task.lockedBy || task.owner));
-  open(task.subject, [...body, choice, warning], [{ name: "Reassign", run }]);
+
+  /** @type {Child[]} */
+  const body = [task.description && prose(task.description), taskFacts(task)];
+  if (isCompleted(task)) {
+    openDialog(task.subject, body);
+    return;
+  }
+
+  body.push(field("Give it to", selectOwner(workerOf(task))));
+  if (task.lockedBy) body.push(el("p", "quiet", `Giving it to another takes it from ${task.lockedBy}, who is told.`));
+  openDialog(task.subject, body, [{ name: "Reassign", run: (value) => reassign(id, value("owner")) }]);
 }
 
-/** @param {Board} board @param {Attention} item */
-export function reviewRequest(board, item) {
-  const request = board.requests.find((each) => each.requestId === item.requestId);
-  /** @param {boolean} approved @returns {Action["run"]} */
-  const decide = (approved) => async (value) => {
-    await ask(`team/${board.team.name}/answers`, { request: item.requestId, approved, feedback: value("feedback") });
-    return approved ? "Approved." : "Rejected.";
-  };
-  const text = request?.plan ?? item.detail;
+/** @param {string} id @param {string} owner */
+async function reassign(id, owner) {
+  await teamRequest("owners", { task: id, owner });
+  return `Task ${id} is now for ${owner || "anyone"}.`;
+}
+
+/** @param {Task} task */
+function taskFacts(task) {
+  const all = [...tasksById().values()];
+  const blockers = all.filter((other) => task.blockedBy.includes(other.id));
+  const blocked = all.filter((other) => task.blocks.includes(other.id) || other.blockedBy.includes(task.id));
+  return el(
+    "dl",
+    {},
+    fact("Status", el("span", { class: "state", "data-state": task.status }, label(task.status))),
+    fact("Id", el("code", {}, task.id)),
+    fact("Priority", label(task.priority)),
+    fact(task.lockedBy ? "Held by" : "Owner", workerOf(task)),
+    fact("Waits for", ...taskLinks(blockers)),
+    fact("Blocks", ...taskLinks(blocked)),
+    fact("Created", briefTime(task.createdAt)),
+    fact("Started", briefTime(task.startedAt)),
+  );
+}
+
+/** A row of a description list, or nothing if there is no value. @param {string} name @param {Child[]} values */
+function fact(name, ...values) {
+  return values[0] ? [el("dt", {}, name), el("dd", {}, values)] : [];
+}
+
+/** @param {Task[]} tasks */
+function taskLinks(tasks) {
+  const first = tasks.slice(0, MOST_LINKED_TASKS);
+  return first.map((task) => button({ class: "link", click: () => showTask(task.id) }, task.subject));
+}
+
+/** For a plan or a join request. @param {Attention} item */
+export function reviewRequest(item) {
+  const message = latest().requests.find((request) => request.requestId === item.requestId);
+  const text = message?.plan ?? item.detail;
+  const feedbackName = item.kind === "plan" ? "Feedback" : "Reason, if you reject";
   const body = [
     text && prose(text),
-    request?.isAbridged && el("p", "problem", "This is only the start. `clawteam inbox log` has all of it."),
-    field(item.kind === "plan" ? "Feedback" : "Reason, if you reject", el("textarea", { name: "feedback", rows: 2 })),
+    message?.isAbridged && el("p", "problem", ABRIDGED_NOTE),
+    field(feedbackName, el("textarea", { name: "feedback", rows: 2 })),
   ];
-  open(item.title, body, [
-    { name: "Approve", run: decide(true) },
-    { name: "Reject", run: decide(false) },
+  openDialog(item.title, body, [
+    { name: "Approve", run: (value) => answer(item, true, value("feedback")) },
+    { name: "Reject", run: (value) => answer(item, false, value("feedback")) },
   ]);
 }
 
-/** @param {Attention} item */
+/** @param {Attention} item @param {boolean} approved @param {string} feedback */
+async function answer(item, approved, feedback) {
+  await teamRequest("answers", { request: item.requestId, approved, feedback });
+  return approved ? "Approved." : "Rejected.";
+}
+
+/** For what takes a command in a shell. @param {Attention} item */
 export function showAttention({ title, detail, command, host }) {
-  const run = () => navigator.clipboard.writeText(command).then(() => "Copied.");
   const body = [
     detail && prose(detail),
     el("p", "quiet", host ? `On host ${host}, run:` : "Run:"),
     el("code", "block", command),
   ];
-  open(title, body, navigator.clipboard ? [{ name: "Copy command", run }] : []);
+  const copy = async () => {
+    await navigator.clipboard.writeText(command);
+    return "Copied.";
+  };
+  // Over plain HTTP, a browser gives only localhost a clipboard.
+  openDialog(title, body, navigator.clipboard ? [{ name: "Copy command", run: copy }] : []);
 }
 
-/** @param {string} title @param {string} text @param {string} note */
-export function showText(title, text, note) {
-  open(title, [prose(text), note && el("p", "quiet", note)]);
+/** @param {string} title @param {string} text @param {boolean} isAbridged */
+export function showMessage(title, text, isAbridged) {
+  openDialog(title, [prose(text), isAbridged && el("p", "quiet", ABRIDGED_NOTE)]);
 }
 
 /** @param {string} text */

@@ -1,25 +1,18 @@
-// Every string becomes a text node or an attribute's value, never markup.
-
-/** @typedef {Node | string | number | false | null | undefined} Child */
-/** @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>} Attributes */
+// Making elements, and replacing them without disturbing the person who is using them.
+//
+// Agents write most of the text, so every string becomes a text node or an attribute's value, never markup.
 
 /**
- * @template {Element} E
- * @param {E} element
- * @param {Attributes} attributes A function is a listener for the event of that name.
- * @param {(Child | Child[])[]} children
+ * What is false, null, undefined or empty is left out, so `condition && child` is an optional child.
+ * @typedef {Node | string | number | false | null | undefined} Child
  */
-function filled(element, attributes, children) {
-  for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") element.addEventListener(name, value);
-    else if (value !== undefined && value !== false) element.setAttribute(name, value === true ? "" : String(value));
-  }
-  for (const child of children.flat()) {
-    if (child instanceof Node) element.append(child);
-    else if (child || child === 0) element.append(String(child));
-  }
-  return element;
-}
+
+/**
+ * A function is a listener for the event of that name. What is false or undefined is left out.
+ * @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>} Attributes
+ */
+
+const TOAST_MS = 4000;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -28,18 +21,47 @@ function filled(element, attributes, children) {
  * @param {(Child | Child[])[]} children
  */
 export function el(tag, attributes = {}, ...children) {
-  const all = typeof attributes === "string" ? { class: attributes } : attributes;
-  return filled(document.createElement(tag), all, children);
+  const element = document.createElement(tag);
+  setAttributes(element, typeof attributes === "string" ? { class: attributes } : attributes);
+  appendChildren(element, children);
+  return element;
 }
 
 /** @param {string} tag @param {Attributes} attributes @param {(Child | Child[])[]} children */
 export function svg(tag, attributes, ...children) {
-  return filled(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+  const element = document.createElementNS("http://www.w3.org/2000/svg", tag);
+  setAttributes(element, attributes);
+  appendChildren(element, children);
+  return element;
 }
 
-/** @param {Attributes} attributes @param {(Child | Child[])[]} children */
+/** A button that sends no form. @param {Attributes} attributes @param {(Child | Child[])[]} children */
 export function button(attributes, ...children) {
   return el("button", { type: "button", ...attributes }, ...children);
+}
+
+/** @param {Element} element @param {Attributes} attributes */
+function setAttributes(element, attributes) {
+  for (const [name, value] of Object.entries(attributes)) {
+    if (typeof value === "function") {
+      element.addEventListener(name, value);
+    } else if (value === true) {
+      element.setAttribute(name, "");
+    } else if (value !== false && value !== undefined) {
+      element.setAttribute(name, String(value));
+    }
+  }
+}
+
+/** @param {Element} element @param {(Child | Child[])[]} children */
+function appendChildren(element, children) {
+  for (const child of children.flat()) {
+    if (child instanceof Node) {
+      element.append(child);
+    } else if (child || child === 0) {
+      element.append(String(child));
+    }
+  }
 }
 
 /** @param {string} id */
@@ -49,74 +71,66 @@ export function byId(id) {
   return element;
 }
 
-/** @type {Map<string, string>} */
+/** For each element's id, the JSON of the data that it shows. @type {Map<string, string>} */
 const drawnFrom = new Map();
 
 /**
- * Draws a part again if what it shows has changed. Whatever has a `data-key` keeps its focus and
- * its scrolling.
- * @param {string} id @param {unknown} data @param {() => Child | Child[]} draw
+ * Fills an element anew if `data` has changed. Whatever in it has a `data-key` keeps its focus and its scrolling.
+ * @param {string} id
+ * @param {unknown} data All that the drawing depends on.
+ * @param {() => Child | Child[]} draw
  */
 export function redraw(id, data, draw) {
-  const [part, source] = [byId(id), JSON.stringify(data)];
-  if (drawnFrom.get(id) === source) return;
-  drawnFrom.set(id, source);
-  const keyed = () => [...part.querySelectorAll("[data-key]")].filter((each) => each instanceof HTMLElement);
-  const focused = part.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
-  const scrolled = new Map(keyed().map((each) => [each.dataset.key, { left: each.scrollLeft, top: each.scrollTop }]));
-  part.replaceChildren(...el("div", {}, draw()).childNodes);
-  for (const each of keyed()) {
-    const place = scrolled.get(each.dataset.key);
-    if (place?.left || place?.top) each.scrollTo(place);
-    if (each.dataset.key === focused) each.focus({ preventScroll: true });
+  const json = JSON.stringify(data);
+  if (drawnFrom.get(id) === json) return;
+  drawnFrom.set(id, json);
+
+  const container = byId(id);
+  const focusedKey = container.contains(document.activeElement) && document.activeElement?.getAttribute("data-key");
+  /** @type {Map<string | undefined, { left: number, top: number }>} */
+  const scrollByKey = new Map();
+  for (const element of keyedElements(container)) {
+    scrollByKey.set(element.dataset.key, { left: element.scrollLeft, top: element.scrollTop });
+  }
+
+  const drawn = el("div", {}, draw());
+  container.replaceChildren(...drawn.childNodes);
+
+  for (const element of keyedElements(container)) {
+    const scroll = scrollByKey.get(element.dataset.key);
+    if (scroll?.left || scroll?.top) element.scrollTo(scroll);
+    if (element.dataset.key === focusedKey) element.focus({ preventScroll: true });
   }
 }
 
-/** @param {number} number @param {string} noun */
-export function count(number, noun) {
-  return `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-}
-
-/** @param {string} words */
-export function sentence(words) {
-  return words.charAt(0).toUpperCase() + words.slice(1);
-}
-
-/** `in_progress` becomes "In progress". @param {string} word */
-export function label(word) {
-  return sentence(word.replaceAll("_", " "));
-}
-
-const TIME = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
-const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
-
-/** A stored time, with its day unless that is today. @param {string} stored */
-export function when(stored) {
-  const moment = new Date(stored);
-  if (Number.isNaN(moment.getTime())) return "";
-  const isToday = moment.toDateString() === new Date().toDateString();
-  return isToday ? TIME.format(moment) : `${DAY.format(moment)}, ${TIME.format(moment)}`;
+/** @param {HTMLElement} container */
+function keyedElements(container) {
+  return [...container.querySelectorAll("[data-key]")].filter((element) => element instanceof HTMLElement);
 }
 
 /** An initial on a colour that the name decides. @param {string} name */
 export function avatar(name) {
+  let hue = 0;
+  for (const letter of name) {
+    hue = (hue * 47 + letter.charCodeAt(0) * 29) % 360;
+  }
+
   const badge = el("span", { class: "avatar", "aria-hidden": "true" }, name.charAt(0).toUpperCase());
-  const hue = [...name].reduce((sum, letter) => (sum * 47 + letter.charCodeAt(0) * 29) % 360, 0);
   badge.style.setProperty("--hue", String(hue));
   return badge;
 }
 
-/** @param {string} title @param {string} advice @param {string} [command] */
-export function empty(title, advice, command) {
+/** What a panel shows while it has nothing. @param {string} title @param {string} advice @param {string} [command] */
+export function placeholder(title, advice, command) {
   return el("div", "empty", el("strong", {}, title), el("p", {}, advice), command && el("code", {}, command));
 }
 
 /** @type {number | undefined} */
 let toastTimer;
 
-/** @param {string} words */
-export function toast(words) {
-  byId("toast").textContent = words;
+/** Says for a moment that something has worked. @param {string} text */
+export function toast(text) {
+  byId("toast").textContent = text;
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => byId("toast").replaceChildren(), 4000);
+  toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
 }

@@ -1,0 +1,72 @@
+// The team's overview, as far as the page reads it. The server sends a whole new one after each change.
+
+/** @typedef {"blocked" | "pending" | "in_progress" | "completed"} Status */
+
+/**
+ * @typedef {object} Overview
+ * @property {{ name: string, description: string, budgetCents: number }} team
+ * @property {{ asOf: string | null, reason: string } | null} stale Set while the team's home is away.
+ * @property {Attention[]} attention
+ * @property {Agent[]} members
+ * @property {Host[]} hosts
+ * @property {Record<Status, Task[]>} tasks
+ * @property {Record<Status | "total", number>} taskSummary
+ * @property {Message[]} messages The latest, oldest first.
+ * @property {number} messageCount
+ * @property {Message[]} requests The plans and join requests that have no answer.
+ * @property {{ totalCostCents: number }} cost
+ */
+
+/**
+ * @typedef {{ kind: string, title: string, gist: string, detail: string, command: string, host: string | null,
+ *   requestId: string | null }} Attention
+ *
+ * @typedef {{ name: string, state: string, host: string | null, agentType: string, inboxName: string,
+ *   task: string | null, taskSubject: string | null, unread: number | null, unmergedCommits: number | null }} Agent
+ *
+ * @typedef {{ name: string, online: boolean, home: boolean, local: boolean, queued: number,
+ *   roundTripMs: number | null }} Host
+ *
+ * @typedef {{ id: string, subject: string, description: string, status: Status, priority: string, owner: string,
+ *   lockedBy: string, blocks: string[], blockedBy: string[], createdAt: string, startedAt: string }} Task
+ *
+ * @typedef {{ id: string, type: string, fromLabel: string, toLabel: string, timestamp: string, isBroadcast: boolean,
+ *   isAbridged: boolean, requestId?: string, content?: string, summary?: string, plan?: string, feedback?: string,
+ *   reason?: string, capabilities?: string, status?: string }} Message
+ */
+
+/** @type {Status[]} */
+export const STATUSES = ["blocked", "pending", "in_progress", "completed"];
+
+/** @type {Overview | undefined} */
+let overview;
+
+/** @param {Overview} newer */
+export function setLatest(newer) {
+  overview = newer;
+}
+
+export function hasOverview() {
+  return overview !== undefined;
+}
+
+/** A listener calls this when it runs, since it outlives the overview that it was drawn from. */
+export function latest() {
+  if (!overview) throw new Error("no board has come yet");
+  return overview;
+}
+
+export function tasksById() {
+  const tasks = STATUSES.flatMap((status) => latest().tasks[status]);
+  return new Map(tasks.map((task) => [task.id, task]));
+}
+
+/** Who holds the task, or else its owner. It is empty if there is neither. @param {Task} task */
+export function workerOf(task) {
+  return task.lockedBy || task.owner;
+}
+
+/** @param {Task} task */
+export function isCompleted(task) {
+  return task.status === "completed";
+}

@@ -1,0 +1,42 @@
+// The panel "Needs you": a card for each thing that waits for a person.
+
+/** @import { Attention } from "../overview.js" */
+import { reviewRequest, showAttention } from "../dialogs.js";
+import { button, el, redraw } from "../dom.js";
+import { latest } from "../overview.js";
+
+const FIRST_SHOWN = 6;
+let showsAll = false;
+
+export function drawAttention() {
+  const { attention } = latest();
+  redraw("attention", [attention, showsAll], () => {
+    if (attention.length === 0) return el("p", "calm", "Nothing needs you.");
+
+    const shown = showsAll ? attention : attention.slice(0, FIRST_SHOWN);
+    return [heading(attention.length), el("div", "needs", shown.map(card))];
+  });
+}
+
+/** @param {number} total */
+function heading(total) {
+  const toggleText = showsAll ? "Show fewer" : `Show all ${total}`;
+  const toggle = total > FIRST_SHOWN && button({ class: "link", "data-key": "more", click: toggleAll }, toggleText);
+  return el("div", "heading", el("h2", {}, "Needs you"), el("span", "badge", total), toggle);
+}
+
+function toggleAll() {
+  showsAll = !showsAll;
+  drawAttention();
+}
+
+/** @param {Attention} item */
+function card(item) {
+  const open = item.requestId ? reviewRequest : showAttention;
+  return button(
+    { class: "need", "data-state": item.kind, "data-key": item.requestId ?? item.title, click: () => open(item) },
+    el("strong", "clip", item.title),
+    el("span", "clip quiet", item.gist || item.command),
+    el("span", "go", item.requestId ? "Review" : "Details"),
+  );
+}

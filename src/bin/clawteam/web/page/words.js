@@ -1,0 +1,36 @@
+// Numbers, names and times as a person reads them.
+
+export const ABRIDGED_NOTE = "This is only the start. `clawteam inbox log` has all of it.";
+
+const TIME = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
+const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
+
+/** @param {number} number @param {string} noun */
+export function count(number, noun) {
+  const ending = number === 1 ? "" : "s";
+  return `${number.toLocaleString("en")} ${noun}${ending}`;
+}
+
+/** @param {number} cents */
+export function dollars(cents) {
+  return `$${(cents / 100).toFixed(2)}`;
+}
+
+/** @param {string} text */
+export function capitalized(text) {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
+
+/** `in_progress` becomes "In progress". @param {string} word */
+export function label(word) {
+  return capitalized(word.replaceAll("_", " "));
+}
+
+/** A stored time, with its day unless that is today. @param {string} stored */
+export function briefTime(stored) {
+  const moment = new Date(stored);
+  if (Number.isNaN(moment.getTime())) return "";
+
+  const isToday = moment.toDateString() === new Date().toDateString();
+  return isToday ? TIME.format(moment) : `${DAY.format(moment)}, ${TIME.format(moment)}`;
+}
