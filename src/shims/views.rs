@@ -11,7 +11,7 @@ use crate::base::{Error, Name, Result};
 use crate::ops::launch::{self, LaunchOptions, Launched, Template, TemplateSummary};
 use crate::ops::network::{Handler, handler};
 use crate::ops::overview::{self, Overview, TeamSummary};
-use crate::ops::profiles::{self, AgentCommand, Profile, ProfileChange, Trial};
+use crate::ops::profiles::{self, Profile, ProfileChange, Trial};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::sessions;
 use crate::ops::snapshot::{self, Restored};
@@ -55,10 +55,6 @@ impl LocalHost {
     /// Has the profile's agent answer `prompt`, with no terminal and for at most two minutes.
     pub fn test_profile(&self, name: &str, prompt: &str, cwd: Option<&Path>) -> Result<Trial> {
         profiles::test(self, name, prompt, cwd)
-    }
-
-    pub(crate) fn profile_launch(&self, name: Option<&str>, command: &[String]) -> Result<AgentCommand> {
-        profiles::agent_command(self.settings(), name, command)
     }
 
     /// A template by its name, or by its path if that has a `/` or ends in `.toml`.

@@ -8,8 +8,8 @@ use clawteam_transport::random_hex;
 use super::template::{Role, Template};
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Error, Name, Result, text};
+use crate::ops::spawn::Spawn;
 use crate::ops::tasks::PlannedTask;
-use crate::spawn::Spawn;
 
 /// How to launch a template. What is set here overrides it.
 #[derive(Clone, Debug, Default)]

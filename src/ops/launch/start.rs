@@ -9,10 +9,10 @@ use crate::base::{Error, Name, Result};
 use crate::ops::hooks::{self, Event};
 use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::spawn::{self, Spawn, Spawned};
 use crate::ops::tasks::ImportTasks;
 use crate::ops::teams::{self, NewTeam};
 use crate::ops::{cleanup, network};
-use crate::spawn::{Spawn, Spawned};
 
 const AGENTS_STARTED_AT_ONCE: usize = 8;
 
@@ -33,7 +33,7 @@ pub fn launch(local: &LocalHost, template: &Template, options: &LaunchOptions) -
     teams::require_unused(local, &name)?;
     let prepared = prepare::prepare(template, options, &name)?;
     for request in std::iter::once(&prepared.leader).chain(&prepared.workers) {
-        local.check_spawn(request).map_err(|error| naming_agent(error, request))?;
+        spawn::check(local, request).map_err(|error| naming_agent(error, request))?;
     }
 
     let new_team = NewTeam {
@@ -79,7 +79,7 @@ fn populate(team: &TeamScope, prepared: PreparedTeam, started: &mut Vec<Spawned>
 /// Starts agents side by side, and gives the first failure once all have been tried.
 fn start_together(local: &LocalHost, requests: &[Spawn], started: &mut Vec<Spawned>) -> Result<()> {
     let results = side_by_side(requests, |request| {
-        local.spawn(request.clone()).map_err(|error| naming_agent(error, request))
+        spawn::spawn(local, request.clone()).map_err(|error| naming_agent(error, request))
     });
 
     let mut failures = Vec::new();

@@ -9,8 +9,8 @@ use super::conflicts::{self, Conflicts, ConflictsByHost};
 use super::gather::{join, or_empty};
 use super::home_records::{self, HomeRecords};
 use super::roster::{MemberStatus, TeamHeader, member_statuses, team_header};
-use crate::agent::AgentStatus;
 use crate::base::{Error, Result, time};
+use crate::ops::agents::{self, AgentStatus};
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
 use crate::ops::workspace::Conflict;
@@ -66,7 +66,7 @@ struct TeamState {
 /// the last that it gave, marked as stale.
 pub fn read(team: &TeamScope) -> Result<Overview> {
     let sources = thread::scope(|scope| {
-        let agents = scope.spawn(|| team.agents());
+        let agents = scope.spawn(|| agents::list(team));
         let conflicts = scope.spawn(|| conflicts::read(team));
         let records = home_records::read(team);
         Sources { records, agents: join(agents), conflicts: join(conflicts) }

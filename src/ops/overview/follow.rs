@@ -19,6 +19,7 @@ use reader::BackgroundReader;
 use super::assemble::{Overview, Sources, assemble};
 use super::{conflicts, home_records};
 use crate::base::Result;
+use crate::ops::agents;
 use crate::ops::scope::TeamScope;
 use crate::store::tasks::TaskStore;
 
@@ -38,7 +39,7 @@ pub fn follow(
     // The scope joins the readings that are still under way when the loop ends.
     thread::scope(|scope| {
         let mut records = BackgroundReader::new(scope, team, watch.waker(), home_records::read);
-        let mut agents = BackgroundReader::new(scope, team, watch.waker(), TeamScope::agents);
+        let mut agents = BackgroundReader::new(scope, team, watch.waker(), agents::list);
         let mut conflicts = BackgroundReader::new(scope, team, watch.waker(), conflicts::read).costly();
         let mut last_local_state = None;
         loop {

@@ -2,8 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::AgentStatus;
 use crate::base::Name;
+use crate::ops::agents::AgentStatus;
 use crate::store::roster::Roster;
 
 /// A team's name, purpose and leader.
