@@ -12,7 +12,7 @@ pub mod messages;
 mod panel;
 pub mod tasks;
 
-use clawteam::board::Board as Overview;
+use clawteam::overview::Overview;
 use ratatui::text::Line;
 
 use self::panel::Panel;

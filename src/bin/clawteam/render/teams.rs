@@ -1,6 +1,6 @@
 //! All the teams of a data dir, a line each.
 
-use clawteam::board::Overview as TeamSummary;
+use clawteam::overview::TeamSummary;
 use clawteam::{Clawteam, Error, Name, Result, text};
 use ratatui::style::Stylize;
 use ratatui::text::Line;

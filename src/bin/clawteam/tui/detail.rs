@@ -2,7 +2,7 @@
 
 use std::mem;
 
-use clawteam::board::{Attention, Board as Overview, Entry};
+use clawteam::overview::{Attention, HistoryEntry, Overview};
 use clawteam::task::Task;
 use clawteam::transport::Waker;
 use clawteam::{Name, TaskId, text};
@@ -72,7 +72,7 @@ impl Detail {
         Self::of_text(&format!("Task {}", task.id), &paragraphs.join("\n\n"), target)
     }
 
-    pub fn of_message(entry: &Entry, clock: &Clock, target: Target) -> Self {
+    pub fn of_message(entry: &HistoryEntry, clock: &Clock, target: Target) -> Self {
         let time = clock.brief(&entry.message.timestamp);
         let title = format!("{} → {}, {time}", entry.from_label, entry.to_label);
         let body = entry.message.detail("plan").unwrap_or(entry.gist());

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use clawteam::board::Board as Overview;
+use clawteam::overview::Overview;
 use clawteam::text;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};

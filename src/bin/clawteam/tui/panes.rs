@@ -1,7 +1,7 @@
 //! The panels that can take the focus, and the things in them that can be selected.
 
 use clawteam::Name;
-use clawteam::board::{Agent, Attention, Board as Overview, Entry};
+use clawteam::overview::{Attention, HistoryEntry, MemberStatus, Overview};
 use clawteam::task::Task;
 
 use crate::render::overview::messages;
@@ -48,9 +48,9 @@ impl Pane {
 #[derive(Clone, Copy)]
 pub enum Item<'a> {
     Attention(&'a Attention),
-    Agent(&'a Agent),
+    Agent(&'a MemberStatus),
     Task(&'a Task),
-    Message(&'a Entry),
+    Message(&'a HistoryEntry),
 }
 
 /// What a key can act on.

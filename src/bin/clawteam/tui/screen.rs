@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use clawteam::board::Board as Overview;
+use clawteam::overview::Overview;
 use clawteam::{Name, Result, Team};
 use ratatui::style::Stylize;
 use ratatui::text::Line;

@@ -7,7 +7,7 @@ use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread::{self, JoinHandle};
 use std::time::{Duration, Instant};
 
-use clawteam::board::Board as Overview;
+use clawteam::overview::Overview;
 use clawteam::transport::Waker;
 use clawteam::{Name, Result, Team, Watch};
 use ratatui::crossterm::event as terminal;

@@ -1,7 +1,7 @@
 //! The panel "Agents": each member, its state, and what it is working on.
 
 use clawteam::agent::{AgentState, AgentStatus};
-use clawteam::board::{Agent, Board as Overview};
+use clawteam::overview::{MemberStatus, Overview};
 use clawteam::text;
 use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
@@ -23,7 +23,7 @@ pub fn panel(overview: &Overview, width: usize) -> Panel {
     Panel { title: title(overview), body: lines(overview, width) }
 }
 
-fn row(agent: &Agent, width: usize) -> [Line<'static>; 6] {
+fn row(agent: &MemberStatus, width: usize) -> [Line<'static>; 6] {
     let status = &agent.status;
     let is_wide = width >= NARROW;
 

@@ -1,6 +1,6 @@
 //! The panel "Needs you": what waits for a person, each with the command that deals with it.
 
-use clawteam::board::{Attention, Board as Overview, Concern};
+use clawteam::overview::{Attention, Concern, Overview};
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
 

@@ -1,7 +1,7 @@
 //! The top of an overview: the team, its progress and spending, and a warning if all of it is stale.
 
-use clawteam::board::{Board as Overview, Stale};
 use clawteam::cost::dollars;
+use clawteam::overview::{Overview, Stale};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 

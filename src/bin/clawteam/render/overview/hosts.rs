@@ -1,6 +1,6 @@
 //! The panel "Hosts": whether home reaches each host, and the mail that waits for it.
 
-use clawteam::board::Board as Overview;
+use clawteam::overview::Overview;
 use clawteam::remote::HostStatus;
 use ratatui::style::Stylize;
 use ratatui::text::Line;

@@ -1,7 +1,7 @@
 //! The panel "Messages": the whole team's latest mail, a line each.
 
-use clawteam::board::{Board as Overview, Entry};
 use clawteam::message::Kind;
+use clawteam::overview::{HistoryEntry, Overview};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
@@ -17,13 +17,13 @@ pub fn title(overview: &Overview) -> Line<'static> {
 }
 
 /// The overview's mail, with one copy of each broadcast.
-pub fn newest_first(overview: &Overview) -> Vec<&Entry> {
+pub fn newest_first(overview: &Overview) -> Vec<&HistoryEntry> {
     let mut entries: Vec<_> = overview.records.messages.iter().rev().collect();
     entries.dedup_by(|one, other| are_copies_of_one_broadcast(one, other));
     entries
 }
 
-fn are_copies_of_one_broadcast(one: &Entry, other: &Entry) -> bool {
+fn are_copies_of_one_broadcast(one: &HistoryEntry, other: &HistoryEntry) -> bool {
     let are_broadcasts = one.is_broadcast && other.is_broadcast;
     let say_the_same = one.message.from == other.message.from && one.message.content == other.message.content;
     // The same words to the same member are a second broadcast.
@@ -31,7 +31,7 @@ fn are_copies_of_one_broadcast(one: &Entry, other: &Entry) -> bool {
 }
 
 /// A line for each entry.
-pub fn lines(entries: &[&Entry], clock: &Clock, width: usize) -> Lines {
+pub fn lines(entries: &[&HistoryEntry], clock: &Clock, width: usize) -> Lines {
     let rows = entries.iter().map(|entry| row(entry, clock));
     columns(rows.collect(), width)
 }
@@ -48,7 +48,7 @@ pub fn panel(overview: &Overview, clock: &Clock, width: usize) -> Option<Panel> 
     Some(Panel { title: title(overview), body: lines(&entries, clock, width) })
 }
 
-fn row(entry: &Entry, clock: &Clock) -> [Line<'static>; 3] {
+fn row(entry: &HistoryEntry, clock: &Clock) -> [Line<'static>; 3] {
     let to = if entry.is_broadcast { "all" } else { &entry.to_label };
     let tag = match entry.message.kind {
         Kind::Message | Kind::Broadcast => String::new(),

@@ -1,6 +1,6 @@
 //! The panels of the task board: a column for each status where they fit side by side, or else a list.
 
-use clawteam::board::Board as Overview;
+use clawteam::overview::Overview;
 use clawteam::task::{Priority, Status, Task};
 use clawteam::text;
 use ratatui::style::Stylize;
