@@ -74,7 +74,7 @@ fn ask_home(
         user: local.identity().user.clone(),
         member,
     };
-    match local.node().knock(code.home(), addresses, msgpack::encode(&request))? {
+    match local.node().ask_to_join(code.home(), addresses, msgpack::encode(&request))? {
         Ok(answer) => msgpack::decode(&answer)?,
         Err(obstacle) => {
             let error =

@@ -11,7 +11,9 @@ use std::net::SocketAddr;
 use std::sync::{Mutex, PoisonError};
 
 use clawteam_transport::Deadline;
-use clawteam_transport::p2p::{Census, Delegate, Event, Exit, Group, HostKey, Node, Parcel, Peer, Verdict};
+use clawteam_transport::p2p::{
+    Delegate, Event, Exit, Group, GroupList, HostKey, Node, Peer, Verdict, WireLetter,
+};
 use upgrade::UpgradeWatch;
 
 use super::admission::SharedRoster;
@@ -85,27 +87,27 @@ impl Rules {
 }
 
 impl Delegate for Rules {
-    fn census(&self) -> Census {
+    fn list_groups(&self) -> GroupList {
         let names = self.or_logged(teams::names(&self.local));
-        let mut census = Census { groups: Vec::new(), incomplete: names.is_none() };
+        let mut group_list = GroupList { groups: Vec::new(), incomplete: names.is_none() };
         for name in names.unwrap_or_default() {
             match self.in_team(&name, group_of) {
-                Some(group) => census.groups.extend(group),
-                None => census.incomplete = true,
+                Some(group) => group_list.groups.extend(group),
+                None => group_list.incomplete = true,
             }
         }
-        census
+        group_list
     }
 
     fn group(&self, group: &str) -> Option<Group> {
         self.in_team(group, group_of).flatten()
     }
 
-    fn judge(&self, group: &str, from: HostKey, version: u64, parcels: &[&Parcel]) -> Vec<Verdict> {
+    fn judge(&self, group: &str, from: HostKey, version: u64, letters: &[&WireLetter]) -> Vec<Verdict> {
         let Some(roster) = self.in_team(group, TeamScope::roster) else {
-            return vec![Verdict::Later; parcels.len()];
+            return vec![Verdict::Later; letters.len()];
         };
-        parcels.iter().map(|parcel| mail_check::judge(&roster, from, version, parcel)).collect()
+        letters.iter().map(|letter| mail_check::judge(&roster, from, version, letter)).collect()
     }
 
     fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8> {

@@ -62,12 +62,12 @@ impl TaskStore {
     /// Has `watch` woken when the board changes, on whichever host the board is.
     pub fn watch(&self, watch: &mut Watch) -> Result<()> {
         durable::create_dir(self.dir())?;
-        watch.rung_folder(self.dir());
+        watch.folder_with_wakeups(self.dir());
         Ok(())
     }
 
     /// Wakes this host's watchers. Away from home, the node does so when home announces a change.
     pub fn wake_watchers(&self) {
-        clawteam_transport::ring(self.dir());
+        clawteam_transport::wake_watchers(self.dir());
     }
 }

@@ -9,11 +9,11 @@ pub type Claims<'a> = Box<dyn Iterator<Item = Result<Claim>> + 'a>;
 /// A letter that one reader has to itself. Dropping the claim leaves the letter for the next reader.
 pub struct Claim {
     body: Vec<u8>,
-    guard: Box<dyn Hold>,
+    guard: Box<dyn ClaimGuard>,
 }
 
 /// A transport's side of a [`Claim`]. It keeps other readers from the letter until it is dropped.
-pub trait Hold: Send {
+pub trait ClaimGuard: Send {
     /// Takes the letter out of its inbox.
     fn remove(&mut self) -> Result<()>;
 
@@ -26,7 +26,7 @@ pub trait Hold: Send {
 
 impl Claim {
     /// For implementers of [`Transport`](crate::Transport).
-    pub fn new(body: Vec<u8>, guard: impl Hold + 'static) -> Self {
+    pub fn new(body: Vec<u8>, guard: impl ClaimGuard + 'static) -> Self {
         Self { body, guard: Box::new(guard) }
     }
 

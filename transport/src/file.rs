@@ -25,7 +25,7 @@ pub use history::History;
 pub(crate) use names::{LetterFile, Tag, checked_name, named_folders};
 pub(crate) use queue::Queue;
 
-use crate::{Claims, Letter, Result, Transport, Watch, durable, ring};
+use crate::{Claims, Letter, Result, Transport, Watch, durable, wake_watchers};
 
 /// The default transport: one synced file a message, in a folder that all agents can reach.
 #[derive(Clone, Debug)]
@@ -48,7 +48,7 @@ impl FileTransport {
     pub fn rescan(&self, recipient: &str) -> Result<()> {
         let inbox = self.inbox(recipient)?;
         backlog::forget(&inbox)?;
-        ring(inbox.dir());
+        wake_watchers(inbox.dir());
         Ok(())
     }
 
@@ -129,7 +129,7 @@ impl Transport for FileTransport {
 
     fn watch(&self, recipient: &str, watch: &mut Watch) -> Result<()> {
         self.create_inbox(recipient)?;
-        watch.rung_folder(self.inbox(recipient)?.dir());
+        watch.folder_with_wakeups(self.inbox(recipient)?.dir());
         Ok(())
     }
 }

@@ -38,15 +38,15 @@ mod process;
 mod random;
 mod watch;
 
-pub use claim::{Claim, Claims, Hold};
+pub use claim::{Claim, ClaimGuard, Claims};
 pub use clock::Deadline;
 pub use error::{Error, NodeError, Result};
 pub use file::{DeadLetter, DeadLetters, FileTransport, History};
 pub use p2p::P2pTransport;
-pub use parallel::{in_shares, side_by_side};
+pub use parallel::{parallel_chunks, parallel_map};
 pub use process::{detach, raise_open_file_limit};
 pub use random::{random_bytes, random_hex};
-pub use watch::{Waker, Watch, ring};
+pub use watch::{Waker, Watch, wake_watchers};
 
 /// The largest body that a transport accepts: room for 16 MiB of any text, escaped as JSON.
 pub const MAX_LETTER_BYTES: usize = 100 << 20;
@@ -76,12 +76,6 @@ pub trait Transport: Send + Sync {
     /// Claims, oldest first, the letters that are `wanted` and that nobody else has claimed. Each
     /// is claimed only when the iterator reaches it.
     fn claim<'a>(&'a self, recipient: &str, wanted: &'a dyn Fn(&[u8]) -> bool) -> Result<Claims<'a>>;
-
-    /// False if no letter is of a rare `kind`, so that a claim for one would be in vain. A transport
-    /// may remember, under that name, which letters it has ruled out.
-    fn may_hold(&self, _recipient: &str, _kind: &str, _is_of_kind: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
-        Ok(true)
-    }
 
     /// The oldest `limit` letters, claimed or not, left where they are.
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>>;

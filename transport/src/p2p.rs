@@ -44,13 +44,13 @@ mod transport;
 mod wire;
 mod zmtp;
 
-pub use delegate::{Census, Delegate, Event, Group, Peer, Verdict};
+pub use delegate::{Delegate, Event, Group, GroupList, Peer, Verdict};
 pub use handle::NodeHandle;
 pub use keys::{HostId, HostKey};
 pub use node::{Exit, Node};
 pub use status::{NodeStatus, Obstacle, PeerStatus};
 pub use transport::P2pTransport;
-pub use wire::Parcel;
+pub use wire::WireLetter;
 
 use crate::History;
 pub use crate::error::CallError;

@@ -4,7 +4,11 @@ use std::{panic, thread};
 
 /// Cuts `items` into chunks of `length`, does `work` on each in a thread of its own, and gives the
 /// results in order. The caller's thread takes the first, so a single chunk starts no thread.
-pub fn in_shares<T: Sync, R: Send>(items: &[T], length: usize, work: impl Fn(&[T]) -> R + Sync) -> Vec<R> {
+pub fn parallel_chunks<T: Sync, R: Send>(
+    items: &[T],
+    length: usize,
+    work: impl Fn(&[T]) -> R + Sync,
+) -> Vec<R> {
     let mut chunks = items.chunks(length.max(1));
     let Some(first) = chunks.next() else { return Vec::new() };
 
@@ -19,6 +23,6 @@ pub fn in_shares<T: Sync, R: Send>(items: &[T], length: usize, work: impl Fn(&[T
 }
 
 /// Does `work` on each item in a thread of its own, and gives the results in order.
-pub fn side_by_side<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
-    in_shares(items, 1, |chunk| work(&chunk[0]))
+pub fn parallel_map<T: Sync, R: Send>(items: &[T], work: impl Fn(&T) -> R + Sync) -> Vec<R> {
+    parallel_chunks(items, 1, |chunk| work(&chunk[0]))
 }

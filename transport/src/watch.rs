@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use notify::{Config, Event, EventKindMask, RecommendedWatcher, RecursiveMode, Watcher};
 pub use waker::Waker;
 use wakeup::WakeupListener;
-pub use wakeup::ring;
+pub use wakeup::wake_watchers;
 
 use crate::durable::{self, FolderVersion};
 
@@ -78,9 +78,9 @@ impl Watch {
         self.add(dir, Source::System);
     }
 
-    /// The same, more cheaply, for a folder whose writers call [`ring`]. A file that
+    /// The same, more cheaply, for a folder whose writers call [`wake_watchers`]. A file that
     /// another program adds, replaces or removes is noticed within a second.
-    pub fn rung_folder(&mut self, dir: &Path) {
+    pub fn folder_with_wakeups(&mut self, dir: &Path) {
         self.add(dir, Source::Wakeups);
     }
 

@@ -8,7 +8,7 @@ use std::thread::{self, JoinHandle};
 use std::time::Duration;
 
 use clawteam_transport::p2p::{
-    Census, Delegate, Event, Group, HostKey, Node, NodeHandle, Parcel, Peer, Verdict,
+    Delegate, Event, Group, GroupList, HostKey, Node, NodeHandle, Peer, Verdict, WireLetter,
 };
 use clawteam_transport::{
     Claim, Deadline, Error, FileTransport, Letter, MAX_LETTER_BYTES, P2pTransport, Transport, Watch,
@@ -33,15 +33,15 @@ struct Pair {
 struct Trusting(Group);
 
 impl Delegate for Trusting {
-    fn census(&self) -> Census {
-        Census { groups: vec![self.0.clone()], incomplete: false }
+    fn list_groups(&self) -> GroupList {
+        GroupList { groups: vec![self.0.clone()], incomplete: false }
     }
 
     fn group(&self, _: &str) -> Option<Group> {
         Some(self.0.clone())
     }
 
-    fn judge(&self, _: &str, _: HostKey, _: u64, letters: &[&Parcel]) -> Vec<Verdict> {
+    fn judge(&self, _: &str, _: HostKey, _: u64, letters: &[&WireLetter]) -> Vec<Verdict> {
         vec![Verdict::Accept; letters.len()]
     }
 

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 
-use clawteam_transport::p2p::{Event, HostKey, Parcel};
+use clawteam_transport::p2p::{Event, HostKey, WireLetter};
 
 use crate::base::{Result, text};
 use crate::hosts::departure;
@@ -56,7 +56,7 @@ struct Returned<'a> {
 }
 
 /// Sends one notice to each sender, however many of its messages came back.
-fn tell_senders(team: &TeamScope, letters: &[(Parcel, String)]) -> Result<()> {
+fn tell_senders(team: &TeamScope, letters: &[(WireLetter, String)]) -> Result<()> {
     let mut by_sender = BTreeMap::new();
     for (letter, reason) in letters {
         if let Ok(message) = Message::parse(&letter.body) {

@@ -1,13 +1,13 @@
 //! Whether a letter from another host may enter an inbox here.
 
-use clawteam_transport::p2p::{HostKey, Parcel, Verdict};
+use clawteam_transport::p2p::{HostKey, Verdict, WireLetter};
 use serde::Deserialize;
 
 use crate::base::Name;
 use crate::store::roster::{Fabric, Host, Roster};
 
 /// Judges a letter that host `from` sent while it had roster `version`.
-pub fn judge(roster: &Roster, from: HostKey, version: u64, letter: &Parcel) -> Verdict {
+pub fn judge(roster: &Roster, from: HostKey, version: u64, letter: &WireLetter) -> Verdict {
     let Some(fabric) = &roster.fabric else { return Verdict::Later };
     let Some(host) = fabric.peers().find(|host| host.key == from) else { return Verdict::Later };
 

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use clawteam_transport::side_by_side;
+use clawteam_transport::parallel_map;
 use serde::{Deserialize, Serialize};
 
 use super::stalling::{self, StallSigns};
@@ -203,7 +203,7 @@ fn ask_every_host(team: &TeamScope) -> Result<Vec<LocalStatus>> {
     let mut hosts: Vec<Option<&Host>> = vec![None];
     hosts.extend(online.iter().filter(|host| Some(host.key) != team.origin()).map(Some));
 
-    let answers = side_by_side(&hosts, |host| match host {
+    let answers = parallel_map(&hosts, |host| match host {
         Some(host) => Ok(ask_host(team, host)),
         None => HostAgents.apply(team),
     });

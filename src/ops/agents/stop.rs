@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clawteam_transport::side_by_side;
+use clawteam_transport::parallel_map;
 use serde::Serialize;
 
 use super::processes::halt;
@@ -40,7 +40,7 @@ pub fn stop_all(team: &TeamScope) -> Result<Vec<Name>> {
     let mut runs = RunStore::new(team.paths()).all()?;
     // An agent that asks this is spared, or it could not go on.
     runs.retain(|(_, run)| !is_caller(team, run));
-    let outcomes = side_by_side(&runs, |(agent, run)| halt(team, agent, run));
+    let outcomes = parallel_map(&runs, |(agent, run)| halt(team, agent, run));
 
     let mut stopped = Vec::new();
     for ((agent, _), was_running) in runs.into_iter().zip(outcomes) {

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use clawteam_transport::side_by_side;
+use clawteam_transport::parallel_map;
 
 use super::report::Report;
 use crate::base::{Environment, text};
@@ -76,7 +76,7 @@ fn check_tool(report: &mut Report, environment: &Environment, tool: &Tool) {
 fn check_agent_clis(report: &mut Report, environment: &Environment) {
     let programs = clis::known_programs();
     // Those written for Node take a second each to start.
-    let answers = side_by_side(&programs, |program| ask_version(environment, program, "--version"));
+    let answers = parallel_map(&programs, |program| ask_version(environment, program, "--version"));
 
     if answers.iter().all(|answer| *answer == VersionAnswer::NotOnPath) {
         let suggested = programs[..CLIS_SUGGESTED].join(", ");

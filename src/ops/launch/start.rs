@@ -1,6 +1,6 @@
 //! Creating the team and starting its agents, and undoing that if a step fails.
 
-use clawteam_transport::side_by_side;
+use clawteam_transport::parallel_map;
 use serde::Serialize;
 
 use super::prepare::{self, LaunchOptions, PreparedTeam};
@@ -78,7 +78,7 @@ fn populate(team: &TeamScope, prepared: PreparedTeam, started: &mut Vec<Spawned>
 
 /// Starts agents side by side, and gives the first failure once all have been tried.
 fn start_together(local: &LocalHost, requests: &[Spawn], started: &mut Vec<Spawned>) -> Result<()> {
-    let results = side_by_side(requests, |request| {
+    let results = parallel_map(requests, |request| {
         spawn::spawn(local, request.clone()).map_err(|error| naming_agent(error, request))
     });
 

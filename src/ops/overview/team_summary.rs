@@ -1,6 +1,6 @@
 //! Every team of the data dir, in a line each.
 
-use clawteam_transport::side_by_side;
+use clawteam_transport::parallel_map;
 use serde::Serialize;
 
 use super::assemble::{self, Overview};
@@ -35,7 +35,7 @@ pub fn team_summaries(local: &LocalHost) -> Result<(Vec<TeamSummary>, Vec<Error>
     let mut summaries = Vec::new();
     let mut damaged = Vec::new();
     for names in teams::names(local)?.chunks(TEAMS_READ_AT_ONCE) {
-        let overviews = side_by_side(names, |name| assemble::read(&teams::open(local, name)?));
+        let overviews = parallel_map(names, |name| assemble::read(&teams::open(local, name)?));
         for overview in overviews {
             match overview {
                 Ok(overview) => summaries.push(summarize(overview)),

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use clawteam_transport::side_by_side;
+use clawteam_transport::parallel_map;
 
 use crate::base::{Error, Name, Result};
 use crate::git::{self, CommitId, Repository, Worktree};
@@ -89,7 +89,7 @@ pub fn base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
 
 /// Asks git the same question about each workspace, several at a time. The answers keep their order.
 pub fn ask_each<T: Send>(workspaces: &[Workspace], question: impl Fn(&Workspace) -> T + Sync) -> Vec<T> {
-    workspaces.chunks(WORKSPACES_AT_ONCE).flat_map(|batch| side_by_side(batch, &question)).collect()
+    workspaces.chunks(WORKSPACES_AT_ONCE).flat_map(|batch| parallel_map(batch, &question)).collect()
 }
 
 fn unusable(team: &TeamScope, workspace: &Workspace) -> Error {

@@ -8,7 +8,7 @@ use std::fs::File;
 use std::thread;
 use std::time::SystemTime;
 
-use clawteam_transport::in_shares;
+use clawteam_transport::parallel_chunks;
 
 use super::files::{Stored, TaskFiles, file_name};
 use super::index::{Copies, Index, Stamp};
@@ -44,7 +44,7 @@ pub fn read_all(files: &TaskFiles) -> Result<HashMap<TaskId, Stored>> {
     let scan = Scan { files, dir, copies: index.as_ref().map(Index::copies), started: SystemTime::now() };
 
     let share = ids.len().div_ceil(threads_for(ids.len()));
-    let shares = in_shares(&ids, share, |ids| ids.iter().map(|id| scan.find(id)).collect::<Vec<_>>());
+    let shares = parallel_chunks(&ids, share, |ids| ids.iter().map(|id| scan.find(id)).collect::<Vec<_>>());
 
     if let (Some(index), Some(copies)) = (&index, scan.copies) {
         let opened = shares.iter().flatten().filter_map(|found| match (&found.task, found.stamp) {

@@ -13,7 +13,7 @@ use tempfile::{NamedTempFile, TempPath};
 use super::sweep::{OWN_TEMPORARY_PREFIX, PeriodicSweep};
 use super::{create_new, parent, sync_dir, with_dir};
 use crate::error::{At, Result};
-use crate::in_shares;
+use crate::parallel_chunks;
 
 const SYNC_THREADS: usize = 8;
 const SYNCS_WORTH_A_THREAD: usize = 4;
@@ -50,7 +50,7 @@ pub(crate) fn sync_dirs(dirs: &[&Path]) -> Result<()> {
 
 fn on_sync_threads<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Result<R> + Sync) -> Result<Vec<R>> {
     let items_per_thread = items.len().div_ceil(SYNC_THREADS).max(SYNCS_WORTH_A_THREAD);
-    in_shares(items, items_per_thread, work).into_iter().collect()
+    parallel_chunks(items, items_per_thread, work).into_iter().collect()
 }
 
 fn write_and_sync(files: &[NewFile]) -> Result<Vec<TempPath>> {

@@ -2,7 +2,7 @@
 
 use super::{FileTransport, LetterFile, Queue};
 use crate::durable::{self, Lock};
-use crate::{Claim, Hold, Result};
+use crate::{Claim, ClaimGuard, Result};
 
 struct LockedLetter {
     files: FileTransport,
@@ -38,7 +38,7 @@ pub(super) fn try_claim(
     Ok(Some(Claim::new(opened.body, guard)))
 }
 
-impl Hold for LockedLetter {
+impl ClaimGuard for LockedLetter {
     fn remove(&mut self) -> Result<()> {
         for path in self.inbox.possible_paths(&self.letter) {
             if durable::unlink(&path)? {

@@ -13,7 +13,7 @@ use itertools::Itertools;
 use super::{LetterFile, Tag, header};
 use crate::durable::{self, Lock};
 use crate::error::{At, if_present};
-use crate::{MAX_LETTER_BYTES, Result, clock, ring};
+use crate::{MAX_LETTER_BYTES, Result, clock, wake_watchers};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct Queue {
@@ -161,7 +161,7 @@ impl Appender<'_> {
 
 impl Drop for Appender<'_> {
     fn drop(&mut self) {
-        ring(&self.queue.dir);
+        wake_watchers(&self.queue.dir);
     }
 }
 

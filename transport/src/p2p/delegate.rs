@@ -4,7 +4,7 @@
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
-use super::{HostId, HostKey, Parcel};
+use super::{HostId, HostKey, WireLetter};
 use crate::Deadline;
 
 /// Hosts that exchange mail.
@@ -55,14 +55,14 @@ pub struct Peer {
 
 /// The groups that this host is in.
 #[derive(Debug, Default)]
-pub struct Census {
+pub struct GroupList {
     /// Those that could be read.
     pub groups: Vec<Group>,
     /// Whether some could not. No host is then told that its group is unknown.
     pub incomplete: bool,
 }
 
-/// What becomes of a [`Parcel`] that has arrived.
+/// What becomes of a [`WireLetter`] that has arrived.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Verdict {
     /// It is stored.
@@ -93,24 +93,24 @@ pub enum Event {
     /// A host has dialled in, and heard that it does not belong.
     TurnedAway(HostKey),
     /// Letters from this host, each with the reason, are about to go to dead letters.
-    Returned(Vec<(Parcel, String)>),
+    Returned(Vec<(WireLetter, String)>),
 }
 
 /// The rules behind a node. Its methods may block. `group` is always a [`Group::name`].
 pub trait Delegate: Send + Sync + 'static {
     /// Reads all groups afresh.
-    fn census(&self) -> Census;
+    fn list_groups(&self) -> GroupList;
 
     /// Reads one group afresh.
     fn group(&self, group: &str) -> Option<Group>;
 
     /// One verdict for each letter that `from` sent while it had roster `version`.
-    fn judge(&self, group: &str, from: HostKey, version: u64, letters: &[&Parcel]) -> Vec<Verdict>;
+    fn judge(&self, group: &str, from: HostKey, version: u64, letters: &[&WireLetter]) -> Vec<Verdict>;
 
     /// Answers [`NodeHandle::call`](super::NodeHandle::call). Must not start a change after `deadline`.
     fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8>;
 
-    /// Answers [`NodeHandle::knock`](super::NodeHandle::knock), which anyone can call.
+    /// Answers [`NodeHandle::ask_to_join`](super::NodeHandle::ask_to_join), which anyone can call.
     fn admit(&self, guest: HostKey, addresses: &[SocketAddr], request: &[u8]) -> Vec<u8>;
 
     /// Takes note of an event.

@@ -8,7 +8,7 @@ use std::time::Duration;
 use super::gate::{self, HEADER_BYTES, MAX_FRAME_BYTES, STRANGER_BYTES};
 use super::link::{Effect, Link, StoreOutcome};
 use super::wire::{self, Batch, Beat, Call, Frame, Hello, Refusal, Welcome};
-use super::{Parcel, zmtp};
+use super::{WireLetter, zmtp};
 use crate::file::Tag;
 
 /// Changes fall within this much of a sample's start, which is where its headers are.
@@ -108,7 +108,7 @@ pub fn gate_sample() -> Vec<u8> {
 
 /// Frames with the largest number that each field can take.
 pub fn frames_sample() -> Vec<u8> {
-    let letter = Parcel { tag: "1700000000000-0a".into(), recipient: "ann".into(), body: vec![1] };
+    let letter = WireLetter { tag: "1700000000000-0a".into(), recipient: "ann".into(), body: vec![1] };
     let frames = [
         Frame::Beat(Beat { incarnation: u64::MAX, clock: Duration::MAX, echo: Some(Duration::MAX) }),
         Frame::Mail(Batch { roster_version: u64::MAX, letters: vec![letter] }),

@@ -127,7 +127,7 @@ impl NodeHandle {
     }
 
     /// Puts a request of at most 3 KiB to a host that does not know us yet.
-    pub fn knock(
+    pub fn ask_to_join(
         &self,
         host: HostKey,
         hints: Vec<SocketAddr>,

@@ -15,7 +15,7 @@ use std::path::{Path, PathBuf};
 
 use super::link::StoreOutcome;
 use super::wire::Refusal;
-use super::{HostId, Parcel, Verdict};
+use super::{HostId, Verdict, WireLetter};
 use crate::durable::{Lock, NewFile};
 use crate::error::At;
 use crate::file::{Queue, Tag};
@@ -25,7 +25,7 @@ use crate::{FileTransport, History, Result, durable};
 struct IncomingLetter<'a> {
     /// Its place in its batch.
     index: usize,
-    letter: &'a Parcel,
+    letter: &'a WireLetter,
     history_path: PathBuf,
     /// `None` if this is only a copy for the history.
     destination: Option<Destination>,
@@ -38,7 +38,7 @@ struct Destination {
 
 impl<'a> IncomingLetter<'a> {
     /// `None` if its tag or its recipient is not safe in a file's name.
-    fn new(files: &FileTransport, from: HostId, index: usize, letter: &'a Parcel) -> Option<Self> {
+    fn new(files: &FileTransport, from: HostId, index: usize, letter: &'a WireLetter) -> Option<Self> {
         let tag = Tag::parse(&letter.tag)?;
         let history_path = files.history().path_of_received(&tag, &from.to_string());
         if letter.is_only_for_history() {
@@ -56,8 +56,8 @@ impl<'a> IncomingLetter<'a> {
 pub(super) fn store(
     files: &FileTransport,
     from: HostId,
-    letters: &[Parcel],
-    judge: impl FnOnce(&[&Parcel]) -> Vec<Verdict>,
+    letters: &[WireLetter],
+    judge: impl FnOnce(&[&WireLetter]) -> Vec<Verdict>,
 ) -> Result<StoreOutcome> {
     // The group has been removed, and a lock would bring its folder back.
     if !files.dir().exists() {
@@ -103,7 +103,7 @@ struct Triage<'a> {
     refused: Vec<Refusal>,
 }
 
-fn triage<'a>(files: &FileTransport, from: HostId, letters: &'a [Parcel]) -> Result<Triage<'a>> {
+fn triage<'a>(files: &FileTransport, from: HostId, letters: &'a [WireLetter]) -> Result<Triage<'a>> {
     let mut triage = Triage::default();
     let mut tags = HashSet::new();
     for (index, letter) in letters.iter().enumerate() {
@@ -188,8 +188,8 @@ fn staged_by_inbox<'a>(letters: &'a [IncomingLetter]) -> BTreeMap<&'a Queue, Vec
 mod tests {
     use super::*;
 
-    fn letter(tag: &str, recipient: &str) -> Parcel {
-        Parcel { tag: tag.into(), recipient: recipient.into(), body: vec![1] }
+    fn letter(tag: &str, recipient: &str) -> WireLetter {
+        WireLetter { tag: tag.into(), recipient: recipient.into(), body: vec![1] }
     }
 
     #[test]
@@ -209,7 +209,7 @@ mod tests {
             ]);
         }
 
-        let accept_all = |new: &[&Parcel]| vec![Verdict::Accept; new.len()];
+        let accept_all = |new: &[&WireLetter]| vec![Verdict::Accept; new.len()];
         let outcome = store(&files, "0123456789ab".parse().unwrap(), &letters, accept_all).unwrap();
 
         assert!(matches!(outcome, StoreOutcome::Stored { refused } if refused.len() == letters.len()));

@@ -83,7 +83,7 @@ impl Node {
 
             // A command that added a group just now saw this node serving, and started no other.
             let is_needed_after_all =
-                matches!(exit, Ok(Exit::Idle)) && delegate.census().groups.iter().any(Group::needs_node);
+                matches!(exit, Ok(Exit::Idle)) && delegate.list_groups().groups.iter().any(Group::needs_node);
             if !is_needed_after_all {
                 return exit;
             }

@@ -13,7 +13,7 @@ pub(super) use monitor::OutboxMonitor;
 pub(super) use strays::{return_stray_mail, stray_hosts};
 
 use super::wire::Refusal;
-use super::{Delegate, Event, Group, HostId, Parcel};
+use super::{Delegate, Event, Group, HostId, WireLetter};
 use crate::file::{LetterFile, Queue, named_folders};
 use crate::{FileTransport, Result, durable};
 
@@ -52,14 +52,14 @@ pub(super) struct Outbox {
 /// What [`Outbox::take_batch`] has read.
 #[derive(Default)]
 pub(super) struct NextBatch {
-    pub letters: Vec<Parcel>,
+    pub letters: Vec<WireLetter>,
     pub more_may_follow: bool,
 }
 
 /// A letter that the other host will not take.
 struct RefusedLetter<'a> {
     file: &'a LetterFile,
-    letter: Parcel,
+    letter: WireLetter,
     reason: &'a str,
 }
 
@@ -163,9 +163,9 @@ impl Outbox {
     }
 
     /// `None` if the file has gone, or is not named as an outbox's letters are.
-    fn read(&self, file: &LetterFile) -> Result<Option<Parcel>> {
+    fn read(&self, file: &LetterFile) -> Result<Option<WireLetter>> {
         let Some((tag, recipient)) = file.tag_and_label() else { return Ok(None) };
         let Some(opened) = self.queue.open(file)? else { return Ok(None) };
-        Ok(Some(Parcel { tag: tag.to_string(), recipient: recipient.to_owned(), body: opened.body }))
+        Ok(Some(WireLetter { tag: tag.to_string(), recipient: recipient.to_owned(), body: opened.body }))
     }
 }

@@ -81,12 +81,12 @@ pub(super) struct Batch {
     #[serde(rename = "version")]
     pub roster_version: u64,
     #[serde(rename = "parcels")]
-    pub letters: Vec<Parcel>,
+    pub letters: Vec<WireLetter>,
 }
 
 /// A letter between two hosts.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Parcel {
+pub struct WireLetter {
     /// From its name in its sender's outbox, and so the same each time that it is sent.
     pub(super) tag: String,
     /// The inbox, or empty for a copy that only enters the history.
@@ -96,7 +96,7 @@ pub struct Parcel {
     pub body: Vec<u8>,
 }
 
-impl Parcel {
+impl WireLetter {
     pub(super) fn is_only_for_history(&self) -> bool {
         self.recipient.is_empty()
     }

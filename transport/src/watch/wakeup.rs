@@ -19,8 +19,8 @@ use crate::{Result, durable, fifo, random_hex};
 const WAITING: &str = ".waiting";
 
 /// Wakes every [`Watch`](crate::Watch) that was given `dir` as a
-/// [`rung_folder`](crate::Watch::rung_folder).
-pub fn ring(dir: &Path) {
+/// [`folder_with_wakeups`](crate::Watch::folder_with_wakeups).
+pub fn wake_watchers(dir: &Path) {
     let waiting = dir.join(WAITING);
     for name in durable::list(&waiting).unwrap_or_default() {
         let is_being_made = name.starts_with('.');

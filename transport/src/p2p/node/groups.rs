@@ -12,7 +12,7 @@ use parking_lot::Mutex;
 use tokio::task::spawn_blocking;
 
 use crate::p2p::peer::{Input, PeerHandle};
-use crate::p2p::{Census, Delegate, Group, HostId, HostKey};
+use crate::p2p::{Delegate, Group, GroupList, HostId, HostKey};
 
 /// A group as it was at some moment after `loaded_at`. Several threads read groups, and their
 /// results may overtake each other, so the time tells which is the newer.
@@ -71,7 +71,7 @@ impl Groups {
 
         // Off the event loop, since it waits for the lock of whoever is changing a roster.
         let began_at = Instant::now();
-        let Ok(list) = spawn_blocking(move || delegate.census()).await else { return };
+        let Ok(list) = spawn_blocking(move || delegate.list_groups()).await else { return };
         *last_reload = Some(began_at);
         self.table.lock().replace(list, began_at, start_peer);
     }
@@ -121,7 +121,7 @@ impl Groups {
 impl Table {
     fn replace(
         &mut self,
-        list: Census,
+        list: GroupList,
         loaded_at: Instant,
         start_peer: impl Fn(LoadedGroup, HostKey) -> PeerHandle,
     ) {

@@ -11,7 +11,7 @@ use crate::p2p::link::{CallKey, IncomingCall, StoreOutcome};
 use crate::p2p::node::{LoadedGroup, Shared};
 use crate::p2p::outbox::{NextBatch, Outbox};
 use crate::p2p::wire::{Batch, Refusal};
-use crate::p2p::{Group, HostKey, Parcel, intake};
+use crate::p2p::{Group, HostKey, WireLetter, intake};
 use crate::{Deadline, FileTransport, Result};
 
 pub(super) enum Finished {
@@ -93,7 +93,7 @@ impl Jobs {
 impl Context {
     fn store(&self, batch: &Batch) -> Result<StoreOutcome> {
         let files = FileTransport::new(&self.group.dir);
-        let judge = |new: &[&Parcel]| {
+        let judge = |new: &[&WireLetter]| {
             self.shared.delegate.judge(&self.group.name, self.host, batch.roster_version, new)
         };
         intake::store(&files, self.host.id(), &batch.letters, judge)

@@ -31,7 +31,7 @@ fn the_handshake_keeps_its_bytes() {
 
 #[test]
 fn mail_keeps_its_bytes() {
-    let letter = Parcel { tag: "t".into(), recipient: "ann".into(), body: payload().into_vec() };
+    let letter = WireLetter { tag: "t".into(), recipient: "ann".into(), body: payload().into_vec() };
     assert_bytes(
         Frame::Mail(Batch { roster_version: 1, letters: vec![letter] }),
         b"\x81\xa4Mail\x82\xa7version\x01\xa7parcels\x91\x83\xa3tag\xa1t\xa9recipient\xa3ann\xa4body\xc4\x02hi",

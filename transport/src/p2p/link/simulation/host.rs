@@ -6,7 +6,7 @@ use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::p2p::Parcel;
+use crate::p2p::WireLetter;
 use crate::p2p::link::{
     CALL_LIFETIME, CallKey, CallOutcome, Effect, EndedCall, IncomingCall, Link, StoreOutcome,
 };
@@ -216,7 +216,7 @@ impl Host {
         let already_offered = self.process.unacked.iter().sum();
         let numbers = self.disk.outbox.iter().skip(already_offered).take(BATCH_LETTERS);
         let letters: Vec<_> = numbers
-            .map(|number| Parcel { tag: number.to_string(), recipient: "ann".into(), body: Vec::new() })
+            .map(|number| WireLetter { tag: number.to_string(), recipient: "ann".into(), body: Vec::new() })
             .collect();
 
         if self.process.link.has_room() && !letters.is_empty() {
