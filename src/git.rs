@@ -24,7 +24,7 @@ mod tests;
 mod worktree;
 pub mod worktree_list;
 
-pub use ids::{CommitId, TreeId};
+pub use ids::CommitId;
 pub use location::{Location, is_in_repository, root_of_linked_worktree};
 pub use repository::{Repository, Signing, lock_repository};
 pub use worktree::Worktree;

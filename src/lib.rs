@@ -17,46 +17,198 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 //!
-//! | Layer | Modules |
+//! The modules below hold what those methods take and give.
+//!
+//! | About | Modules |
 //! |---|---|
-//! | State and its rules | [`settings`], [`team`], [`message`], [`mailbox`], [`task`], [`cost`], [`session`], [`profile`], [`hook`] |
-//! | Agents and their work | [`spawn`], [`agent`], [`workspace`], [`launch`], [`skill`] |
-//! | Built from those | [`next`], [`conversation`], [`board`], [`doctor`], [`snapshot`], [`cleanup`], [`remote`] |
-//! | Below them all | [`transport`], which moves bytes |
+//! | Teams and their mail | [`team`], [`message`], [`mailbox`], [`conversation`], [`remote`] |
+//! | Work | [`task`], [`next`], [`workspace`] |
+//! | Agents | [`spawn`], [`agent`], [`launch`], [`skill`], [`session`], [`cost`] |
+//! | Looking after a team | [`overview`], [`doctor`], [`snapshot`] |
+//! | Settings | [`settings`], [`profile`], [`hook`] |
+//! | Moving bytes | [`transport`] |
 //!
 //! Whatever must run on a team's home host is an [`Operation`], and [`Team::run`] takes it there.
 
-#![allow(dead_code, unused_imports, reason = "the layers are being filled")]
+// Each layer uses only those below it, which `tests/layers.rs` holds them to.
+mod facade;
 
-mod api;
-mod base;
-mod clis;
-mod git;
 mod hosts;
+
 mod ops;
-mod process;
-mod shims;
+
+mod clis;
 mod store;
 
-mod operation {
-    pub use crate::base::msgpack::{decode, encode};
-    pub use crate::ops::network::{Handler, handler};
-}
-mod context {
-    pub(crate) use crate::base::settings::HOW_TO_SELECT_P2P;
-}
+mod git;
+mod process;
 
-pub use api::agents::*;
-pub use api::git::*;
-pub use api::lead::*;
-pub use api::views::*;
+mod base;
+
 pub use base::log::BoundedLog;
 pub use base::{
     Actor, Environment, Error, ErrorKind, Identity, Name, Remedy, Result, TaskId, settings, text, time,
 };
-use base::{document, json};
 pub use clawteam_transport as transport;
 pub use clawteam_transport::Watch;
+pub use facade::{Clawteam, Team};
 pub use ops::health::Health;
 pub use ops::network::Operation;
-pub use ops::scope::{LocalHost as Clawteam, TeamScope as Team};
+
+/// Agents that were spawned: whether they live, what they are doing, and how they end.
+///
+/// Each runs under a supervisor, which holds a lock for as long as the agent lives. That lock is
+/// liveness, so a reused process id misleads nobody.
+pub mod agent {
+    pub use crate::ops::agents::{AgentStatus, Notice, Zombie};
+    pub use crate::ops::liveness::Liveness;
+    pub use crate::store::runs::{AgentState, Exit};
+}
+
+/// Requests to join a team, and their answers.
+pub mod conversation {
+    pub use crate::ops::converse::join::JoinState;
+}
+
+/// What a team spends, and its budget. Agents report their own costs, and home keeps the reports.
+pub mod cost {
+    pub use crate::ops::costs::{CostSummary, Costs, ReportCost, SetBudget, ShowCosts, dollars};
+    pub use crate::store::costs::CostEvent;
+}
+
+/// Finding and mending faults in an installation.
+pub mod doctor {
+    pub use crate::ops::doctor::{Finding, Verdict, examine};
+}
+
+/// Shell commands that run on events.
+pub mod hook {
+    pub use crate::ops::hooks::{Event, Hook, HookRun};
+}
+
+/// Starting a whole team from a template: all of it, or none.
+pub mod launch {
+    pub use crate::ops::launch::{LaunchOptions, Launched, Role, Template, TemplateHeader, TemplateSummary};
+}
+
+/// Sending and reading mail.
+pub mod mailbox {
+    pub use crate::ops::mail::{Delivery, Inbox, Listing, Sent};
+}
+
+/// What agents say to each other.
+pub mod message {
+    pub use crate::store::mail::{Draft, Kind, MAX_CONTENT_BYTES, Message, too_large};
+}
+
+/// A worker's whole loop in one call.
+pub mod next {
+    pub use crate::ops::next::{DEFAULT_TIMEOUT, Job, Next};
+}
+
+/// The whole team at a glance: one [`Overview`](overview::Overview), the same from any host, for
+/// every front end to draw.
+///
+/// ```
+/// # let home = tempfile::tempdir()?;
+/// # let clawteam = clawteam::Clawteam::open(clawteam::Environment::at(home.path()))?;
+/// # let team = clawteam.create_team(clawteam::team::NewTeam::named("api".parse()?))?;
+/// team.submit_plan(&"leader".parse()?, "Add a users table", "")?;
+/// let overview = team.board()?;
+/// assert_eq!(overview.attention[0].title, "leader has a plan for approval");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod overview {
+    pub use crate::ops::overview::{
+        Attention, Concern, Conflicts, DeadLetters, HistoryEntry, HistoryPage, HomeRecords, Kanban,
+        MemberStatus, Overview, SearchHistory, Stale, TeamHeader, TeamSummary,
+    };
+}
+
+/// Profiles: an agent's command, model, endpoint and environment, under one name.
+///
+/// A profile names the variable that holds a secret. The secret itself travels only in the agent's
+/// environment.
+pub mod profile {
+    pub use crate::ops::profiles::{Profile, ProfileChange, Trial};
+}
+
+/// Teams that span hosts.
+pub mod remote {
+    pub use crate::hosts::InviteCode;
+    pub use crate::hosts::departure::Revoked;
+    pub use crate::hosts::invite::Invite;
+    pub use crate::hosts::join::Join;
+    pub use crate::ops::network::HostStatus;
+}
+
+/// Where each agent left off, so that it can be resumed. It is kept on the agent's own host.
+pub mod session {
+    pub use crate::store::sessions::Session;
+}
+
+/// The skill that teaches agents this tool.
+pub mod skill {
+    pub use crate::ops::skill::{FILES, install};
+}
+
+/// A team's members, tasks, mail, sessions and costs in one file, which outlives the team.
+pub mod snapshot {
+    pub use crate::ops::snapshot::Restored;
+    pub use crate::store::snapshots::Snapshot;
+}
+
+/// The one way in which an agent is started: all or nothing.
+///
+/// A request is checked, then the team, the worktree and the member are made as needed, and a
+/// backend starts a supervisor, which starts the agent. A failure undoes what this spawn made.
+pub mod spawn {
+    pub use crate::ops::spawn::{Spawn, Spawned};
+    pub use crate::ops::supervise::supervise;
+}
+
+/// The task board, which is on the team's home and is used from any host.
+///
+/// ```
+/// use clawteam::task::{ClaimTask, CreateTask, Status, UpdateTask};
+///
+/// # let home = tempfile::tempdir()?;
+/// # let clawteam = clawteam::Clawteam::open(clawteam::Environment::at(home.path()))?;
+/// # let team = clawteam.create_team(clawteam::team::NewTeam::named("api".parse()?))?;
+/// let design = team.run(CreateTask::titled("Design"))?;
+/// let build = team.run(CreateTask { blocked_by: vec![design.id.clone()], ..CreateTask::titled("Build") })?;
+/// assert_eq!(build.status, Status::Blocked);
+///
+/// team.run(UpdateTask::status(&design.id, Status::Completed))?;
+/// assert_eq!(team.run(ClaimTask)?.map(|task| task.id), Some(build.id));
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
+pub mod task {
+    pub use crate::ops::tasks::{
+        ClaimTask, CreateTask, DeleteTask, GetTask, ImportTasks, ListTasks, PlannedTask, ReleaseTasks,
+        Review, ReviewTasks, Stats, TaskList, TaskStats, UpdateTask, WaitEvent, WaitOutcome, WaitResult,
+    };
+    pub use crate::store::tasks::verbs::Abandoned;
+    pub use crate::store::tasks::{Counts, Graph, Priority, Status, Task};
+}
+
+/// Teams: who is in one, and on which host each member lives.
+pub mod team {
+    pub use crate::ops::members::{AddMember, RemoveMember};
+    pub use crate::ops::teams::NewTeam;
+    pub use crate::store::roster::{Fabric, Host, Hosts, Member, Roster, TeamConfig};
+}
+
+/// Agents' git worktrees.
+///
+/// Each agent works in `workspaces/<team>/<agent>`, on the branch `clawteam/<team>/<agent>`. Two
+/// rules hold throughout. Nothing is removed before it is saved. A merge is worked out away from
+/// every checkout, and reaches one only as a fast-forward that spares its edits.
+pub mod workspace {
+    pub use crate::git::Location as Repository;
+    pub use crate::ops::workspace::{
+        Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Prepared, Removed,
+        Severity, Synced, WorkspaceStatus,
+    };
+    pub use crate::store::workspaces::Workspace;
+}

@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
+use crate::ops::workspace::Removed;
 use crate::ops::{cleanup, tasks};
 use crate::store::departures::{Departure, DepartureStore};
 use crate::store::invites::InviteStore;
 use crate::store::roster::{Host, Roster};
-use crate::workspace::Removed;
 
 /// How long a host that is leaving waits for its last mail to be acked.
 const LAST_MAIL_WITHIN: Duration = Duration::from_secs(2);

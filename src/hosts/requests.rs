@@ -5,8 +5,7 @@ use crate::base::{Error, Result};
 use crate::ops::converse::idle::HasUnreadStatus;
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
-use crate::ops::{costs, members, tasks};
-use crate::{agent, board};
+use crate::ops::{agents, costs, members, overview, tasks, workspace};
 
 /// What any host may ask of home.
 const OF_HOME: &[Handler] = &[
@@ -27,23 +26,35 @@ const OF_HOME: &[Handler] = &[
     handler::<costs::ReportCost>(),
     handler::<costs::ShowCosts>(),
     handler::<costs::SetBudget>(),
+    handler::<agents::TeamAgents>(),
+    handler::<overview::ReadHomeRecords>(),
+    handler::<overview::TeamConflicts>(),
+    handler::<overview::AwaitChange>(),
+    handler::<overview::SearchHistory>(),
+    handler::<overview::FindRequest>(),
 ];
 
-const ALL_OF_HOME: &[&[Handler]] = &[OF_HOME, agent::OF_HOME, board::OF_HOME];
 /// What home may ask of any host.
-const BY_HOME: &[&[Handler]] = &[agent::BY_HOME, crate::shims::git::BY_HOME, board::BY_HOME];
+const BY_HOME: &[Handler] = &[
+    handler::<agents::HostAgents>(),
+    handler::<workspace::PackWork>(),
+    handler::<workspace::ReadBundle>(),
+    handler::<workspace::NoteMerged>(),
+    handler::<overview::ReadStuckMail>(),
+    handler::<overview::HostConflicts>(),
+];
 
 /// Runs a request from the team's origin, and gives its encoded result.
 pub fn serve(team: &TeamScope, request: &Request) -> Result<Vec<u8>> {
     let fabric = team.fabric()?.ok_or_else(|| team.paths().removed())?;
     let asking = fabric.peers().find(|host| Some(host.key) == team.origin());
     let allowed = match asking {
-        Some(_) if fabric.is_home() => ALL_OF_HOME,
+        Some(_) if fabric.is_home() => OF_HOME,
         Some(host) if host.key == fabric.hosts.home => BY_HOME,
         _ => return Err(Error::refused(format!("this host may not ask that in team '{}'", team.name()))),
     };
 
-    let Some(handler) = allowed.iter().copied().flatten().find(|handler| handler.name == request.name) else {
+    let Some(handler) = allowed.iter().find(|handler| handler.name == request.name) else {
         let error = Error::invalid(format!("the other host does not know the request '{}'", request.name));
         return Err(error.hint("upgrade clawteam there"));
     };

@@ -2,9 +2,9 @@
 
 use super::hooks::{self, Event};
 use super::scope::TeamScope;
-use super::teams;
+use super::workspace::{self, Removed};
+use super::{agents, teams};
 use crate::base::Result;
-use crate::workspace::Removed;
 
 /// Stops the team's agents on this host, saves their unmerged work, and then deletes its worktrees, mail,
 /// tasks and records, but not its snapshots. If saving fails, nothing is deleted.
@@ -29,6 +29,6 @@ pub fn discard_team(team: &TeamScope) -> Result<()> {
 
 fn remove_agents_and_worktrees(team: &TeamScope) -> Result<Vec<Removed>> {
     // The agents go first, or they could write more after their work had been saved.
-    team.stop_agents()?;
-    team.remove_all_workspaces()
+    agents::stop_all(team)?;
+    workspace::remove_all(team)
 }

@@ -1,11 +1,11 @@
 //! What a person decides from the overview.
 
 use super::converse::{join, plan, question};
+use super::overview::FindRequest;
 use super::scope::TeamScope;
 use super::tasks::{GetTask, UpdateTask};
 use super::{mail, network};
 use crate::base::{Actor, ErrorKind, Result};
-use crate::board::actions::FindRequest;
 use crate::store::mail::{Draft, Kind};
 use crate::store::tasks::{Status, Task};
 

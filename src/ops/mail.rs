@@ -12,5 +12,5 @@ mod send;
 pub use dead_letters::{dead_letters, purge, requeue};
 pub use history::{Listing, log};
 pub use inbox::{Delivery, Inbox};
-pub use route::{APPLICANT_PREFIX, Sender, sender};
+pub use route::{APPLICANT_PREFIX, sender};
 pub use send::{Sent, broadcast, check_recipient, forward_early_mail, send, send_all, tell_leader};

@@ -11,6 +11,7 @@ use super::mail::{Delivery, Inbox};
 use super::network::{self, SHORT_PATIENCE};
 use super::scope::TeamScope;
 use super::tasks::ClaimTask;
+use super::{agents, workspace};
 use crate::base::{Name, Result};
 use crate::store::mail::{Kind, Message};
 use crate::store::runs::RunStore;
@@ -70,8 +71,8 @@ pub struct Next {
 pub fn wait_for_job(team: &TeamScope, watch: &mut Watch) -> Result<Next> {
     let inbox = Inbox::open(team, None)?;
     let agent = inbox.agent_name()?;
-    team.check_in(&agent);
-    team.report_unseen_ends();
+    agents::check_in(team, &agent);
+    agents::report_unseen_ends(team);
     inbox.watch(watch)?;
     TaskStore::new(team.paths()).watch(watch)?;
 
@@ -112,7 +113,7 @@ impl Search<'_> {
             return Ok(Some((job, delivery)));
         }
         if let Some(task) = self.claim_task()? {
-            let sync_first = task.builds_on_others && self.team.workspace(self.agent).is_ok();
+            let sync_first = task.builds_on_others && workspace::get(self.team, self.agent).is_ok();
             return Ok(Some((Job::Task { task: Box::new(task), sync_first }, Delivery::default())));
         }
         if self.waiting.is_none() {

@@ -33,7 +33,7 @@ pub use follow::follow;
 pub use history_entry::HistoryEntry;
 pub(crate) use home_records::ReadHomeRecords;
 pub use home_records::{HomeRecords, Kanban};
-pub(crate) use requests::{FindRequest, open_requests};
+pub(crate) use requests::FindRequest;
 pub use roster::{MemberStatus, TeamHeader};
 pub use search::{HistoryPage, SearchHistory};
 pub use stuck_mail::DeadLetters;

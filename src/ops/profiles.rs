@@ -11,7 +11,7 @@ mod stored;
 mod trial;
 
 pub use change::ProfileChange;
-pub use command::{AgentCommand, agent_command};
+pub use command::agent_command;
 pub use profile::Profile;
 pub use stored::{get, list, remove, save};
 pub use trial::{Trial, test};

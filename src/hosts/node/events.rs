@@ -7,8 +7,8 @@ use clawteam_transport::p2p::{Event, HostKey, WireLetter};
 
 use crate::base::{Result, text};
 use crate::hosts::departure;
-use crate::ops::mail;
 use crate::ops::scope::TeamScope;
+use crate::ops::{agents, mail};
 use crate::store::mail::{Draft, Message};
 use crate::store::tasks::TaskStore;
 
@@ -20,7 +20,7 @@ pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
             Some(fabric) if host == fabric.hosts.home => {
                 // The board may have changed, and agents may have ended, while home was away.
                 tasks.wake_watchers();
-                team.report_ended_agents()?;
+                agents::report_pending_ends(team)?;
             }
             _ => {}
         },

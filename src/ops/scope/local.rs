@@ -27,7 +27,7 @@ pub struct LocalHost {
 
 impl LocalHost {
     /// Reads the settings and the caller's identity. Creates nothing.
-    pub fn open(environment: Environment) -> Result<Self> {
+    pub(crate) fn open(environment: Environment) -> Result<Self> {
         let settings = Arc::new(Settings::load(environment)?);
         let environment = settings.environment();
         let data_dir = match settings.read("data_dir", |typed| environment.path(typed))? {
@@ -51,7 +51,7 @@ impl LocalHost {
 
     /// The same, with `agent` as the caller.
     #[must_use]
-    pub fn acting_as(&self, agent: Name) -> Self {
+    pub(crate) fn acting_as(&self, agent: Name) -> Self {
         self.with_identity(Identity { name: Some(agent), ..self.identity.clone() })
     }
 
@@ -60,37 +60,37 @@ impl LocalHost {
     }
 
     /// The caller.
-    pub fn identity(&self) -> &Identity {
+    pub(crate) fn identity(&self) -> &Identity {
         &self.identity
     }
 
     /// The settings in force.
-    pub fn settings(&self) -> &Settings {
+    pub(crate) fn settings(&self) -> &Settings {
         &self.settings
     }
 
     /// The environment that this was opened in.
-    pub fn environment(&self) -> &Environment {
+    pub(crate) fn environment(&self) -> &Environment {
         self.settings.environment()
     }
 
     /// Where all state is kept.
-    pub fn data_dir(&self) -> &Path {
+    pub(crate) fn data_dir(&self) -> &Path {
         &self.data_dir
     }
 
     /// The selected transport.
-    pub fn transport(&self) -> TransportKind {
+    pub(crate) fn transport(&self) -> TransportKind {
         self.transport
     }
 
     /// The folder of this host's key and node.
-    pub fn node_dir(&self) -> PathBuf {
+    pub(crate) fn node_dir(&self) -> PathBuf {
         self.data_dir.join(NODE_DIR)
     }
 
     /// This host's node. The handle starts one on demand only if p2p is selected.
-    pub fn node(&self) -> &NodeHandle {
+    pub(crate) fn node(&self) -> &NodeHandle {
         &self.node
     }
 
@@ -99,11 +99,20 @@ impl LocalHost {
     }
 
     /// Fails, saying how to select it, unless p2p is selected.
-    pub fn require_p2p(&self) -> Result<()> {
+    pub(crate) fn require_p2p(&self) -> Result<()> {
         if self.uses_p2p() {
             return Ok(());
         }
         Err(Error::refused("this needs the p2p transport, which is not selected").hint(HOW_TO_SELECT_P2P))
+    }
+
+    /// A folder as typed; the working directory by default.
+    pub(crate) fn existing_dir(&self, typed: Option<&Path>) -> Result<PathBuf> {
+        let dir = self.environment().path(typed.unwrap_or(Path::new(".")))?;
+        match dir.canonicalize() {
+            Ok(real) if real.is_dir() => Ok(real),
+            _ => Err(Error::not_found(format!("there is no folder {}", dir.display()))),
+        }
     }
 
     /// Creates the data dir, and closes `~/.clawteam` to other users if another tool made it. A folder

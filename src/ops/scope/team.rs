@@ -36,7 +36,7 @@ impl TeamScope {
 
     /// The same team, with `agent` as the caller.
     #[must_use]
-    pub fn acting_as(&self, agent: Name) -> Self {
+    pub(crate) fn acting_as(&self, agent: Name) -> Self {
         Self { local: self.local.acting_as(agent), ..self.clone() }
     }
 
@@ -52,17 +52,17 @@ impl TeamScope {
 
     /// The same team, with its mail sent and read through `transport`.
     #[must_use]
-    pub fn with_transport(self, transport: Arc<dyn Transport>) -> Self {
+    pub(crate) fn with_transport(self, transport: Arc<dyn Transport>) -> Self {
         Self { custom_transport: Some(transport), ..self }
     }
 
     /// Its name.
-    pub fn name(&self) -> &Name {
+    pub(crate) fn name(&self) -> &Name {
         self.paths.name()
     }
 
     /// `teams/<name>` in the data dir.
-    pub fn dir(&self) -> &Path {
+    pub(crate) fn dir(&self) -> &Path {
         self.paths.dir()
     }
 
@@ -104,12 +104,12 @@ impl TeamScope {
     }
 
     /// The members and hosts. Away from home, they are home's last word.
-    pub fn roster(&self) -> Result<Roster> {
+    pub(crate) fn roster(&self) -> Result<Roster> {
         RosterStore::new(&self.paths).read()
     }
 
     /// The hosts alone. `None` for a team that has never invited one.
-    pub fn fabric(&self) -> Result<Option<Fabric>> {
+    pub(crate) fn fabric(&self) -> Result<Option<Fabric>> {
         RosterStore::new(&self.paths).fabric()
     }
 

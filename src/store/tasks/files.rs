@@ -3,7 +3,6 @@
 //! A change to several tasks is first written whole to `.journal`, which commits it. Whoever next
 //! takes the lock after a crash finishes it.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable::{self, Replacement};
@@ -12,7 +11,9 @@ use serde::{Deserialize, Serialize};
 use super::Task;
 use crate::base::{Error, Result, TaskId, json};
 use crate::store::json_files;
+use crate::store::replace::replace_json_files;
 
+const FILE_PREFIX: &str = "task-";
 /// A longer id would not fit in a file's name.
 const MAX_ID_BYTES: usize = 200;
 
@@ -61,12 +62,12 @@ impl TaskFiles {
 
     /// Every task's file, in the order of their names.
     pub fn paths(&self) -> Result<Vec<PathBuf>> {
-        json_files(&self.dir, "task-")
+        json_files(&self.dir, FILE_PREFIX)
     }
 
     /// Every task's id, in no order.
     pub fn ids(&self) -> Result<Vec<TaskId>> {
-        let id_in = |name: String| name.strip_prefix("task-")?.strip_suffix(".json").map(TaskId::from);
+        let id_in = |name: String| name.strip_prefix(FILE_PREFIX)?.strip_suffix(".json").map(TaskId::from);
         Ok(durable::list(&self.dir)?.into_iter().filter_map(id_in).collect())
     }
 
@@ -118,7 +119,10 @@ impl TaskFiles {
 
     /// Everything is written before `commit_point`, so a full disk stops it while nothing has changed.
     pub fn apply(&self, changes: &[Change], commit_point: impl FnOnce() -> Result<()>) -> Result<()> {
-        let files = self.encode(changes.iter().filter_map(|change| change.task.as_ref()))?;
+        let mut files = Vec::new();
+        for task in changes.iter().filter_map(|change| change.task.as_ref()) {
+            files.push((self.path(&task.id), json::to_bytes(task)?));
+        }
         let staged = Replacement::stage(&self.dir, &files)?;
         commit_point()?;
 
@@ -133,22 +137,10 @@ impl TaskFiles {
     /// Makes these the only tasks, whatever is there, damaged files included. It has no journal, so
     /// after a crash it must be done again.
     pub fn replace_all(&self, tasks: &[Task]) -> Result<()> {
-        let files = self.encode(tasks.iter())?;
-        durable::create_dir(&self.dir)?;
-        let staged = Replacement::stage(&self.dir, &files)?;
-
-        let kept: HashSet<_> = files.iter().map(|(path, _)| path).collect();
-        for path in self.paths()?.iter().filter(|path| !kept.contains(path)) {
-            durable::unlink(path)?;
-        }
-        Ok(staged.commit()?)
-    }
-
-    fn encode<'a>(&self, tasks: impl Iterator<Item = &'a Task>) -> Result<Vec<(PathBuf, Vec<u8>)>> {
-        tasks.map(|task| Ok((self.path(&task.id), json::to_bytes(task)?))).collect()
+        replace_json_files(&self.dir, FILE_PREFIX, tasks, |task| file_name(&task.id))
     }
 }
 
 pub fn file_name(id: &TaskId) -> String {
-    format!("task-{id}.json")
+    format!("{FILE_PREFIX}{id}.json")
 }

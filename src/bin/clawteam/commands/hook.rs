@@ -72,7 +72,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
 }
 
 fn list(app: &App, clawteam: &Clawteam) -> Result<()> {
-    let hooks = clawteam.settings().hooks()?;
+    let hooks = clawteam.hooks()?;
 
     let rows = hooks.iter().map(|hook| {
         let runs = hook.obstacle().unwrap_or("yes");
@@ -89,12 +89,12 @@ fn require_shell(action: &str) -> Result<()> {
 }
 
 fn add(app: &App, clawteam: &Clawteam, event: Event, command: String, priority: i64) -> Result<()> {
-    clawteam.settings().add_hook(Hook::new(event, command, priority))?;
+    clawteam.add_hook(Hook::new(event, command, priority))?;
     app.out.show(&json!({ "status": "added", "event": event }), |_| format!("Added a hook on {event}."))
 }
 
 fn remove(app: &App, clawteam: &Clawteam, event: &str, command: Option<&str>) -> Result<()> {
-    let count = clawteam.settings().remove_hooks(event, command)?;
+    let count = clawteam.remove_hooks(event, command)?;
 
     let json = json!({ "status": "removed", "event": event, "count": count });
     app.out.show(&json, |_| format!("Removed {}.", text::count(count, "hook")))

@@ -109,7 +109,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
 
 fn list(app: &App, clawteam: &Clawteam) -> Result<()> {
     let mut profiles = BTreeMap::new();
-    for (name, profile) in clawteam.settings().profiles()? {
+    for (name, profile) in clawteam.profiles()? {
         profiles.insert(name, profile.masked());
     }
 
@@ -120,7 +120,7 @@ fn list(app: &App, clawteam: &Clawteam) -> Result<()> {
 }
 
 fn show(app: &App, clawteam: &Clawteam, name: &str) -> Result<()> {
-    let profile = clawteam.settings().profile(name)?.masked();
+    let profile = clawteam.profile(name)?.masked();
     app.out.show(&profile, describe)
 }
 
@@ -140,7 +140,7 @@ fn set(app: &App, clawteam: &Clawteam, args: SetArgs) -> Result<()> {
         args: args.arg,
     };
 
-    let saved = clawteam.settings().save_profile(&name, change)?;
+    let saved = clawteam.save_profile(&name, change)?;
 
     for variable in saved.stored_secrets() {
         app.out.note(&format!(
@@ -152,7 +152,7 @@ fn set(app: &App, clawteam: &Clawteam, args: SetArgs) -> Result<()> {
 }
 
 fn remove(app: &App, clawteam: &Clawteam, name: &str) -> Result<()> {
-    clawteam.settings().remove_profile(name)?;
+    clawteam.remove_profile(name)?;
     app.out.show(&json!({ "status": "removed", "profile": name }), |_| format!("Removed profile {name}."))
 }
 

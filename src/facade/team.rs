@@ -1,0 +1,518 @@
+//! [`Team`]: each method names one operation.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clawteam_transport::{DeadLetter, Transport, Watch};
+
+use super::Clawteam;
+use crate::base::{Name, Result, TaskId};
+use crate::git::Location as Repository;
+use crate::hosts::departure::{self, Revoked};
+use crate::hosts::invite::{self, Invite};
+use crate::ops::agents::{self, AgentStatus, Notice, Zombie};
+use crate::ops::converse::join::{self, JoinState};
+use crate::ops::converse::{idle, plan, question, shutdown};
+use crate::ops::liveness::{self, Liveness};
+use crate::ops::mail::{self, Delivery, Inbox, Listing, Sent};
+use crate::ops::network::{self, HostStatus, Operation};
+use crate::ops::next::{self, Next};
+use crate::ops::overview::{self, Overview};
+use crate::ops::scope::TeamScope;
+use crate::ops::tasks::{self, WaitEvent, WaitResult};
+use crate::ops::workspace::{
+    self, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Prepared, Removed, Synced,
+    WorkspaceStatus,
+};
+use crate::ops::{decide, sessions, snapshot};
+use crate::store::mail::{Draft, MailStore, Message};
+use crate::store::roster::{Fabric, Roster};
+use crate::store::runs::RunStore;
+use crate::store::sessions::Session;
+use crate::store::snapshots::Snapshot;
+use crate::store::tasks::{Task, TaskStore};
+use crate::store::workspaces::Workspace;
+
+/// A team in this data dir, as one caller sees it. It holds no state: each method reads what it needs.
+#[derive(Clone)]
+pub struct Team {
+    scope: TeamScope,
+    clawteam: Clawteam,
+}
+
+impl Team {
+    pub(super) fn new(scope: TeamScope) -> Self {
+        Self { clawteam: Clawteam { local: scope.local().clone() }, scope }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &Name {
+        self.scope.name()
+    }
+
+    /// `teams/<name>` in the data dir.
+    pub fn dir(&self) -> &Path {
+        self.scope.dir()
+    }
+
+    /// The same team, with `agent` as the caller.
+    #[must_use]
+    pub fn acting_as(&self, agent: Name) -> Self {
+        Self::new(self.scope.acting_as(agent))
+    }
+
+    /// The same team, with its mail sent and read through `transport`. The history and dead letters are
+    /// still looked for in [`Team::dir`].
+    #[must_use]
+    pub fn with_transport(self, transport: Arc<dyn Transport>) -> Self {
+        Self::new(self.scope.with_transport(transport))
+    }
+
+    /// The members and hosts. Away from home, they are home's last word.
+    pub fn roster(&self) -> Result<Roster> {
+        self.scope.roster()
+    }
+
+    /// The hosts alone. `None` for a team that has never invited one.
+    pub fn fabric(&self) -> Result<Option<Fabric>> {
+        self.scope.fabric()
+    }
+
+    /// The caller and data dir that it was opened with.
+    pub fn clawteam(&self) -> &Clawteam {
+        &self.clawteam
+    }
+
+    /// Runs `operation` on the team's home host: here, or over the fabric.
+    ///
+    /// With home away it fails within 5 s, as [unavailable](crate::Error::is_unavailable), and does not
+    /// take effect later.
+    pub fn run<O: Operation>(&self, operation: O) -> Result<O::Output> {
+        network::run(&self.scope, operation)
+    }
+
+    /// Stops the team's agents on this host, saves their unmerged work, and then deletes its worktrees,
+    /// mail, tasks and records, but not its snapshots. If saving fails, nothing is deleted. Away from home,
+    /// this host leaves the team, which goes on without it.
+    pub fn cleanup(&self) -> Result<Vec<Removed>> {
+        departure::clean_up(&self.scope)
+    }
+
+    // Mail.
+
+    /// Sends one message. When this returns it is synced, here or in the outbox for its host.
+    pub fn send(&self, to: &str, draft: Draft) -> Result<Sent> {
+        mail::send(&self.scope, to, draft)
+    }
+
+    /// Sends messages in order, for far less than the cost of sending each.
+    pub fn send_all(&self, to: &str, drafts: Vec<Draft>) -> Result<Vec<Sent>> {
+        mail::send_all(&self.scope, to, drafts)
+    }
+
+    /// Fails as sending `draft` to `to` would for its names alone, and sends nothing.
+    pub fn check_recipient(&self, to: &str, draft: &Draft) -> Result<()> {
+        mail::check_recipient(&self.scope, to, draft)
+    }
+
+    /// Sends a copy to every member but the sender.
+    pub fn broadcast(&self, draft: Draft) -> Result<Vec<Sent>> {
+        mail::broadcast(&self.scope, draft, &[])
+    }
+
+    /// The same, leaving out these members too.
+    pub fn broadcast_except(&self, draft: Draft, names: &[String]) -> Result<Vec<Sent>> {
+        mail::broadcast(&self.scope, draft, names)
+    }
+
+    /// The inbox of `agent`, or of the caller.
+    pub fn inbox(&self, agent: Option<&str>) -> Result<Inbox> {
+        Inbox::open(&self.scope, agent)
+    }
+
+    /// What was sent or received on this host, newest first. On home that is the whole team's mail.
+    pub fn history(&self) -> Result<impl Iterator<Item = Result<Message>> + use<>> {
+        MailStore::new(self.scope.paths()).history()
+    }
+
+    /// The last `limit` messages of the history, or the last that `agent` sent.
+    pub fn log(&self, limit: usize, agent: Option<&str>) -> Result<Listing> {
+        mail::log(&self.scope, limit, agent)
+    }
+
+    /// What could not be read or delivered: all of it, or only `agent`'s, or only the files `named`.
+    pub fn dead_letters(&self, agent: Option<&str>, named: &[String]) -> Result<Vec<DeadLetter>> {
+        mail::dead_letters(&self.scope, agent, named)
+    }
+
+    /// Sends dead letters again, to wherever their recipients now live.
+    pub fn requeue(&self, letters: &[DeadLetter]) -> Result<()> {
+        mail::requeue(&self.scope, letters)
+    }
+
+    /// Deletes dead letters.
+    pub fn purge(&self, letters: &[DeadLetter]) -> Result<()> {
+        mail::purge(&self.scope, letters)
+    }
+
+    // Requests and their answers.
+
+    /// Sends a question, and sleeps until the reply to it comes. Other mail stays unread. The delivery is
+    /// empty if `watch` ends first; a later reply then arrives as ordinary mail.
+    pub fn ask(&self, to: &str, draft: Draft, watch: &mut Watch) -> Result<(Sent, Delivery)> {
+        question::ask(&self.scope, to, draft, watch)
+    }
+
+    /// Sends a person's words to one member, or to all. A reply shows in the overview.
+    pub fn say(&self, to: Option<&str>, words: &str) -> Result<Vec<Sent>> {
+        question::say(&self.scope, to, words)
+    }
+
+    /// Tells the leader that the caller has nothing to do, unless the same notice is still unread. Gives
+    /// the leader's name.
+    pub fn report_idle(&self, last_task: &str, task_status: &str) -> Result<Name> {
+        idle::report(&self.scope, last_task, task_status)
+    }
+
+    /// Sends the leader a plan to approve, with its whole text. The result's request id names it.
+    pub fn submit_plan(&self, agent: &Name, plan: &str, summary: &str) -> Result<Sent> {
+        plan::submit(&self.scope, agent, plan, summary)
+    }
+
+    /// The message that carried a plan.
+    pub fn plan(&self, plan_id: &str) -> Result<Message> {
+        plan::find(&self.scope, plan_id)
+    }
+
+    /// Tells `agent`, who must be the plan's author, whether to go ahead.
+    pub fn answer_plan(&self, plan_id: &str, agent: &str, approved: bool, feedback: &str) -> Result<Sent> {
+        plan::answer(&self.scope, plan_id, agent, approved, feedback)
+    }
+
+    /// Asks `to`, in the name of `from`, to finish up and exit.
+    pub fn request_shutdown(&self, from: Name, to: &str, reason: &str) -> Result<Sent> {
+        shutdown::request(&self.scope, from, to, reason)
+    }
+
+    /// Tells whoever asked `agent` to shut down whether it will.
+    pub fn answer_shutdown(
+        &self,
+        request_id: &str,
+        agent: Name,
+        approved: bool,
+        reason: &str,
+    ) -> Result<Sent> {
+        shutdown::answer(&self.scope, request_id, agent, approved, reason)
+    }
+
+    /// Asks the leader to let `name` in.
+    pub fn request_join(&self, name: &Name, capabilities: &str) -> Result<JoinState> {
+        join::request(&self.scope, name, capabilities)
+    }
+
+    /// Looks a request to join up.
+    pub fn join_status(&self, request_id: &str) -> Result<JoinState> {
+        join::status(&self.scope, request_id)
+    }
+
+    /// Sleeps until a request to join is answered. It is still pending if `watch` ends first.
+    pub fn wait_to_join(&self, pending: JoinState, watch: &mut Watch) -> Result<JoinState> {
+        join::wait(&self.scope, pending, watch)
+    }
+
+    /// Makes the applicant a member, on the host that it asked from, and tells it so.
+    pub fn approve_join(&self, request_id: &str, assigned_name: Option<Name>) -> Result<JoinState> {
+        join::approve(&self.scope, request_id, assigned_name)
+    }
+
+    /// Turns the applicant down.
+    pub fn reject_join(&self, request_id: &str, reason: &str) -> Result<JoinState> {
+        join::reject(&self.scope, request_id, reason)
+    }
+
+    /// Answers a plan or a join request that is still open, giving `feedback` or the reason.
+    pub fn decide(&self, request_id: &str, approved: bool, feedback: &str) -> Result<()> {
+        decide::answer(&self.scope, request_id, approved, feedback)
+    }
+
+    // Tasks. Most of what can be done with them goes through `run`.
+
+    /// Sleeps until the caller has something to do: a shutdown request, else mail, else a task.
+    pub fn next(&self, watch: &mut Watch) -> Result<Next> {
+        next::wait_for_job(&self.scope, watch)
+    }
+
+    /// Gives a task to `owner`, or to anyone if that is empty. Whoever held it loses it, and is told.
+    pub fn reassign(&self, task: &str, owner: &str) -> Result<Task> {
+        decide::reassign(&self.scope, task, owner)
+    }
+
+    /// Has `watch` woken when the board changes, on whichever host it is.
+    pub fn watch_board(&self, watch: &mut Watch) -> Result<()> {
+        TaskStore::new(self.scope.paths()).watch(watch)
+    }
+
+    /// Sleeps until every task is completed or `watch` ends, passing on the mail of `agent`. By default
+    /// that is the caller if it is a member, or else the leader if it lives here.
+    pub fn wait_for_tasks(
+        &self,
+        agent: Option<&str>,
+        watch: &mut Watch,
+        report: impl FnMut(WaitEvent) -> Result<()>,
+    ) -> Result<WaitResult> {
+        tasks::wait_for_all(&self.scope, agent, watch, report)
+    }
+
+    // Hosts.
+
+    /// The team's hosts; none for a team that has never invited one.
+    pub fn hosts(&self) -> Result<Vec<HostStatus>> {
+        network::hosts(&self.scope)
+    }
+
+    /// Makes a code that lets one host join within `lifetime`. Only home invites.
+    pub fn invite(&self, lifetime: Duration) -> Result<Invite> {
+        invite::issue(&self.scope, lifetime)
+    }
+
+    /// Shuts out the host with this id or name, with its members, and frees their tasks. Only home may.
+    pub fn revoke(&self, host: &str) -> Result<Revoked> {
+        departure::revoke(&self.scope, host)
+    }
+
+    /// Takes this host and its members out of the team. What they have received stays readable.
+    pub fn leave(&self) -> Result<Revoked> {
+        departure::leave(&self.scope)
+    }
+
+    // Agents.
+
+    /// Every member, in the roster's order. Those on a host that is not online are unknown.
+    pub fn agents(&self) -> Result<Vec<AgentStatus>> {
+        agents::list(&self.scope)
+    }
+
+    /// Whether `agent` runs, as far as this host can tell. It waits for no lock.
+    pub fn liveness(&self, agent: &str) -> Result<Liveness> {
+        liveness::of(&self.scope, agent)
+    }
+
+    /// Whether `agent` is asleep in [`Self::next`] on this host.
+    pub fn is_waiting(&self, agent: &Name) -> Result<bool> {
+        RunStore::new(self.scope.paths()).is_waiting(agent)
+    }
+
+    /// The end of what `agent`, which was spawned on this host, has printed.
+    pub fn agent_output(&self, agent: &Name, max_bytes: usize) -> Result<String> {
+        agents::output(&self.scope, agent, max_bytes)
+    }
+
+    /// Hands over the same, then whatever `agent` prints, until it ends or `watch` does.
+    pub fn follow_agent_output(
+        &self,
+        agent: &Name,
+        max_bytes: usize,
+        watch: &mut Watch,
+        handle: impl FnMut(&str) -> Result<()>,
+    ) -> Result<()> {
+        agents::follow_output(&self.scope, agent, max_bytes, watch, handle)
+    }
+
+    /// Gathers the agents' panes in one window, each under its name. Those for which there is no
+    /// room keep their own.
+    pub fn tile_panes(&self) -> Result<()> {
+        agents::tile_panes(&self.scope)
+    }
+
+    /// The command that shows `agent`, or else the team's first pane, in the caller's terminal.
+    pub fn attach_command(&self, agent: Option<&Name>) -> Result<Command> {
+        agents::attach_command(&self.scope, agent)
+    }
+
+    /// Sleeps until the caller is idle and has news, and gives the line to show it. For a CLI's
+    /// hook. `None` if another hook already waits, or `watch` ends.
+    pub fn wait_for_news(&self, watch: &mut Watch) -> Result<Option<String>> {
+        agents::wait_for_news(&self.scope, watch)
+    }
+
+    /// Has `notice` put before `agent` as soon as that is idle.
+    pub fn inject(&self, agent: &Name, notice: &Notice) -> Result<()> {
+        agents::inject(&self.scope, agent, notice)
+    }
+
+    /// Hands over each message that wakes `agent`, or the caller, and leaves it unread for them.
+    pub fn observe_wakes(
+        &self,
+        agent: Option<&str>,
+        watch: &mut Watch,
+        handle: impl FnMut(&Message) -> Result<()>,
+    ) -> Result<()> {
+        agents::observe_wakes(&self.scope, agent, watch, handle)
+    }
+
+    /// Ends `agent` with every process that it started, and makes sure of that. False if it was
+    /// not running.
+    pub fn stop_agent(&self, agent: &Name) -> Result<bool> {
+        agents::stop(&self.scope, agent)
+    }
+
+    /// Stops this host's agents, all at once, and names them. An agent that asks this is spared,
+    /// or it could not go on.
+    pub fn stop_agents(&self) -> Result<Vec<Name>> {
+        agents::stop_all(&self.scope)
+    }
+
+    /// Takes note that `agent` has ended, where no supervisor was there to see it. Gives the tasks
+    /// that this returned to the board.
+    pub fn agent_ended(&self, agent: &Name, crashed: bool) -> Result<Vec<TaskId>> {
+        agents::note_end(&self.scope, agent, crashed)
+    }
+
+    /// Reports any end that has gone unnoticed, and lists the agents that have run past `limit`.
+    pub fn check_zombies(&self, limit: Duration) -> Result<Vec<Zombie>> {
+        agents::check_zombies(&self.scope, limit)
+    }
+
+    // Worktrees.
+
+    /// The team's worktrees on this host, oldest first.
+    pub fn workspaces(&self) -> Result<Vec<Workspace>> {
+        workspace::list(&self.scope)
+    }
+
+    /// One agent's worktree on this host.
+    pub fn workspace(&self, agent: &Name) -> Result<Workspace> {
+        workspace::get(&self.scope, agent)
+    }
+
+    /// Makes `agent`'s worktree. One that is already there and holds work is continued, unless
+    /// `fresh`, which saves that work and starts anew. The agent must not be running.
+    pub fn prepare_workspace(
+        &self,
+        repository: &Repository,
+        agent: &Name,
+        agent_id: &str,
+        fresh: bool,
+    ) -> Result<Prepared> {
+        workspace::prepare(&self.scope, repository, agent, agent_id, fresh)
+    }
+
+    /// Commits everything in an agent's worktree, without running git's hooks. Gives the commit, or
+    /// `None` if there was nothing to commit.
+    pub fn checkpoint(&self, agent: &Name, message: Option<&str>) -> Result<Option<String>> {
+        Ok(workspace::checkpoint(&self.scope, agent, message)?.map(|commit| commit.to_string()))
+    }
+
+    /// Merges into `agent`'s worktree its base branch, and the commits of each agent that completed
+    /// a task which its own depend on. A conflict is an error, and is left there to be resolved.
+    pub fn sync_workspace(&self, agent: &Name) -> Result<Synced> {
+        workspace::sync(&self.scope, agent)
+    }
+
+    /// Merges what `agent` has checked out, uncommitted files included, with a merge commit. It
+    /// switches no branch, and a failure changes nothing. On the team's home, `agent` may live on
+    /// any host.
+    pub fn merge_workspace(&self, agent: &Name, options: &MergeOptions) -> Result<Merged> {
+        workspace::merge(&self.scope, agent, options)
+    }
+
+    /// Merges the work of each agent that has finished, in the order of their tasks' dependencies.
+    /// One failure holds back only the work that builds on it. `progress` hears each result at once.
+    pub fn merge_all(
+        &self,
+        options: &MergeOptions,
+        progress: impl FnMut(&MergeReport),
+    ) -> Result<Vec<MergeReport>> {
+        workspace::merge_all(&self.scope, options, progress)
+    }
+
+    /// Removes the worktree of `agent`, or of every agent that is not running. Work that has not
+    /// landed is saved first; if any of it cannot be, nothing is removed.
+    pub fn cleanup_workspaces(&self, agent: Option<&Name>) -> Result<Cleaned> {
+        workspace::cleanup(&self.scope, agent)
+    }
+
+    /// How many of `agent`'s commits have not landed by any kind of merge; 0 if it has no worktree.
+    pub fn unmerged_commits(&self, agent: &Name) -> Result<usize> {
+        workspace::unmerged_commits(&self.scope, agent)
+    }
+
+    /// What `agent` has changed.
+    pub fn workspace_diff(&self, agent: &Name) -> Result<Diff> {
+        workspace::diff(&self.scope, agent)
+    }
+
+    /// Where `agent`'s worktree stands.
+    pub fn workspace_status(&self, agent: &Name) -> Result<WorkspaceStatus> {
+        workspace::status(&self.scope, agent)
+    }
+
+    /// Each file that has been changed, committed or not, with the agents that changed it.
+    pub fn file_owners(&self) -> Result<BTreeMap<String, Vec<Name>>> {
+        workspace::file_owners(&self.scope)
+    }
+
+    /// The agents' newest commits that their bases lack, newest first.
+    pub fn workspace_log(&self, limit: usize) -> Result<Vec<Commit>> {
+        workspace::log(&self.scope, limit)
+    }
+
+    /// Tries each agent's work, uncommitted files included, against its base and against each agent
+    /// that changed the same files. Real conflicts come first.
+    pub fn conflicts(&self) -> Result<Vec<Conflict>> {
+        workspace::conflicts(&self.scope)
+    }
+
+    /// For `agent`'s prompt: what its teammates have changed, and which of those files it has
+    /// changed too. Empty if there is nothing to tell.
+    pub fn context_for(&self, agent: &Name) -> Result<String> {
+        workspace::briefing(&self.scope, agent)
+    }
+
+    // Sessions, snapshots and the overview.
+
+    /// Saves the caller's session. What is not given stays as it was.
+    pub fn save_session(&self, session_id: Option<&str>, last_task: Option<&str>) -> Result<Session> {
+        sessions::save(&self.scope, session_id, last_task)
+    }
+
+    /// One agent's session, if it has saved one.
+    pub fn session(&self, agent: &Name) -> Result<Option<Session>> {
+        sessions::get(&self.scope, agent)
+    }
+
+    /// Every session, by agent.
+    pub fn sessions(&self) -> Result<Vec<Session>> {
+        sessions::list(&self.scope)
+    }
+
+    /// Deletes one agent's session, or all, and gives their number.
+    pub fn clear_sessions(&self, agent: Option<&Name>) -> Result<usize> {
+        sessions::clear(&self.scope, agent)
+    }
+
+    /// Takes a snapshot while agents go on working. Only the team's home has all that it needs.
+    pub fn snapshot(&self, tag: &str) -> Result<Snapshot> {
+        snapshot::take(&self.scope, tag)
+    }
+
+    /// Deletes history that is older than `age`, and gives the number of entries. Unread mail stays,
+    /// and so does what is needed to recognise a message that another host sends again.
+    pub fn prune(&self, age: Duration) -> Result<usize> {
+        MailStore::new(self.scope.paths()).prune(age)
+    }
+
+    /// The team as it stands. What cannot be read is listed in `damaged`, and with home away this
+    /// is the last overview that it gave, marked as stale.
+    pub fn board(&self) -> Result<Overview> {
+        overview::read(&self.scope)
+    }
+
+    /// Hands over the overview now and after each change, until `watch` ends or `show` fails.
+    pub fn follow_board(&self, watch: &mut Watch, show: impl FnMut(Overview) -> Result<()>) -> Result<()> {
+        overview::follow(&self.scope, watch, show)
+    }
+}

@@ -1,4 +1,0 @@
-pub mod agents;
-pub mod git;
-pub mod lead;
-pub mod views;
