@@ -1,4 +1,14 @@
 //! What can be done: each module combines stores, git, processes and agent CLIs for one job.
+//!
+//! From the bottom up:
+//!
+//! | Modules | Job |
+//! |---|---|
+//! | [`scope`], [`hooks`], [`liveness`], [`network`] | Who is calling, who is alive, and running an operation at home |
+//! | [`teams`], [`members`], [`mail`], [`tasks`], [`converse`] | The roster, the mail and the board |
+//! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
+//! | [`workspace`], [`agents`], [`supervise`], [`spawn`], [`next`] | Agents and their work |
+//! | [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
 
 pub mod agents;
 pub mod cleanup;

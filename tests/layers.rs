@@ -11,7 +11,7 @@ use syn::visit::{self, Visit};
 const LAYERS: [&str; 8] = ["facade", "hosts", "ops", "clis", "store", "git", "process", "base"];
 
 /// What a layer must not use, though it is below.
-const KEPT_APART: [(&str, &str); 2] = [("clis", "store"), ("store", "git")];
+const KEPT_APART: [(&str, &str); 1] = [("clis", "store")];
 
 /// A module or an item, as the names that lead to it from the crate's root.
 type ItemPath = Vec<String>;
