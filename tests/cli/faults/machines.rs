@@ -30,8 +30,6 @@ fn a_paused_home_gets_its_mail_on_waking_and_runs_no_request_that_failed() {
     assert_eq!(ann.host.status_of(&task), "pending");
 }
 
-// A release build is linked statically, which puts it out of faketime's reach.
-#[cfg(debug_assertions)]
 #[test]
 #[ignore = "needs root and faketime"]
 fn clocks_that_are_hours_apart_or_step_back_change_nothing() {
