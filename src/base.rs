@@ -23,6 +23,7 @@ pub(crate) use environment::RUN_VARIABLE;
 pub use error::{Error, ErrorKind, Result};
 pub use identity::Identity;
 pub use name::Name;
+pub(crate) use name::is_person;
 pub use remedy::Remedy;
 pub use task_id::TaskId;
 pub(crate) use word::{parse_word, typed_as_word};

@@ -180,7 +180,8 @@ pub mod spawn {
 /// assert_eq!(build.status, Status::Blocked);
 ///
 /// team.run(UpdateTask::status(&design.id, Status::Completed))?;
-/// assert_eq!(team.run(ClaimTask)?.map(|task| task.id), Some(build.id));
+/// let claimed = team.acting_as("leader".parse()?).run(ClaimTask)?;
+/// assert_eq!(claimed.map(|task| task.id), Some(build.id));
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod task {

@@ -11,6 +11,7 @@
 pub mod backend;
 mod background;
 pub mod console;
+mod daemon;
 pub mod limited;
 pub mod owned_thread;
 pub mod plain_text;

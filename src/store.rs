@@ -3,10 +3,13 @@
 //! A store knows nothing of who is calling, of hooks or of the node. What it needs of the world, such
 //! as whether an agent is alive, it takes as an argument. So it can be tested alone.
 
+pub mod answers;
 pub mod cache;
+pub mod commands;
 pub mod costs;
 pub mod departures;
 pub mod invites;
+pub mod lifetime;
 pub mod mail;
 mod paths;
 pub mod plans;
@@ -19,4 +22,4 @@ pub mod tasks;
 pub mod teams;
 pub mod workspaces;
 
-pub use paths::{Area, TeamPaths, json_files};
+pub use paths::{Area, RawFile, TeamPaths, json_files};

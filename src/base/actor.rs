@@ -30,6 +30,10 @@ impl Actor {
         Self(written.into())
     }
 
+    pub(crate) fn is_person(&self) -> bool {
+        super::is_person(&self.0)
+    }
+
     /// As it is spelt.
     pub fn as_str(&self) -> &str {
         &self.0

@@ -1,23 +1,30 @@
 //! Files that people write, in JSON or TOML.
 
+mod tree;
+
+use std::cell::Cell;
 use std::path::Path;
 
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
 
+pub use tree::MAX_LIST_LENGTH;
+use tree::PlainValue;
+
 use super::{Error, Result, text};
+
+/// Enough for a plan of the most tasks, with five keys each.
+const MAX_TOML_TOKENS: usize = 4_000_000;
 
 /// Reads either form, with every key in lower case and `_` for `-`. The file's extension decides
 /// which; without one, its first characters do.
 pub fn parse(path: &Path, bytes: &[u8]) -> Result<Value> {
     let source = text::decode(bytes, &path.display().to_string())?.replace("\r\n", "\n");
-    let parsed = if is_json(path, &source) {
-        serde_json::from_str(&source).map_err(|cause| Error::invalid(cause.to_string()).caused_by(cause))
-    } else {
-        parse_toml(&source)
-    };
-    parsed.and_then(with_plain_keys).map_err(|error| error.prefixed(path.display()))
+    let reading = PlainValue { values_read: &Cell::new(0) };
+    let parsed =
+        if is_json(path, &source) { parse_json(&source, reading) } else { parse_toml(&source, reading) };
+    parsed.map_err(|error| error.prefixed(path.display()))
 }
 
 fn is_json(path: &Path, source: &str) -> bool {
@@ -33,28 +40,26 @@ fn is_json(path: &Path, source: &str) -> bool {
     }
 }
 
-fn parse_toml(source: &str) -> Result<Value> {
-    toml::from_str(source).map_err(|cause| {
+fn parse_json(source: &str, reading: PlainValue) -> Result<Value> {
+    let invalid = |cause: serde_json::Error| Error::invalid(cause.to_string()).caused_by(cause);
+    let mut reader = serde_json::Deserializer::from_str(source);
+    let value = reading.deserialize(&mut reader).map_err(invalid)?;
+    reader.end().map_err(invalid)?;
+    Ok(value)
+}
+
+fn parse_toml(source: &str, reading: PlainValue) -> Result<Value> {
+    // The parser builds a whole tree of its own before `reading` sees any of it.
+    if toml_parser::Source::new(source).lex().nth(MAX_TOML_TOKENS).is_some() {
+        return Err(Error::invalid(format!("TOML is read only up to {MAX_TOML_TOKENS} words and signs"))
+            .hint("split the file, or write it as JSON"));
+    }
+    let parsed = toml::Deserializer::parse(source).and_then(|reader| reading.deserialize(reader));
+    parsed.map_err(|cause| {
         let before = cause.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         Error::invalid(format!("{} at line {line}", cause.message())).caused_by(cause)
     })
-}
-
-fn with_plain_keys(value: Value) -> Result<Value> {
-    match value {
-        Value::Array(items) => items.into_iter().map(with_plain_keys).collect(),
-        Value::Object(table) => {
-            let mut plain = serde_json::Map::new();
-            for (key, value) in table.into_iter().filter(|(_, value)| !value.is_null()) {
-                if plain.insert(text::folded(&key), with_plain_keys(value)?).is_some() {
-                    return Err(Error::invalid(format!("the key '{key}' is given twice")));
-                }
-            }
-            Ok(plain.into())
-        }
-        other => Ok(other),
-    }
 }
 
 fn scalar<E: serde::de::Error>(value: Value) -> Result<String, E> {

@@ -50,8 +50,8 @@ impl Identity {
         })
     }
 
-    /// The name, or `agent` for a caller that has none.
+    /// The name, or `human` for a caller that has none.
     pub fn name_or_default(&self) -> Name {
-        self.name.clone().unwrap_or_else(|| Name::literal("agent"))
+        self.name.clone().unwrap_or_else(Name::person)
     }
 }

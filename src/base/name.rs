@@ -9,6 +9,13 @@ use serde::{Deserialize, Serialize};
 
 use super::{Error, Result, text};
 
+const PERSON: &str = "human";
+
+/// Whether `name` is the person's, in any spelling.
+pub fn is_person(name: &str) -> bool {
+    text::same_word(name, PERSON)
+}
+
 /// The name of a team, an agent, a user or a host: safe in a path and as a program's argument.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String")]
@@ -18,6 +25,16 @@ impl Name {
     /// The name as text.
     pub fn as_str(&self) -> &str {
         &self.0
+    }
+
+    /// `human`: the person, who is the caller wherever no agent's name is set. It is no member.
+    pub fn person() -> Self {
+        Self::literal(PERSON)
+    }
+
+    /// Whether this is the person's name, in any spelling.
+    pub fn is_person(&self) -> bool {
+        is_person(self)
     }
 
     pub(crate) fn literal(name: &'static str) -> Self {

@@ -11,18 +11,20 @@ use clawteam_transport::{DeadLetter, Transport, Watch};
 use super::Clawteam;
 use crate::base::{Name, Result, TaskId};
 use crate::git::Location as Repository;
+use crate::hosts::cleanup::{self, QueuedMail};
 use crate::hosts::departure::{self, Revoked};
 use crate::hosts::invite::{self, Invite};
 use crate::ops::agents::{self, AgentStatus, Notice, Zombie};
-use crate::ops::converse::join::{self, JoinState};
-use crate::ops::converse::{idle, plan, question, shutdown};
+use crate::ops::converse::join::{self, ApproveJoin, JoinState, RejectJoin};
+use crate::ops::converse::plan::{self, AnswerPlan};
+use crate::ops::converse::{idle, question, shutdown};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::mail::{self, Delivery, Inbox, Listing, Sent};
 use crate::ops::network::{self, HostStatus, Operation};
 use crate::ops::next::{self, Next};
 use crate::ops::overview::{self, Overview};
 use crate::ops::scope::TeamScope;
-use crate::ops::tasks::{self, WaitEvent, WaitResult};
+use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::workspace::{
     self, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Prepared, Removed, Synced,
     WorkspaceStatus,
@@ -33,7 +35,7 @@ use crate::store::roster::{Fabric, Roster};
 use crate::store::runs::RunStore;
 use crate::store::sessions::Session;
 use crate::store::snapshots::Snapshot;
-use crate::store::tasks::{Task, TaskStore};
+use crate::store::tasks::Task;
 use crate::store::workspaces::Workspace;
 
 /// A team in this data dir, as one caller sees it. It holds no state: each method reads what it needs.
@@ -96,9 +98,14 @@ impl Team {
 
     /// Stops the team's agents on this host, saves their unmerged work, and then deletes its worktrees,
     /// mail, tasks and records, but not its snapshots. If saving fails, nothing is deleted. Away from home,
-    /// this host leaves the team, which goes on without it.
+    /// this host leaves the team, which goes on without it; that is refused while mail is queued here.
     pub fn cleanup(&self) -> Result<Vec<Removed>> {
-        departure::clean_up(&self.scope)
+        cleanup::remove_team(&self.scope, QueuedMail::Keep)
+    }
+
+    /// The same, deleting the mail that still waits here for other hosts.
+    pub fn cleanup_discarding_queued(&self) -> Result<Vec<Removed>> {
+        cleanup::remove_team(&self.scope, QueuedMail::Discard)
     }
 
     // Mail.
@@ -123,7 +130,8 @@ impl Team {
         mail::broadcast(&self.scope, draft, &[])
     }
 
-    /// The same, leaving out these members too.
+    /// The same, leaving out these members too. If the copies come to over 16 MiB, the result of either
+    /// leaves their text out.
     pub fn broadcast_except(&self, draft: Draft, names: &[String]) -> Result<Vec<Sent>> {
         mail::broadcast(&self.scope, draft, names)
     }
@@ -187,9 +195,15 @@ impl Team {
         plan::find(&self.scope, plan_id)
     }
 
-    /// Tells `agent`, who must be the plan's author, whether to go ahead.
+    /// Tells `agent`, who must be the plan's author, whether to go ahead. The first answer stands.
     pub fn answer_plan(&self, plan_id: &str, agent: &str, approved: bool, feedback: &str) -> Result<Sent> {
-        plan::answer(&self.scope, plan_id, agent, approved, feedback)
+        let answer = AnswerPlan {
+            plan_id: plan_id.into(),
+            author: agent.into(),
+            is_approved: approved,
+            feedback: feedback.into(),
+        };
+        self.run(answer)
     }
 
     /// Asks `to`, in the name of `from`, to finish up and exit.
@@ -225,12 +239,12 @@ impl Team {
 
     /// Makes the applicant a member, on the host that it asked from, and tells it so.
     pub fn approve_join(&self, request_id: &str, assigned_name: Option<Name>) -> Result<JoinState> {
-        join::approve(&self.scope, request_id, assigned_name)
+        self.run(ApproveJoin { request_id: request_id.into(), assigned_name })
     }
 
     /// Turns the applicant down.
     pub fn reject_join(&self, request_id: &str, reason: &str) -> Result<JoinState> {
-        join::reject(&self.scope, request_id, reason)
+        self.run(RejectJoin { request_id: request_id.into(), reason: reason.into() })
     }
 
     /// Answers a plan or a join request that is still open, giving `feedback` or the reason.
@@ -247,12 +261,17 @@ impl Team {
 
     /// Gives a task to `owner`, or to anyone if that is empty. Whoever held it loses it, and is told.
     pub fn reassign(&self, task: &str, owner: &str) -> Result<Task> {
-        decide::reassign(&self.scope, task, owner)
+        self.run(UpdateTask {
+            id: task.into(),
+            owner: Some(owner.into()),
+            force: true,
+            ..UpdateTask::default()
+        })
     }
 
     /// Has `watch` woken when the board changes, on whichever host it is.
     pub fn watch_board(&self, watch: &mut Watch) -> Result<()> {
-        TaskStore::new(self.scope.paths()).watch(watch)
+        tasks::watch_board(&self.scope, watch)
     }
 
     /// Sleeps until every task is completed or `watch` ends, passing on the mail of `agent`. By default
@@ -368,7 +387,7 @@ impl Team {
     /// Takes note that `agent` has ended, where no supervisor was there to see it. Gives the tasks
     /// that this returned to the board.
     pub fn agent_ended(&self, agent: &Name, crashed: bool) -> Result<Vec<TaskId>> {
-        agents::note_end(&self.scope, agent, crashed)
+        agents::accept_word_of_end(&self.scope, agent, crashed)
     }
 
     /// Reports any end that has gone unnoticed, and lists the agents that have run past `limit`.
@@ -499,8 +518,8 @@ impl Team {
         snapshot::take(&self.scope, tag)
     }
 
-    /// Deletes history that is older than `age`, and gives the number of entries. Unread mail stays,
-    /// and so does what is needed to recognise a message that another host sends again.
+    /// Deletes history that is older than `age`, and gives the number of entries. What is unread or
+    /// unanswered stays, and so does what is needed to recognise a message that another host sends again.
     pub fn prune(&self, age: Duration) -> Result<usize> {
         MailStore::new(self.scope.paths()).prune(age)
     }

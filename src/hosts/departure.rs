@@ -12,11 +12,11 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::ops::workspace::Removed;
-use crate::ops::{cleanup, tasks};
+use crate::ops::tasks;
 use crate::store::departures::{Departure, DepartureStore};
 use crate::store::invites::InviteStore;
-use crate::store::roster::{Host, Roster};
+use crate::store::roster::{Fabric, Host, Roster};
+use crate::store::tasks::Hold;
 
 /// How long a host that is leaving waits for its last mail to be acked.
 const LAST_MAIL_WITHIN: Duration = Duration::from_secs(2);
@@ -64,22 +64,18 @@ pub fn leave(team: &TeamScope) -> Result<Revoked> {
     if let Some(fabric) = team.fabric()?
         && !fabric.is_home()
     {
-        let peers: Vec<_> = fabric.peers().map(|host| host.key.id()).collect();
-        network::p2p_transport(team, &fabric).flush(&peers, &mut Watch::new(Some(LAST_MAIL_WITHIN)))?;
+        send_last_mail(team, &fabric)?;
     }
     let left = network::run(team, Leave)?;
     mark_excluded(team, None)?;
     Ok(left)
 }
 
-/// Removes the team from this host. Away from home, this host leaves the team, which goes on without it.
-pub fn clean_up(team: &TeamScope) -> Result<Vec<Removed>> {
-    cleanup::remove_team(team, || {
-        let is_guest = matches!(team.fabric(), Ok(Some(fabric)) if !fabric.is_home() && !fabric.excluded);
-        if is_guest && let Err(error) = leave(team) {
-            tracing::warn!("home still lists this host, until `clawteam team revoke` is run there: {error}");
-        }
-    })
+/// Gives the node a moment to deliver what is queued.
+pub(super) fn send_last_mail(team: &TeamScope, fabric: &Fabric) -> Result<()> {
+    let peers: Vec<_> = fabric.peers().map(|host| host.key.id()).collect();
+    network::p2p_transport(team, fabric).flush(&peers, &mut Watch::new(Some(LAST_MAIL_WITHIN)))?;
+    Ok(())
 }
 
 /// Takes the host that asks out of the team.
@@ -122,6 +118,7 @@ pub(super) fn close(team: &TeamScope, key: HostKey) -> Result<()> {
     if !departures.mentions(key)? {
         return Ok(());
     }
+    // A revocation that is under way has noted its host, but may not yet have taken it off the roster.
     let _lock = departures.lock()?;
     let fabric = team.fabric()?.ok_or_else(|| team.paths().removed())?;
     let mut departed = departures.departed(&fabric.hosts)?;
@@ -135,6 +132,7 @@ pub(super) fn close(team: &TeamScope, key: HostKey) -> Result<()> {
 }
 
 fn remove_host(team: &TeamScope, key: HostKey) -> Result<Revoked> {
+    // It is held until the tasks are free, so that the note cannot be closed before they are.
     let _lock = DepartureStore::new(team.paths()).lock()?;
     let host = team.edit_roster(|roster| take_off_roster(team, roster, key))?;
     // The roster has changed, so a request's deadline must not stop the rest.
@@ -170,7 +168,7 @@ fn free_tasks_of(team: &TeamScope, host: &Host) -> Result<Vec<TaskId>> {
     let mut remaining_hosts = roster.fabric.iter().flat_map(|fabric| &fabric.hosts.all);
     let is_host_name_free = remaining_hosts.all(|other| other.name != host.name);
 
-    tasks::release_where(team, |holder| {
+    tasks::release_where(team, |Hold { holder, .. }| {
         gone_members.contains(holder) || (is_host_name_free && host.name_in(holder.as_str()).is_some())
     })
 }

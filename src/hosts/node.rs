@@ -74,7 +74,7 @@ impl Rules {
         None
     }
 
-    fn serve(&self, group: &str, origin: Origin, request: &[u8]) -> Result<Vec<u8>> {
+    fn serve(&self, group: &str, host: HostKey, deadline: Deadline, request: &[u8]) -> Result<Vec<u8>> {
         let request: Request = msgpack::decode(request)?;
         let caller = Identity {
             name: request.caller.clone(),
@@ -82,6 +82,7 @@ impl Rules {
             ..self.local.identity().clone()
         };
         let team = TeamScope::new(&self.local.with_identity(caller), group.parse()?);
+        let origin = Origin { host, deadline, run: request.run.clone() };
         requests::serve(&team.serving(origin), &request)
     }
 }
@@ -111,7 +112,7 @@ impl Delegate for Rules {
     }
 
     fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8> {
-        let served = self.serve(group, Origin { host: from, deadline }, request);
+        let served = self.serve(group, from, deadline, request);
         served.unwrap_or_else(|error| msgpack::encode(&Err::<(), _>(error)))
     }
 

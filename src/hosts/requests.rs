@@ -2,17 +2,23 @@
 
 use super::departure::Leave;
 use crate::base::{Error, Result};
-use crate::ops::converse::idle::HasUnreadStatus;
+use crate::ops::converse::{idle, join, plan};
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, costs, members, overview, tasks, workspace};
+use crate::ops::{agents, costs, mail, members, overview, tasks, workspace};
 
 /// What any host may ask of home.
 const OF_HOME: &[Handler] = &[
     handler::<members::AddMember>(),
     handler::<members::RemoveMember>(),
     handler::<Leave>(),
-    handler::<HasUnreadStatus>(),
+    handler::<idle::HasUnreadStatus>(),
+    handler::<plan::AnswerPlan>(),
+    handler::<join::ApproveJoin>(),
+    handler::<join::RejectJoin>(),
+    handler::<mail::FindMessage>(),
+    handler::<mail::ReadPersonMail>(),
+    handler::<mail::AckPersonMail>(),
     handler::<tasks::CreateTask>(),
     handler::<tasks::GetTask>(),
     handler::<tasks::UpdateTask>(),
@@ -37,6 +43,7 @@ const OF_HOME: &[Handler] = &[
 /// What home may ask of any host.
 const BY_HOME: &[Handler] = &[
     handler::<agents::HostAgents>(),
+    handler::<tasks::HasExited>(),
     handler::<workspace::PackWork>(),
     handler::<workspace::ReadBundle>(),
     handler::<workspace::NoteMerged>(),

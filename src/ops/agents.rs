@@ -24,7 +24,8 @@ pub use self::news::{News, delegates};
 pub use self::output::{follow_output, last_output, output};
 pub use self::processes::halt;
 pub use self::report::{
-    conclude, fire_exit_hooks, note_end, report_end, report_pending_ends, report_unseen_ends, tell_leader_of,
+    accept_word_of_end, finish_all_reports, fire_exit_hooks, report_end, report_end_with_hooks,
+    report_lost_supervisors, tell_leader_of,
 };
 pub use self::stalling::check_in;
 pub use self::status::{AgentStatus, HostAgents, TeamAgents, list};

@@ -5,26 +5,37 @@ use super::scope::TeamScope;
 use super::workspace::{self, Removed};
 use super::{agents, teams};
 use crate::base::Result;
+use crate::store::lifetime::TeamLifetime;
 
 /// Stops the team's agents on this host, saves their unmerged work, and then deletes its worktrees, mail,
 /// tasks and records, but not its snapshots. If saving fails, nothing is deleted.
-///
-/// `before_deleting` is the last chance to use the team's files, as a host does to leave the team.
-pub fn remove_team(team: &TeamScope, before_deleting: impl FnOnce()) -> Result<Vec<Removed>> {
+pub fn remove_team(team: &TeamScope, farewell: &dyn Farewell) -> Result<Vec<Removed>> {
+    let _no_spawns = TeamLifetime::new(team.paths()).end_spawns()?;
     let removed = remove_agents_and_worktrees(team)?;
     hooks::fire(team, Event::TeamShutdown, &[]);
-    before_deleting();
+
+    let deleted = farewell.say().and_then(|()| teams::delete_records(team, || farewell.confirm()));
     // An error takes the place of the result, which would have said where the saved work is.
-    teams::delete_records(team).inspect_err(|_| removed.iter().for_each(Removed::log_way_back))?;
+    deleted.inspect_err(|_| removed.iter().for_each(Removed::log_way_back))?;
     Ok(removed)
+}
+
+/// What this host owes the team's other hosts before its files go. Either step may refuse.
+pub trait Farewell {
+    /// Runs once the agents have stopped, while mail can still be sent.
+    fn say(&self) -> Result<()>;
+
+    /// Runs once nothing more can be written.
+    fn confirm(&self) -> Result<()>;
 }
 
 /// The same for a team that never got going, of which no hook and no other host has heard.
 pub fn discard_team(team: &TeamScope) -> Result<()> {
+    let _no_spawns = TeamLifetime::new(team.paths()).end_spawns()?;
     for removed in remove_agents_and_worktrees(team)? {
         removed.log_way_back();
     }
-    teams::delete_records(team)
+    teams::delete_records(team, || Ok(()))
 }
 
 fn remove_agents_and_worktrees(team: &TeamScope) -> Result<Vec<Removed>> {

@@ -10,9 +10,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::json::Extra;
 use crate::base::{Error, Name, Result, text, time};
+use crate::ops::mail;
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::ops::{mail, members};
 use crate::store::costs::{CostEvent, CostStore};
 use crate::store::mail::Draft;
 
@@ -125,12 +125,13 @@ impl Operation for ReportCost {
         let roster = team.roster()?;
 
         let store = CostStore::new(team.paths());
+        let in_use = team.keep_from_removal()?;
         let locked = store.lock()?;
         team.require_in_time()?;
         // The time is taken under the lock, so that this report's name sorts after all the others.
         let event = CostEvent {
             id: random_hex::<4>(),
-            agent_name: members::calling_actor(team, &roster).to_string(),
+            agent_name: team.calling_actor(&roster).to_string(),
             provider: self.provider,
             model: self.model,
             input_tokens: self.input_tokens,
@@ -141,6 +142,7 @@ impl Operation for ReportCost {
         };
         locked.add(&event)?;
         drop(locked);
+        drop(in_use);
 
         after_change(team, roster.config.budget_cents);
         Ok(event)
@@ -195,7 +197,10 @@ fn after_change(team: &TeamScope, budget_cents: f64) {
 
 fn check_budget(team: &TeamScope, budget_cents: f64) -> Result<()> {
     let store = CostStore::new(team.paths());
-    let Some(spent_cents) = store.newly_over_budget(budget_cents)? else {
+    let in_use = team.keep_from_removal()?;
+    let newly_over = store.newly_over_budget(budget_cents)?;
+    drop(in_use);
+    let Some(spent_cents) = newly_over else {
         return Ok(());
     };
 

@@ -6,11 +6,15 @@
 mod dead_letters;
 mod history;
 mod inbox;
+mod person;
 mod route;
 mod send;
 
 pub use dead_letters::{dead_letters, purge, requeue};
-pub use history::{Listing, log};
+pub use history::{FindMessage, Listing, log};
 pub use inbox::{Delivery, Inbox};
-pub use route::{APPLICANT_PREFIX, sender};
-pub use send::{Sent, broadcast, check_recipient, forward_early_mail, send, send_all, tell_leader};
+pub use person::{AckPersonMail, ReadPersonMail};
+pub use route::{APPLICANT_PREFIX, expecting_reply_here, sender};
+pub use send::{
+    Sent, broadcast, check_recipient, forward_early_mail, send, send_again, send_all, tell_leader,
+};

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::mail;
 use super::network::Operation;
 use super::scope::TeamScope;
-use crate::base::{Actor, Error, Identity, Name, Result};
+use crate::base::{Error, Identity, Name, Remedy, Result};
 use crate::store::mail::MailStore;
 use crate::store::roster::{Member, Roster};
 
@@ -80,24 +80,30 @@ impl Operation for RemoveMember {
 
 /// Refuses another host's request that concerns an agent who does not live there.
 pub fn require_own_agent(team: &TeamScope, roster: &Roster, agent: &Name) -> Result<()> {
-    let Some(origin) = team.origin() else { return Ok(()) };
-    if roster.remote_host(agent).is_some_and(|host| host.key == origin) {
+    if team.origin().is_none() || lives_on_calling_host(team, roster, agent) {
         return Ok(());
     }
     Err(Error::refused(format!("'{agent}' lives on another host")).hint("run this on that host"))
 }
 
-/// The name that the caller acts under. On another host, whoever is not a member living there is
-/// `<name>@<host>`, and has no member's rights.
-pub fn calling_actor(team: &TeamScope, roster: &Roster) -> Actor {
-    let name = team.identity().name_or_default();
-    let member = team.find_member(roster, &name).ok();
-    let calling_host = team.origin().and_then(|key| roster.fabric.as_ref()?.hosts.get(key));
-
-    match (member, calling_host) {
-        (Some(member), None) => roster.actor(member),
-        (Some(member), Some(host)) if host.agents.contains(&member.name) => roster.actor(member),
-        (_, Some(host)) => Actor::new(host.address_of(&name)),
-        (None, None) => Actor::from(&name),
+/// Refuses a caller who is not a member that lives on the host where the command was given. A mistyped
+/// name must hold no task, since no run's end would ever free it.
+pub fn require_calling_member(team: &TeamScope, roster: &Roster) -> Result<()> {
+    let Some(name) = &team.identity().name else {
+        let members = roster.config.members.iter().map(|member| member.name.clone());
+        let here = members.filter(|name| lives_on_calling_host(team, roster, name)).collect();
+        return Err(
+            Error::invalid("it is not clear who is to take the task").remedy(Remedy::NameReader(here))
+        );
+    };
+    let member = team.find_member(roster, name)?;
+    if !lives_on_calling_host(team, roster, &member.name) {
+        let error = Error::refused(format!("'{}' lives on another host", member.name));
+        return Err(error.hint("run this there, or name an agent on this host"));
     }
+    Ok(())
+}
+
+fn lives_on_calling_host(team: &TeamScope, roster: &Roster, member: &Name) -> bool {
+    roster.remote_host(member).map(|host| host.key) == team.origin()
 }

@@ -10,12 +10,12 @@ use serde::Serialize;
 use super::mail::{Delivery, Inbox};
 use super::network::{self, SHORT_PATIENCE};
 use super::scope::TeamScope;
-use super::tasks::ClaimTask;
+use super::tasks::{self, ClaimTask};
 use super::{agents, workspace};
 use crate::base::{Name, Result};
 use crate::store::mail::{Kind, Message};
 use crate::store::runs::RunStore;
-use crate::store::tasks::{Task, TaskStore};
+use crate::store::tasks::Task;
 
 /// Under the two minutes that agent CLIs allow a shell command.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(100);
@@ -72,9 +72,9 @@ pub fn wait_for_job(team: &TeamScope, watch: &mut Watch) -> Result<Next> {
     let inbox = Inbox::open(team, None)?;
     let agent = inbox.agent_name()?;
     agents::check_in(team, &agent);
-    agents::report_unseen_ends(team);
+    agents::report_lost_supervisors(team);
     inbox.watch(watch)?;
-    TaskStore::new(team.paths()).watch(watch)?;
+    tasks::watch_board(team, watch)?;
 
     let mut search = Search {
         team,
@@ -117,6 +117,7 @@ impl Search<'_> {
             return Ok(Some((Job::Task { task: Box::new(task), sync_first }, Delivery::default())));
         }
         if self.waiting.is_none() {
+            let _in_use = self.team.keep_from_removal()?;
             self.waiting = RunStore::new(self.team.paths()).mark_waiting(self.agent)?;
         }
         Ok(None)

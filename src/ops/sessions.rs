@@ -9,6 +9,7 @@ pub fn save(team: &TeamScope, session_id: Option<&str>, last_task: Option<&str>)
     let caller = team.identity().name_or_default();
     let agent = roster_spelling(team, &caller)?;
 
+    let _in_use = team.keep_from_removal()?;
     SessionStore::new(team.paths()).update(&agent, |session| {
         session.session_id = session_id.unwrap_or(&session.session_id).trim().to_owned();
         session.last_task_id = last_task.unwrap_or(&session.last_task_id).trim().to_owned();

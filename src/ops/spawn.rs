@@ -10,7 +10,9 @@ mod conversation;
 mod environment;
 mod permissions;
 mod prompt;
+mod record;
 mod request;
+mod resume;
 mod start;
 
 pub use self::request::Spawn;

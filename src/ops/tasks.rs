@@ -9,11 +9,13 @@ mod events;
 mod holding;
 mod import;
 mod query;
+mod reassign;
 mod wait;
 
-pub use access::is_dead;
+pub use access::watch_board;
 pub use edit::{CreateTask, DeleteTask, UpdateTask};
 pub use holding::{ClaimTask, ReleaseTasks, Review, ReviewTasks, release_where};
 pub use import::{ImportTasks, PlannedTask};
 pub use query::{GetTask, ListTasks, Stats, TaskList, TaskStats};
+pub use reassign::HasExited;
 pub use wait::{WaitEvent, WaitOutcome, WaitResult, wait_for_all};

@@ -6,8 +6,9 @@ use super::members::AddMember;
 use super::network;
 use super::scope::{LocalHost, TeamScope};
 use crate::base::{Error, Name, Remedy, Result, text};
+use crate::store::lifetime::TeamLifetime;
 use crate::store::mail::MailStore;
-use crate::store::roster::{Roster, RosterStore, TeamConfig};
+use crate::store::roster::{Roster, RosterStore, TeamConfig, require_free_name};
 use crate::store::teams::TeamStore;
 
 /// What [`Clawteam::create_team`](crate::Clawteam::create_team) takes.
@@ -31,6 +32,7 @@ impl NewTeam {
 
 /// Creates a team whose home is this host.
 pub fn create(local: &LocalHost, new: NewTeam) -> Result<TeamScope> {
+    require_free_name(&new.leader.name)?;
     let team = TeamScope::new(local, new.name.clone());
     let leader = new.leader.into_member(local.identity().user.as_ref());
 
@@ -88,10 +90,14 @@ pub fn require_unused(local: &LocalHost, name: &Name) -> Result<()> {
 }
 
 /// Deletes a team's roster, mail, tasks and records. Its agents and worktrees must have gone.
-pub fn delete_records(team: &TeamScope) -> Result<()> {
+///
+/// `last_check` runs once nothing more can be written, and may still refuse.
+pub fn delete_records(team: &TeamScope, last_check: impl FnOnce() -> Result<()>) -> Result<()> {
     let local = team.local();
     let _lock = lock(local)?;
-    TeamStore::new(local.data_dir()).remove(team.name())?;
+    let unused = TeamLifetime::new(team.paths()).end_writes()?;
+    last_check()?;
+    TeamStore::new(local.data_dir()).remove(team.name(), &unused)?;
     local.node().reload();
     Ok(())
 }

@@ -11,6 +11,7 @@ use std::time::{Duration, Instant};
 use rustix::process::{Pid, Signal, getpid, kill_process};
 use sysinfo::{ProcessRefreshKind, ProcessStatus, ProcessesToUpdate, System, UpdateKind};
 
+use super::daemon;
 use crate::base::RUN_VARIABLE;
 
 /// How long a process has to end by itself.
@@ -76,6 +77,7 @@ impl Tree<'_> {
         members.retain(|id| all.iter().any(|process| process.id == *id));
 
         add_descendants(&all, &mut members);
+        spare_shared_servers(&all, &mut members);
         members.remove(&getpid());
         members
     }
@@ -103,6 +105,25 @@ fn in_marked_sessions(all: &[Process], run: &str, leaders: &HashSet<Pid>) -> Has
 fn carries_all(all: &[Process], root: Pid, variables: &[String]) -> bool {
     let mut near = all.iter().filter(|process| process.id == root || process.parent == Some(root));
     near.any(|process| variables.iter().all(|variable| process.has(variable)))
+}
+
+/// Takes out each server that others may use, with all that runs under it.
+fn spare_shared_servers(all: &[Process], members: &mut HashSet<Pid>) {
+    let leads_a_session =
+        |process: &&Process| process.session == Some(process.id) && members.contains(&process.id);
+    let leaders = all.iter().filter(leads_a_session).map(|process| process.id);
+    let mut spared: HashSet<Pid> = leaders.filter(|id| daemon::is_shared_server(*id)).collect();
+
+    // What a shell in one of its windows has left behind has lost its parent, but not that shell's session.
+    loop {
+        let is_under_it = |process: &&Process| {
+            !spared.contains(&process.id)
+                && [process.parent, process.session].iter().flatten().any(|id| spared.contains(id))
+        };
+        let Some(next) = all.iter().find(is_under_it) else { break };
+        spared.insert(next.id);
+    }
+    members.retain(|id| !spared.contains(id));
 }
 
 fn add_descendants(all: &[Process], members: &mut HashSet<Pid>) {

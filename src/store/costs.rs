@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::json::{self, Extra};
 use crate::base::{Error, Result};
 use crate::store::replace::replace_json_files;
-use crate::store::{Area, TeamPaths, json_files};
+use crate::store::{Area, RawFile, TeamPaths, json_files};
 
 const REPORT_PREFIX: &str = "cost-";
 /// Sums of fractions of a cent are not exact, so a budget is passed only by more than this.
@@ -108,8 +108,11 @@ impl CostStore {
         Ok(())
     }
 
-    /// Every report's file, oldest first. A snapshot keeps even a damaged one.
-    pub fn file_paths(&self) -> Result<Vec<PathBuf>> {
+    pub fn raw_files(&self) -> Result<Vec<RawFile>> {
+        RawFile::read_all(self.file_paths()?)
+    }
+
+    fn file_paths(&self) -> Result<Vec<PathBuf>> {
         json_files(&self.dir, REPORT_PREFIX)
     }
 

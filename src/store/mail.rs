@@ -4,23 +4,18 @@
 //! them as [`Message`]s.
 
 mod message;
+mod prune;
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use clawteam_transport::durable::{self, Replacement};
-use clawteam_transport::{DeadLetters, FileTransport, Transport, random_hex};
+use clawteam_transport::{DeadLetter, DeadLetters, FileTransport, Transport, random_hex};
 pub use message::{Draft, Kind, MAX_CONTENT_BYTES, Message, too_large};
 
-use super::TeamPaths;
+use super::{RawFile, TeamPaths};
 use crate::base::{Result, json};
-
-/// One entry of the history, not yet understood.
-pub struct HistoryFile {
-    pub path: PathBuf,
-    pub body: Vec<u8>,
-}
 
 pub struct MailStore {
     dir: PathBuf,
@@ -69,6 +64,10 @@ impl MailStore {
         self.files.dead_letters()
     }
 
+    pub fn dead_letter_body(&self, letter: &DeadLetter) -> Result<Option<Vec<u8>>> {
+        Ok(durable::read(&letter.path)?)
+    }
+
     /// What was sent or received on this host, newest first. On home that is the whole team's mail.
     pub fn history(&self) -> Result<impl Iterator<Item = Result<Message>> + use<>> {
         let entries = self.files.history().newest_first()?;
@@ -101,9 +100,8 @@ impl MailStore {
     }
 
     /// The entry with one of those names, unless it has been pruned since.
-    pub fn history_file(&self, name: &str) -> Result<Option<HistoryFile>> {
-        let path = self.files.history().dir().join(name);
-        Ok(durable::read(&path)?.map(|body| HistoryFile { path, body }))
+    pub fn history_file(&self, name: &str) -> Result<Option<RawFile>> {
+        RawFile::read(self.files.history().dir().join(name))
     }
 
     /// When an entry was last added or removed.
@@ -111,9 +109,10 @@ impl MailStore {
         self.files.history().dir().metadata().ok()?.modified().ok()
     }
 
-    /// Deletes history that is older than `age`, and gives the number of entries.
+    /// Deletes history that is older than `age`, and gives the number of entries. Whatever may yet be
+    /// answered stays, since an answer looks its request up here.
     pub fn prune(&self, age: Duration) -> Result<usize> {
-        Ok(self.files.history().prune(age)?)
+        Ok(self.files.history().prune(age, &prune::entries_to_keep(self)?)?)
     }
 
     /// The folders that change when mail is sent, read or set aside. Some may not exist.
@@ -131,8 +130,8 @@ impl MailStore {
     pub fn restore_history(&self, messages: &[Message]) -> Result<()> {
         let present = self.history()?.filter_map(Result::ok);
         add_missing(self.files.history().dir(), messages, present, |position, message| {
-            let sent = message.timestamp.parse().map_or(0, jiff::Timestamp::as_millisecond);
-            format!("evt-{:013}-{position:08}{}.json", sent.max(0), random_hex::<4>())
+            let sent = sent_at(message).as_millisecond().max(0);
+            format!("evt-{sent:013}-{position:08}{}.json", random_hex::<4>())
         })
     }
 
@@ -140,9 +139,17 @@ impl MailStore {
     pub fn restore_unread(&self, inbox: &str, messages: &[Message]) -> Result<()> {
         let letters = self.unread_letters(inbox)?;
         let present = letters.iter().filter_map(|body| Message::parse(body).ok());
-        add_missing(&self.inbox_dir(inbox), messages, present, |position, _| {
-            format!("msg-{:013}-{position:08}{}.json", 0, random_hex::<4>())
-        })?;
+
+        // Its name starts with a time of 0, and so sorts before all live mail. It goes on with the time of
+        // sending, which orders it among what other restores have added. That is kept rising, since the
+        // inbox's own order counts for more than a sender's clock.
+        let mut latest = 0;
+        let mut names = Vec::new();
+        for message in messages {
+            latest = sent_at(message).as_microsecond().max(latest + 1);
+            names.push(format!("msg-{:013}-{latest:019}{}.json", 0, random_hex::<4>()));
+        }
+        add_missing(&self.inbox_dir(inbox), messages, present, |position, _| names[position].clone())?;
         Ok(self.files.rescan(inbox)?)
     }
 }
@@ -166,6 +173,11 @@ impl MessageKey {
             request_id: message.request_id.clone(),
         }
     }
+}
+
+/// 1970 if it does not say.
+fn sent_at(message: &Message) -> jiff::Timestamp {
+    message.timestamp.parse().unwrap_or_default()
 }
 
 fn add_missing(

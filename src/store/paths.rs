@@ -16,6 +16,7 @@ pub enum Area {
     Plans,
     Costs,
     Sessions,
+    Commands,
     Snapshots,
     Workspaces,
     /// Files from removed worktrees.
@@ -76,4 +77,22 @@ pub fn json_files(dir: &Path, prefix: &str) -> Result<Vec<PathBuf>> {
     names.retain(|name| name.starts_with(prefix) && name.ends_with(".json") && !name.starts_with('.'));
     names.sort_unstable();
     Ok(names.iter().map(|name| dir.join(name)).collect())
+}
+
+/// A record's bytes, not yet understood. A snapshot takes these, since it keeps even a damaged one.
+pub struct RawFile {
+    pub path: PathBuf,
+    pub body: Vec<u8>,
+}
+
+impl RawFile {
+    /// `None` if there is no such file.
+    pub(super) fn read(path: PathBuf) -> Result<Option<Self>> {
+        Ok(durable::read(&path)?.map(|body| Self { path, body }))
+    }
+
+    /// Those of `paths` that are still there.
+    pub(super) fn read_all(paths: Vec<PathBuf>) -> Result<Vec<Self>> {
+        paths.into_iter().filter_map(|path| Self::read(path).transpose()).collect()
+    }
 }

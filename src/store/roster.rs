@@ -11,9 +11,9 @@ use std::path::PathBuf;
 
 use clawteam_transport::durable::{self, Lock};
 pub use hosts::{Fabric, Host, Hosts};
-pub use members::{Address, Member, Roster, TeamConfig};
+pub use members::{Address, Member, Roster, TeamConfig, require_free_name};
 
-use super::TeamPaths;
+use super::{RawFile, TeamPaths};
 use crate::base::{Error, Result, json};
 
 pub struct RosterStore {
@@ -87,8 +87,11 @@ impl RosterStore {
         json::write(&self.config_path(), config)
     }
 
-    /// The file of the members, for a snapshot, which keeps even a damaged one.
-    pub fn config_path(&self) -> PathBuf {
+    pub fn raw_config(&self) -> Result<Option<RawFile>> {
+        RawFile::read(self.config_path())
+    }
+
+    fn config_path(&self) -> PathBuf {
         self.paths.dir().join("config.json")
     }
 

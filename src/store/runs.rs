@@ -36,6 +36,8 @@ pub use self::run::{Exit, Run};
 use crate::base::{Name, Result, json};
 use crate::store::TeamPaths;
 
+const SPAWN_LOCK: &str = "spawn.lock";
+
 /// The latest run of each agent. A key that the Python ClawTeam wrote need not be a [`Name`].
 pub type Registry = BTreeMap<String, Run>;
 
@@ -114,7 +116,11 @@ impl RunStore {
 
     /// `None` if another command is starting `agent`.
     pub fn try_lock_spawn(&self, agent: &Name) -> Result<Option<Lock>> {
-        Ok(Lock::try_exclusive(&self.agent_dir(agent).join("spawn.lock"))?)
+        Ok(Lock::try_exclusive(&self.agent_dir(agent).join(SPAWN_LOCK))?)
+    }
+
+    pub fn is_being_spawned(&self, agent: &Name) -> Result<bool> {
+        Ok(Lock::is_held(&self.agent_dir(agent).join(SPAWN_LOCK))?)
     }
 
     /// Shows `agent` as alive until the result is dropped. Waits for an earlier supervisor to leave.

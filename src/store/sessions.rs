@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::json::{self, Extra};
 use crate::base::{Name, Result};
 use crate::store::replace::replace_json_files;
-use crate::store::{Area, TeamPaths, json_files};
+use crate::store::{Area, RawFile, TeamPaths, json_files};
 
 /// One agent's record. A text field that is not set is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -89,8 +89,11 @@ impl SessionStore {
         replace_json_files(&self.dir, "", sessions, |session| file_name(&session.agent_name))
     }
 
-    /// Every session's file, by agent. A snapshot keeps even a damaged one.
-    pub fn file_paths(&self) -> Result<Vec<PathBuf>> {
+    pub fn raw_files(&self) -> Result<Vec<RawFile>> {
+        RawFile::read_all(self.file_paths()?)
+    }
+
+    fn file_paths(&self) -> Result<Vec<PathBuf>> {
         json_files(&self.dir, "")
     }
 

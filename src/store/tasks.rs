@@ -7,6 +7,7 @@ mod board;
 pub mod dependencies;
 mod files;
 mod graph;
+mod hold;
 mod index;
 #[cfg(test)]
 mod model;
@@ -21,6 +22,7 @@ use clawteam_transport::Watch;
 use clawteam_transport::durable::{self, Lock};
 use files::TaskFiles;
 pub use graph::Graph;
+pub use hold::{HeldBy, Hold};
 pub use task::{Counts, Priority, Status, Task};
 
 use super::{Area, TeamPaths};

@@ -6,13 +6,15 @@ use std::{fs, io};
 use clawteam_transport::durable::{self, Lock};
 use clawteam_transport::random_hex;
 
+use super::lifetime::Unused;
 use super::roster::RosterStore;
 use super::{Area, TeamPaths};
 use crate::base::{Error, Name, Result};
 
 /// What goes with a team. Snapshots and saved work outlive it, and worktrees are saved and removed
 /// beforehand. `Teams` is last, so that a removal that is cut short leaves a team to remove again.
-const REMOVED_AREAS: [Area; 5] = [Area::Tasks, Area::Plans, Area::Costs, Area::Sessions, Area::Teams];
+const REMOVED_AREAS: [Area; 6] =
+    [Area::Tasks, Area::Plans, Area::Costs, Area::Sessions, Area::Commands, Area::Teams];
 const REMOVED_PREFIX: &str = ".removed-";
 
 pub struct TeamStore {
@@ -45,7 +47,7 @@ impl TeamStore {
     }
 
     /// Deletes a team's roster, mail, tasks and records. The caller holds [`TeamStore::lock`].
-    pub fn remove(&self, name: &Name) -> Result<()> {
+    pub fn remove(&self, name: &Name, _unused: &Unused) -> Result<()> {
         let paths = self.paths(name);
         for area in REMOVED_AREAS {
             remove_at_one_stroke(&paths.area(area))?;

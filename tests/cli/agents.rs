@@ -2,6 +2,8 @@
 
 mod adapters;
 mod ending;
+mod exclusion;
+mod holds;
 mod hosts;
 #[cfg(target_os = "linux")]
 mod model_server;

@@ -13,6 +13,7 @@ mod disk;
 mod lan;
 mod machines;
 mod network;
+mod replay;
 mod scale;
 mod strangers;
 mod trust;

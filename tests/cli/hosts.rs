@@ -116,7 +116,7 @@ fn a_host_speaks_for_its_own_agents_and_marks_anyone_else() {
     let [home, b, _c] = three_hosts();
     assert_says(&b.run("inbox send t cy orders --from leader").refused(), "only that host may speak for it");
     assert_says(&b.run("inbox receive t --agent cy").refused(), "run this there");
-    b.run("inbox send t leader hello").ok();
+    b.run_as("agent", "inbox send t leader hello").ok();
     let from = home.run_as("leader", "inbox receive t --timeout 30").json()[0]["from"].take();
     assert_eq!(from, format!("agent@{}", host_of(&home, "bea")["name"].as_str().unwrap()));
     let stranger = from.as_str().unwrap();

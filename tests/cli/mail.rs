@@ -1,5 +1,7 @@
 //! Mail in file mode.
 
+mod answers;
+mod limits;
 mod teams;
 
 use std::fs;

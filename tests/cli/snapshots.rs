@@ -127,6 +127,8 @@ fn a_restore_neither_brings_back_a_revoked_host_nor_shuts_out_a_new_one() {
 #[test]
 fn pruning_removes_only_old_history_and_never_unread_mail() {
     let host = Host::new().with_team(&["ann"]);
+    host.run("inbox send t ann read").ok();
+    host.receive("ann");
     host.run("inbox send t ann old").ok();
     for file in std::fs::read_dir(host.data("teams/t/events")).unwrap() {
         std::fs::File::open(file.unwrap().path()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
@@ -136,6 +138,6 @@ fn pruning_removes_only_old_history_and_never_unread_mail() {
     host.run("team prune t --older-than soon").refused();
     assert_eq!(host.run("team prune t --older-than 30d").json()["removed"], 1);
 
-    assert_eq!(strings(&host.run("inbox log t").json()["messages"], "content"), ["new"]);
+    assert_eq!(strings(&host.run("inbox log t").json()["messages"], "content"), ["old", "new"]);
     assert_eq!(host.receive("ann"), ["old", "new"]);
 }

@@ -4,6 +4,7 @@ mod conversations;
 #[cfg(target_os = "linux")]
 mod index;
 mod python;
+mod reassigning;
 
 use std::fs;
 
@@ -348,8 +349,8 @@ fn a_holder_is_known_in_any_spelling_but_not_confused_with_a_namesake() {
     let host = team();
     let task = host.task("job");
     assert_says(&host.run("task claim t --agent anm").refused(), "did you mean 'ann'?");
-    host.run_as("Kim", "task claim t").ok();
     host.run("team add-member t kim").ok();
+    host.run_as("Kim", "task claim t").ok();
     host.set("kim", &task, "pending").ok();
 
     let users = ["u1", "u2"];

@@ -53,6 +53,9 @@ def a_message_is_sent_with_the_keyboard_alone(page: Page) -> None:
     [message] = receive("leader")
     cli("inbox", "send", "t", message["from"], "Heard you", "--from", "leader", "--reply-to", message["id"])
     expect(page.locator("#messages")).to_contain_text("Heard you")
+    expect(page.get_by_role("button", name="1 message for you")).to_be_visible()
+    assert [reply["content"] for reply in receive("human")] == ["Heard you"]
+    expect(page.get_by_text("Nothing needs you")).to_be_visible()
 
 
 def a_task_is_created_and_drawn_after_what_it_waits_for(page: Page) -> None:

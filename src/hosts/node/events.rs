@@ -5,10 +5,10 @@ use std::net::SocketAddr;
 
 use clawteam_transport::p2p::{Event, HostKey, WireLetter};
 
-use crate::base::{Result, text};
+use crate::base::{Result, is_person, text};
 use crate::hosts::departure;
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, mail};
+use crate::ops::{agents, mail, network};
 use crate::store::mail::{Draft, Message};
 use crate::store::tasks::TaskStore;
 
@@ -20,10 +20,13 @@ pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
             Some(fabric) if host == fabric.hosts.home => {
                 // The board may have changed, and agents may have ended, while home was away.
                 tasks.wake_watchers();
-                agents::report_pending_ends(team)?;
+                agents::finish_all_reports(team)?;
             }
             _ => {}
         },
+        // The person may be waiting for it on a third host.
+        Event::Stored(inboxes) if inboxes.iter().any(|inbox| is_person(inbox)) => network::announce(team),
+        Event::Stored(_) => {}
         Event::Announcement => tasks.wake_watchers(),
         Event::Excluded { version } => {
             departure::mark_excluded(team, Some(version))?;

@@ -25,7 +25,7 @@ pub fn judge(roster: &Roster, from: HostKey, version: u64, letter: &WireLetter) 
     if is_up_to_date { Verdict::Refuse(objection) } else { Verdict::Later }
 }
 
-/// A host speaks only for its own members, or for `<name>@<itself>`. Home, which writes the roster, is
+/// A host speaks only for its own members, for the person, or for `<name>@<itself>`. Home, which writes the roster, is
 /// believed.
 fn may_speak_for_sender(fabric: &Fabric, host: &Host, body: &[u8]) -> bool {
     #[derive(Deserialize)]
@@ -37,5 +37,6 @@ fn may_speak_for_sender(fabric: &Fabric, host: &Host, body: &[u8]) -> bool {
     let is_exact_name = |name: &str| name.parse::<Name>().is_ok_and(|parsed| parsed.as_str() == name);
     host.key == fabric.hosts.home
         || host.agents.iter().any(|agent| agent.as_str() == from)
+        || from == Name::person().as_str()
         || host.name_in(&from).is_some_and(is_exact_name)
 }

@@ -12,10 +12,10 @@ use crate::base::{Actor, Name, Result, text, time};
 use crate::ops::mail::Inbox;
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::ops::tasks::ListTasks;
+use crate::ops::tasks::{self, ListTasks};
 use crate::store::mail::{Kind, MailStore, Message};
 use crate::store::runs::{NewsRecords, RunStore, Told};
-use crate::store::tasks::{Task, TaskStore};
+use crate::store::tasks::Task;
 
 /// Past this many unread messages, new mail is known by the count alone.
 const MAIL_TRACKED: usize = 16;
@@ -54,7 +54,7 @@ impl News {
     pub fn watch(&self, watch: &mut Watch) -> Result<()> {
         self.records.watch_notices(watch)?;
         self.inbox.watch(watch)?;
-        TaskStore::new(self.team.paths()).watch(watch)
+        tasks::watch_board(&self.team, watch)
     }
 
     /// One line that has not been given before, if there is one.

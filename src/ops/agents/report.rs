@@ -29,7 +29,7 @@ pub struct Report {
 
 /// Reports the end of `agent` as far as that is still to do, and runs the hooks. Gives the tasks that
 /// this returned to the board.
-pub fn conclude(team: &TeamScope, agent: &Name) -> Result<Vec<TaskId>> {
+pub fn report_end_with_hooks(team: &TeamScope, agent: &Name) -> Result<Vec<TaskId>> {
     let report = report_end(team, agent)?;
     if let Some(exit) = report.newly_ended {
         fire_exit_hooks(team, agent, exit);
@@ -47,13 +47,17 @@ pub fn report_end(team: &TeamScope, agent: &Name) -> Result<Report> {
     }
     let exit = run.exit.unwrap_or_default();
     let is_first_report = !run.reported;
+    if liveness::is_being_replaced(team, agent, &run)? {
+        // Its tasks pass to the next run. If that never starts, this report is made after all.
+        return Ok(Report { released: Vec::new(), newly_ended: run.exit });
+    }
 
     // With no status, its supervisor went first. The agent may work on, and its tasks must not go to
     // another while it does.
     if is_first_report && run.is_supervised() && exit.status().is_none() {
         end_agent_processes(team, agent, &run)?;
     }
-    let released = release_tasks(team, agent)?;
+    let released = release_tasks(team, agent, &run)?;
 
     let has_released_any = released.as_ref().is_some_and(|tasks| !tasks.is_empty());
     if is_first_report && (run.is_supervised() || has_released_any) {
@@ -70,8 +74,12 @@ pub fn report_end(team: &TeamScope, agent: &Name) -> Result<Report> {
 }
 
 /// `None` while home is away.
-fn release_tasks(team: &TeamScope, agent: &Name) -> Result<Option<Vec<TaskId>>> {
-    match network::run_within(team, ReleaseTasks { agent: agent.clone() }, SHORT_PATIENCE) {
+fn release_tasks(team: &TeamScope, agent: &Name, run: &Run) -> Result<Option<Vec<TaskId>>> {
+    match network::run_within(
+        team,
+        ReleaseTasks { agent: agent.clone(), only_spawned: run.is_supervised() },
+        SHORT_PATIENCE,
+    ) {
         Ok(released) => Ok(Some(released)),
         Err(error) if error.is_unavailable() => Ok(None),
         // It is no longer in the team, and so holds nothing.
@@ -82,7 +90,7 @@ fn release_tasks(team: &TeamScope, agent: &Name) -> Result<Option<Vec<TaskId>>> 
 
 /// Takes note that `typed` has ended, where no supervisor was there to see it. Gives the tasks that
 /// this returned to the board.
-pub fn note_end(team: &TeamScope, typed: &Name, crashed: bool) -> Result<Vec<TaskId>> {
+pub fn accept_word_of_end(team: &TeamScope, typed: &Name, crashed: bool) -> Result<Vec<TaskId>> {
     let runs = RunStore::new(team.paths());
     let agent = match runs.get(typed)? {
         Some(_) => typed.clone(),
@@ -100,12 +108,12 @@ pub fn note_end(team: &TeamScope, typed: &Name, crashed: bool) -> Result<Vec<Tas
         }
         if !run.reported {
             runs.record_exit(&agent, &run.id, exit)?;
-            return conclude(team, &agent);
+            return report_end_with_hooks(team, &agent);
         }
     }
 
     // It was run by hand. If it has an earlier run, only tasks in its hands show that this end is new.
-    let released = network::run(team, ReleaseTasks { agent: agent.clone() })?;
+    let released = network::run(team, ReleaseTasks { agent: agent.clone(), only_spawned: false })?;
     if !released.is_empty() {
         tell_of_end(team, &agent, &Run::default(), Some(&released))?;
     }
@@ -117,7 +125,7 @@ pub fn note_end(team: &TeamScope, typed: &Name, crashed: bool) -> Result<Vec<Tas
 
 /// Finishes the report of each agent that ended while home was away, or with its supervisor. The
 /// node calls this each time that it reaches home. It goes on past a failure, and gives the first.
-pub fn report_pending_ends(team: &TeamScope) -> Result<()> {
+pub fn finish_all_reports(team: &TeamScope) -> Result<()> {
     let mut first_failure = None;
     for (agent, run) in RunStore::new(team.paths()).all()? {
         if run.is_settled() {
@@ -127,7 +135,7 @@ pub fn report_pending_ends(team: &TeamScope) -> Result<()> {
         let is_left_to_board = !run.is_supervised() && run.exit.is_none() && is_home(team);
         if !is_left_to_board
             && liveness::of_run(team, &agent, &run)? == Liveness::Dead
-            && let Err(error) = conclude(team, &agent)
+            && let Err(error) = report_end_with_hooks(team, &agent)
         {
             first_failure.get_or_insert(error);
         }
@@ -141,12 +149,12 @@ fn is_home(team: &TeamScope) -> bool {
 
 /// Reports the agents that went down along with their supervisors, as in a reboot. Its failure is no
 /// concern of the command that happens to call it.
-pub fn report_unseen_ends(team: &TeamScope) {
+pub fn report_lost_supervisors(team: &TeamScope) {
     for (agent, run) in RunStore::new(team.paths()).all().unwrap_or_default() {
         let is_unseen = run.is_supervised()
             && run.exit.is_none()
             && matches!(liveness::of_run(team, &agent, &run), Ok(Liveness::Dead));
-        if is_unseen && let Err(error) = conclude(team, &agent) {
+        if is_unseen && let Err(error) = report_end_with_hooks(team, &agent) {
             tracing::warn!("the end of '{agent}' is not yet reported: {error}");
         }
     }

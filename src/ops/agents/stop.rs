@@ -31,7 +31,7 @@ pub struct Zombie {
 pub fn stop(team: &TeamScope, agent: &Name) -> Result<bool> {
     let (agent, run) = find::latest_run(team, agent)?;
     let was_running = halt(team, &agent, &run)?;
-    report::conclude(team, &agent)?;
+    report::report_end_with_hooks(team, &agent)?;
     Ok(was_running)
 }
 
@@ -48,7 +48,7 @@ pub fn stop_all(team: &TeamScope) -> Result<Vec<Name>> {
             stopped.push(agent);
         }
     }
-    if let Err(error) = report::report_pending_ends(team) {
+    if let Err(error) = report::finish_all_reports(team) {
         tracing::warn!("{error}");
     }
     Ok(stopped)
@@ -61,7 +61,7 @@ pub fn is_caller(team: &TeamScope, run: &Run) -> bool {
 
 /// Reports any end that has gone unnoticed, and lists the agents that have run past `limit`.
 pub fn check_zombies(team: &TeamScope, limit: Duration) -> Result<Vec<Zombie>> {
-    report::report_pending_ends(team)?;
+    report::finish_all_reports(team)?;
 
     let mut zombies = Vec::new();
     for (agent, run) in RunStore::new(team.paths()).all()? {

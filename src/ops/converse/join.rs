@@ -1,18 +1,18 @@
 //! An agent on one of the team's hosts asks the leader to make it a member.
 
 use clawteam_transport::{Watch, random_hex};
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::request::{JOIN, deciding_agent, find_answer, find_request, send_answer};
-use crate::base::{Error, Name, Result, text};
+use super::request::{JOIN, answer_once, find_answer, find_request};
+use crate::base::{Error, Name, Result};
 use crate::ops::mail::{self, APPLICANT_PREFIX, Inbox};
 use crate::ops::members::{self, AddMember};
-use crate::ops::network;
+use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{Draft, MailStore, Message};
 
 /// Where a request to join stands.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "status", rename_all = "snake_case", rename_all_fields = "camelCase")]
 #[expect(missing_docs, reason = "the names say it all")]
 pub enum JoinState {
@@ -55,7 +55,7 @@ impl JoinState {
 /// Asks the leader to let `name` in.
 pub fn request(team: &TeamScope, name: &Name, capabilities: &str) -> Result<JoinState> {
     // An applicant must not write under a member's name; the leader can assign another.
-    let is_taken = team.roster()?.find(name, None).is_ok();
+    let is_taken = name.is_person() || team.roster()?.find(name, None).is_ok();
     let from = if is_taken { Name::literal("applicant") } else { name.clone() };
 
     let request_id = format!("join-{}", random_hex::<6>());
@@ -90,54 +90,67 @@ pub fn wait(team: &TeamScope, pending: JoinState, watch: &mut Watch) -> Result<J
 }
 
 /// Makes the applicant a member, on the host that it asked from, and tells it so.
-pub fn approve(team: &TeamScope, request_id: &str, assigned_name: Option<Name>) -> Result<JoinState> {
-    let request = open_request(team, request_id)?;
-    let proposed: Name = proposed_name(&request).parse()?;
-    let roster = team.roster()?;
-    let from = deciding_agent(team)?;
-    // An answer that could not be sent must not leave a new member behind.
-    mail::sender(team, &roster, from.as_ref())?;
+#[derive(Serialize, Deserialize)]
+pub struct ApproveJoin {
+    pub request_id: String,
+    /// By default, the name that it proposed.
+    pub assigned_name: Option<Name>,
+}
 
-    let new = AddMember::named(assigned_name.unwrap_or(proposed));
-    let member = match (roster.split_address(&request.from)?.host, &roster.fabric) {
-        (Some(host), Some(fabric)) if host.key != fabric.this_host => {
-            network::require_home(team, "admits another host's agent")?;
-            members::add_on_host(team, new, Some(host.key))?
-        }
-        _ => network::run(team, new)?,
-    };
+impl Operation for ApproveJoin {
+    const NAME: &'static str = "join.approve";
+    type Output = JoinState;
 
-    let draft = Draft { from, ..Draft::of(JOIN.yes) }
-        .with("assignedName", &member.name)
-        .with("agentId", &member.agent_id)
-        .with("teamName", team.name());
-    answer_applicant(team, &request, draft)
+    fn apply(self, team: &TeamScope) -> Result<JoinState> {
+        let request = find_request(team, &JOIN, &self.request_id)?;
+        answer_applicant(team, &request, || {
+            let name = match self.assigned_name {
+                Some(name) => name,
+                None => proposed_name(&request).parse()?,
+            };
+            let roster = team.roster()?;
+            // An answer that could not be sent must not leave a new member behind.
+            mail::sender(team, &roster, None)?;
+
+            let host = roster.split_address(&request.from)?.host.map(|host| host.key);
+            let home = roster.fabric.as_ref().map(|fabric| fabric.hosts.home);
+            let member = members::add_on_host(team, AddMember::named(name), host.filter(|_| host != home))?;
+            Ok(Draft::of(JOIN.yes)
+                .with("assignedName", &member.name)
+                .with("agentId", &member.agent_id)
+                .with("teamName", team.name()))
+        })
+    }
 }
 
 /// Turns the applicant down.
-pub fn reject(team: &TeamScope, request_id: &str, reason: &str) -> Result<JoinState> {
-    let request = open_request(team, request_id)?;
-    let draft = Draft { from: deciding_agent(team)?, ..Draft::of(JOIN.no) }.with("reason", reason);
-    answer_applicant(team, &request, draft)
+#[derive(Serialize, Deserialize)]
+pub struct RejectJoin {
+    pub request_id: String,
+    pub reason: String,
 }
 
-fn open_request(team: &TeamScope, request_id: &str) -> Result<Message> {
-    let request = find_request(team, &JOIN, request_id)?;
-    if find_answer(team, &JOIN, request_id)?.is_some() {
-        let error =
-            Error::refused(format!("join request {} has been answered", text::one_line(request_id, 70)));
-        return Err(error.hint(format!("`clawteam team join-status {} {request_id}` shows how", team.name())));
+impl Operation for RejectJoin {
+    const NAME: &'static str = "join.reject";
+    type Output = JoinState;
+
+    fn apply(self, team: &TeamScope) -> Result<JoinState> {
+        let request = find_request(team, &JOIN, &self.request_id)?;
+        answer_applicant(team, &request, || Ok(Draft::of(JOIN.no).with("reason", &self.reason)))
     }
-    Ok(request)
 }
 
-fn answer_applicant(team: &TeamScope, request: &Message, draft: Draft) -> Result<JoinState> {
+fn answer_applicant(
+    team: &TeamScope,
+    request: &Message,
+    decide: impl FnOnce() -> Result<Draft>,
+) -> Result<JoinState> {
     let inbox = applicant_inbox(proposed_name(request));
     let to = match team.roster()?.split_address(&request.from)?.host {
         Some(host) => host.address_of(&inbox),
         None => inbox,
     };
-    Ok(JoinState::after(team, &send_answer(team, request, &to, draft)?.message))
+    Ok(JoinState::after(team, &answer_once(team, &JOIN, request, &to, decide)?.message))
 }
 
 fn proposed_name(request: &Message) -> &str {

@@ -1,10 +1,12 @@
 //! An agent has its plan approved before it starts.
 
 use clawteam_transport::random_hex;
+use serde::{Deserialize, Serialize};
 
-use super::request::{PLAN, deciding_agent, find_request, send_answer};
+use super::request::{PLAN, answer_once, find_request};
 use crate::base::{Error, Name, Result, text};
 use crate::ops::mail::{self, Sent};
+use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{Draft, Message};
 use crate::store::plans::PlanStore;
@@ -37,7 +39,9 @@ pub fn submit(team: &TeamScope, agent: &Name, plan: &str, summary: &str) -> Resu
 
     // A plan that is too large leaves no file, and the file is there before the leader hears of it.
     draft.check_size()?;
+    let in_use = team.keep_from_removal()?;
     plans.save(author, &id, plan)?;
+    drop(in_use);
     mail::tell_leader(team, draft)
 }
 
@@ -46,38 +50,38 @@ pub fn find(team: &TeamScope, plan_id: &str) -> Result<Message> {
     find_request(team, &PLAN, plan_id)
 }
 
-/// Tells `author`, whose plan it must be, whether to go ahead.
-pub fn answer(
-    team: &TeamScope,
-    plan_id: &str,
-    author: &str,
-    is_approved: bool,
-    feedback: &str,
-) -> Result<Sent> {
-    let request = find(team, plan_id)?;
-    if !text::same_word(&request.from, author) {
-        return Err(Error::refused(format!(
-            "plan {plan_id} is from '{}', not from '{author}'",
-            request.from
-        )));
-    }
-    answer_request(team, &request, deciding_agent(team)?, is_approved, feedback)
+/// Tells a plan's author whether to go ahead.
+#[derive(Serialize, Deserialize)]
+pub struct AnswerPlan {
+    pub plan_id: String,
+    /// Whose plan the caller takes it to be, which guards against a wrong id.
+    pub author: String,
+    pub is_approved: bool,
+    pub feedback: String,
 }
 
-/// The same for a plan that has been found, with the answer signed by `from`.
-pub fn answer_request(
-    team: &TeamScope,
-    request: &Message,
-    from: Option<Name>,
-    is_approved: bool,
-    feedback: &str,
-) -> Result<Sent> {
-    let author = &request.from;
-    let is_own_plan = from.as_ref().is_some_and(|from| text::same_word(from, author));
-    if is_approved && is_own_plan && !text::same_word(&team.roster()?.leader()?.name, author) {
-        let error = Error::refused(format!("'{author}' cannot approve its own plan"));
-        return Err(error.hint("wait for the leader's answer"));
+impl Operation for AnswerPlan {
+    const NAME: &'static str = "plan.answer";
+    type Output = Sent;
+
+    fn apply(self, team: &TeamScope) -> Result<Sent> {
+        let Self { plan_id, author, is_approved, feedback } = self;
+        let request = find(team, &plan_id)?;
+        if !text::same_word(&request.from, &author) {
+            return Err(Error::refused(format!(
+                "plan {plan_id} is from '{}', not from '{author}'",
+                request.from
+            )));
+        }
+
+        let is_own_plan =
+            team.identity().name.as_ref().is_some_and(|caller| text::same_word(caller, &author));
+        if is_approved && is_own_plan && !text::same_word(&team.roster()?.leader()?.name, &author) {
+            let error = Error::refused(format!("'{author}' cannot approve its own plan"));
+            return Err(error.hint("wait for the leader's answer"));
+        }
+
+        let draft = Draft::of(PLAN.answer(is_approved)).with("feedback", &feedback);
+        answer_once(team, &PLAN, &request, &request.from, || Ok(draft))
     }
-    let draft = Draft { from, ..Draft::of(PLAN.answer(is_approved)) }.with("feedback", feedback);
-    send_answer(team, request, author, draft)
 }

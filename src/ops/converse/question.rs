@@ -2,7 +2,7 @@
 
 use clawteam_transport::Watch;
 
-use crate::base::{Error, Name, Result};
+use crate::base::{Error, Result};
 use crate::ops::mail::{self, Delivery, Inbox, Sent};
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{Draft, Kind, Message};
@@ -11,8 +11,9 @@ use crate::store::mail::{Draft, Kind, Message};
 /// empty if `watch` ends first; a later reply then arrives as ordinary mail.
 pub fn ask(team: &TeamScope, to: &str, draft: Draft, watch: &mut Watch) -> Result<(Sent, Delivery)> {
     // The inbox comes first, so that someone who could not read the reply sends nothing.
-    let inbox = Inbox::open(team, draft.from.as_deref())?;
-    let question = mail::send(team, to, expecting_reply(draft))?;
+    let asker = draft.from.clone().unwrap_or_else(|| team.identity().name_or_default());
+    let inbox = Inbox::open(team, Some(&asker))?;
+    let question = mail::send(team, to, mail::expecting_reply_here(team, draft, &asker)?)?;
 
     inbox.watch(watch)?;
     let is_reply = |message: &Message| message.reply_to.as_ref() == Some(&question.message.id);
@@ -20,23 +21,14 @@ pub fn ask(team: &TeamScope, to: &str, draft: Draft, watch: &mut Watch) -> Resul
     Ok((question, reply.unwrap_or_default()))
 }
 
-/// Sends a person's words to one member, or to all. A reply shows in the overview.
+/// Sends the caller's words to one member, or to all. A reply shows in the overview.
 pub fn say(team: &TeamScope, to: Option<&str>, words: &str) -> Result<Vec<Sent>> {
     if words.trim().is_empty() {
         return Err(Error::invalid("the message is empty"));
     }
-    let draft = Draft { from: Some(person(team)), ..Draft::text(words) };
+    let draft = Draft::text(words);
     match to {
-        Some(to) => Ok(vec![mail::send(team, to, expecting_reply(draft))?]),
+        Some(to) => Ok(vec![mail::send(team, to, draft.expecting_reply())?]),
         None => mail::broadcast(team, Draft { kind: Kind::Broadcast, ..draft }, &[]),
     }
-}
-
-/// Who signs a person's mail: the caller if it has a name, or else `human`.
-pub fn person(team: &TeamScope) -> Name {
-    team.identity().name.clone().unwrap_or_else(|| Name::literal("human"))
-}
-
-fn expecting_reply(draft: Draft) -> Draft {
-    draft.with("expectsReply", "true")
 }

@@ -1,8 +1,12 @@
-//! What plans, joins and shutdowns share: finding a request, and answering it.
+//! What plans, joins and shutdowns share: finding a request, and giving it its one answer.
+//!
+//! A request is answered on the host that it was sent to, under a lock, and the first answer stands. For
+//! a plan or a join that is the leader's host, which is home. For a shutdown it is the agent's own.
 
-use crate::base::{Error, Name, Remedy, Result, text};
+use crate::base::{Error, Remedy, Result, text};
 use crate::ops::mail::{self, Sent};
 use crate::ops::scope::TeamScope;
+use crate::store::answers::AnswerStore;
 use crate::store::mail::{Draft, Kind, MailStore, Message};
 
 /// The kinds of message that make up one sort of request and its answer.
@@ -40,35 +44,52 @@ impl Topic {
 }
 
 pub fn find_request(team: &TeamScope, topic: &Topic, request_id: &str) -> Result<Message> {
-    let request = find(team, request_id, &[topic.request])?;
+    let mail = MailStore::new(team.paths());
+    let request =
+        mail.find_in_history(|message| belongs(message, request_id) && message.kind == topic.request)?;
     request.ok_or_else(|| {
         Error::not_found(format!("this host has seen no {} '{request_id}'", topic.what))
             .remedy(Remedy::ListRequests(team.name().clone()))
     })
 }
 
-/// The latest answer. By a clock that is behind, it may even sort before its request.
+/// The whole history is searched, since by a clock that is behind, an answer sorts before its request. A
+/// damaged entry is passed over: one old file must not keep every request from being answered.
 pub fn find_answer(team: &TeamScope, topic: &Topic, request_id: &str) -> Result<Option<Message>> {
-    find(team, request_id, &[topic.yes, topic.no])
+    let mut history = MailStore::new(team.paths()).history()?.flatten();
+    Ok(history.find(|message| belongs(message, request_id) && [topic.yes, topic.no].contains(&message.kind)))
 }
 
-fn find(team: &TeamScope, request_id: &str, kinds: &[Kind]) -> Result<Option<Message>> {
-    MailStore::new(team.paths()).find_in_history(|message| {
-        let belongs = message.request_id.as_ref().is_some_and(|id| text::same_word(id, request_id));
-        belongs && kinds.contains(&message.kind)
-    })
+fn belongs(message: &Message, request_id: &str) -> bool {
+    message.request_id.as_ref().is_some_and(|id| text::same_word(id, request_id))
 }
 
-/// Sends `draft` as the answer to `request`. Whoever asked can be answered, member or not.
-pub fn send_answer(team: &TeamScope, request: &Message, to: &str, draft: Draft) -> Result<Sent> {
-    let request_id = request.request_id.clone();
-    mail::send(team, to, Draft { request_id, reply_to: Some(request.id.clone()), force: true, ..draft })
-}
+/// Sends `to` the answer that `decide` gives, unless the request has one. `decide` runs only if it has not,
+/// and so may make the change that the answer tells of.
+pub fn answer_once(
+    team: &TeamScope,
+    topic: &Topic,
+    request: &Message,
+    to: &str,
+    decide: impl FnOnce() -> Result<Draft>,
+) -> Result<Sent> {
+    let request_id = request.request_id.as_deref().unwrap_or_default();
+    let lock = AnswerStore::new(team.paths()).lock(request_id)?;
+    team.require_in_time()?;
 
-/// Who signs the leader's answers: the caller if it has a name, or else the leader where it lives.
-pub fn deciding_agent(team: &TeamScope) -> Result<Option<Name>> {
-    let roster = team.roster()?;
-    let leader = &roster.leader()?.name;
-    let local_leader = roster.lives_here(leader).then(|| leader.clone());
-    Ok(team.identity().name.clone().or(local_leader))
+    if let Some(first) = find_answer(team, topic, request_id)? {
+        if lock.was_cut_short() {
+            lock.while_sending(|| mail::send_again(team, to, &first))?;
+        }
+        let verdict = if first.kind == topic.yes { "approved" } else { "rejected" };
+        let message = format!("{} {request_id} has been answered: '{}' {verdict} it", topic.what, first.from);
+        return Err(
+            Error::refused(message).hint("the first answer stands; to change it, have the request made anew")
+        );
+    }
+
+    // Whoever asked can be answered, member or not.
+    let reply_to = Some(request.id.clone());
+    let draft = Draft { request_id: request.request_id.clone(), reply_to, force: true, ..decide()? };
+    lock.while_sending(|| mail::send(team, to, draft))
 }

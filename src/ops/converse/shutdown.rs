@@ -1,6 +1,6 @@
 //! Asking an agent to finish up and exit.
 
-use super::request::{SHUTDOWN, find_request, send_answer};
+use super::request::{SHUTDOWN, answer_once, find_request};
 use crate::base::{Error, Name, Result, text};
 use crate::ops::mail::{self, Sent};
 use crate::ops::scope::TeamScope;
@@ -30,7 +30,7 @@ pub fn answer(
     let sentence = if is_approved { "Shutting down" } else { "Not shutting down" };
     let draft =
         Draft { kind: SHUTDOWN.answer(is_approved), from: Some(agent), ..with_reason(sentence, reason) };
-    send_answer(team, &request, &request.from, draft)
+    answer_once(team, &SHUTDOWN, &request, &request.from, || Ok(draft))
 }
 
 fn with_reason(sentence: &str, reason: &str) -> Draft {

@@ -2,17 +2,18 @@
 
 use super::report::Report;
 use crate::base::{Error, Result, text};
+use crate::ops::liveness;
 use crate::ops::mail::{self, Inbox};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
-use crate::ops::tasks::{self, ListTasks, ReviewTasks};
+use crate::ops::tasks::{ListTasks, ReviewTasks};
 use crate::store::costs::CostStore;
 use crate::store::mail::MailStore;
 use crate::store::roster::{Member, Roster};
 use crate::store::runs::RunStore;
 use crate::store::sessions::SessionStore;
 use crate::store::snapshots::SnapshotStore;
-use crate::store::tasks::Task;
+use crate::store::tasks::{Hold, Task};
 
 const CHECK: &str = "files";
 const MAX_DAMAGE_SHOWN: usize = 20;
@@ -61,9 +62,9 @@ fn check_tasks(report: &mut Report, team: &TeamScope, damaged: &mut Vec<Error>) 
 
 fn check_holders(report: &mut Report, team: &TeamScope, tasks: &[Task]) -> Result<()> {
     let mut dead = Vec::new();
-    for holder in tasks.iter().filter_map(|task| task.holder.as_ref()) {
-        if tasks::is_dead(team, holder)? {
-            dead.push(holder);
+    for hold in tasks.iter().filter_map(Hold::of) {
+        if liveness::has_hold_ended(team, &hold)? {
+            dead.push(hold.holder);
         }
     }
     if !dead.is_empty() {

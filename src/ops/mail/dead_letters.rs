@@ -1,6 +1,6 @@
 //! Mail that could not be read or delivered.
 
-use clawteam_transport::{DeadLetter, durable};
+use clawteam_transport::DeadLetter;
 
 use super::route;
 use crate::base::{Error, Result};
@@ -35,22 +35,27 @@ pub fn requeue(team: &TeamScope, letters: &[DeadLetter]) -> Result<()> {
     let local_inboxes = mail.inboxes()?;
 
     // Every recipient is looked up first, so that an unknown one changes nothing.
-    let mut remote_destinations = Vec::new();
+    let mut for_here = Vec::new();
+    let mut for_other_hosts = Vec::new();
     for letter in letters {
-        remote_destinations.push(match route::destination(team, &roster, &letter.agent, false) {
-            Ok(destination) => Some(destination).filter(|destination| destination.host.is_some()),
-            Err(_) if local_inboxes.contains(&letter.agent) => None,
+        let may_be_anyone = false;
+        match route::destination(team, &roster, &letter.agent, may_be_anyone) {
+            Ok(destination) if destination.host.is_some() => for_other_hosts.push((letter, destination)),
+            Ok(_) => for_here.push(letter),
+            Err(_) if local_inboxes.contains(&letter.agent) => for_here.push(letter),
             Err(unknown) => return Err(unknown),
-        });
+        }
     }
 
-    for (letter, destination) in letters.iter().zip(remote_destinations) {
-        match (destination, durable::read(&letter.path)?) {
-            (Some(destination), Some(body)) => {
-                route::transport(team, &roster).deliver(&[destination.letter(body)])?;
-                mail.dead_letters().purge(letter)?;
-            }
-            _ => mail.dead_letters().requeue(letter)?,
+    let _in_use = team.keep_from_removal()?;
+    for letter in for_here {
+        mail.dead_letters().requeue(letter)?;
+    }
+    for (letter, destination) in for_other_hosts {
+        // One that is gone has been dealt with by another command.
+        if let Some(body) = mail.dead_letter_body(letter)? {
+            route::transport(team, &roster).deliver(&[destination.letter(body)])?;
+            mail.dead_letters().purge(letter)?;
         }
     }
     Ok(())

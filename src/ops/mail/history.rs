@@ -1,6 +1,9 @@
 //! Looking through what has been sent.
 
+use serde::{Deserialize, Serialize};
+
 use crate::base::{Error, Remedy, Result, text};
+use crate::ops::network::{self, Operation, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{MailStore, Message};
 
@@ -46,11 +49,33 @@ pub fn log(team: &TeamScope, limit: usize, agent: Option<&str>) -> Result<Listin
     Ok(listing)
 }
 
-/// The message with this id.
+/// The message with this id. The person may have read it on this host though it was never sent here, so
+/// home, whose history has everything, is asked if need be.
 pub fn find_message(team: &TeamScope, id: &str) -> Result<Message> {
-    let found = MailStore::new(team.paths()).find_in_history(|message| text::same_word(&message.id, id))?;
+    let request = || FindMessage { id: id.to_owned() };
+    let mut found = request().apply(team)?;
+    if found.is_none() && team.fabric()?.is_some_and(|fabric| !fabric.is_home()) {
+        found = network::run_within(team, request(), SHORT_PATIENCE).unwrap_or_default();
+    }
     found.ok_or_else(|| {
         Error::not_found(format!("this host has seen no message '{id}'"))
             .remedy(Remedy::ListMessages(team.name().clone()))
     })
+}
+
+/// Gives the message with this id, without its text.
+#[derive(Serialize, Deserialize)]
+pub struct FindMessage {
+    id: String,
+}
+
+impl Operation for FindMessage {
+    const NAME: &'static str = "mail.find";
+    type Output = Option<Message>;
+
+    fn apply(self, team: &TeamScope) -> Result<Option<Message>> {
+        let found =
+            MailStore::new(team.paths()).find_in_history(|message| text::same_word(&message.id, &self.id))?;
+        Ok(found.map(|message| Message { content: None, ..message }))
+    }
 }

@@ -7,8 +7,9 @@ use clawteam_transport::{Claim, Claims, Transport, Watch};
 use rustix::process::{Resource, getrlimit};
 
 use super::history::Listing;
+use super::person::BothInboxes;
 use super::route;
-use crate::base::{Error, ErrorKind, Name, Remedy, Result, text};
+use crate::base::{Error, ErrorKind, Name, Remedy, Result, is_person, text};
 use crate::ops::hooks::{self, Event};
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{MailStore, Message};
@@ -67,8 +68,13 @@ impl Inbox {
     /// The inbox of `agent`, or of the caller.
     pub(crate) fn open(team: &TeamScope, agent: Option<&str>) -> Result<Self> {
         let roster = team.roster()?;
-        let caller = team.identity().name_or_default();
-        let typed = agent.unwrap_or(&caller).trim();
+        let Some(typed) = agent.or(team.identity().name.as_deref()).map(str::trim) else {
+            // An agent that has lost its name must not take the person's mail.
+            let members = roster.local_members().map(|member| member.name.clone()).collect();
+            return Err(
+                Error::invalid("it is not clear whose mail to read").remedy(Remedy::NameReader(members))
+            );
+        };
         let inbox = |agent: String, name: String| Self {
             team: team.clone(),
             transport: route::transport(team, &roster),
@@ -87,16 +93,17 @@ impl Inbox {
             Err(error) => error,
         };
 
-        // Someone who is not a member may have been written to.
+        if is_person(typed) {
+            let mut inbox = inbox(Name::person().to_string(), Name::person().to_string());
+            if roster.fabric.as_ref().is_some_and(|fabric| !fabric.is_home() && !fabric.excluded) {
+                inbox.transport = Arc::new(BothInboxes::new(team, inbox.transport));
+            }
+            return Ok(inbox);
+        }
+        // Someone else who is not a member may have been written to.
         let mail = MailStore::new(team.paths());
         if unknown.kind == ErrorKind::NotFound && mail.inboxes()?.iter().any(|name| name == typed) {
             return Ok(inbox(typed.to_owned(), typed.to_owned()));
-        }
-        if agent.is_none() && team.identity().name.is_none() {
-            let members = roster.local_members().map(|member| member.name.clone()).collect();
-            return Err(
-                Error::invalid("it is not clear whose mail to read").remedy(Remedy::NameReader(members))
-            );
         }
         Err(unknown)
     }
@@ -166,6 +173,8 @@ impl Inbox {
 
     /// Has `watch` woken by new mail.
     pub fn watch(&self, watch: &mut Watch) -> Result<()> {
+        // Watching makes the inbox if it is missing.
+        let _in_use = self.team.keep_from_removal()?;
         Ok(self.transport.watch(&self.name, watch)?)
     }
 

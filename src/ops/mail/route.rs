@@ -4,14 +4,17 @@ use std::sync::Arc;
 
 use clawteam_transport::{Letter, P2pTransport, Transport};
 
-use crate::base::{Error, ErrorKind, Name, Remedy, Result};
+use crate::base::{Error, ErrorKind, Name, Remedy, Result, is_person};
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::store::mail::MailStore;
+use crate::store::mail::{Draft, MailStore, Message};
 use crate::store::roster::{Address, Fabric, Host, Member, Roster};
 
 /// Someone who has asked to join is answered in the inbox of this and its name.
 pub const APPLICANT_PREFIX: &str = "_pending_";
+
+/// The detail of a person's question that names the host where the person waits for the reply.
+const ASKED_ON: &str = "askedOn";
 
 /// Whom a message is from.
 pub struct Sender<'a> {
@@ -53,8 +56,17 @@ pub fn transport(team: &TeamScope, roster: &Roster) -> Arc<dyn Transport> {
 
 /// The sender of a message by `named`, or else by the caller. A host speaks only for its own members.
 pub fn sender<'a>(team: &TeamScope, roster: &'a Roster, named: Option<&Name>) -> Result<Sender<'a>> {
+    if named.is_none() && team.origin().is_some() {
+        // Home sends this for another host, as it does the answer to a plan.
+        let actor = team.calling_actor(roster);
+        return Ok(Sender { member: roster.find(actor.as_str(), None).ok(), name: actor.to_string() });
+    }
+
     let name = named.cloned().unwrap_or_else(|| team.identity().name_or_default());
     let Ok(member) = team.find_member(roster, &name) else {
+        if name.is_person() {
+            return Ok(Sender { name: Name::person().to_string(), member: None });
+        }
         // Its host is part of its name, so that an answer can find the way back.
         let local = roster.fabric.as_ref().and_then(Fabric::local);
         let name = local.map_or(name.to_string(), |host| host.address_of(&name));
@@ -68,7 +80,7 @@ pub fn sender<'a>(team: &TeamScope, roster: &'a Roster, named: Option<&Name>) ->
     Ok(Sender { name: member.name.to_string(), member: Some(member) })
 }
 
-/// Where mail for `to` goes. That is a member, a `<name>@<host>` that has written, or with `force` anyone.
+/// Where mail for `to` goes. That is a member, the person, a `<name>@<host>` that has written, or with `force` anyone.
 pub fn destination<'a>(
     team: &TeamScope,
     roster: &'a Roster,
@@ -80,7 +92,7 @@ pub fn destination<'a>(
         Ok(member) => return Ok(Destination::of(member, roster)),
         Err(error) => error,
     };
-    let may_be_written_to = || force || (host.is_some() && has_written(team, to.trim()));
+    let may_be_written_to = || force || is_person(name) || (host.is_some() && has_written(team, to.trim()));
     if unknown.kind != ErrorKind::NotFound || !may_be_written_to() {
         return Err(unknown);
     }
@@ -88,13 +100,44 @@ pub fn destination<'a>(
     let inbox = name.trim();
     inbox.strip_prefix(APPLICANT_PREFIX).unwrap_or(inbox).parse::<Name>()?;
     let host = match &roster.fabric {
-        // Mail for someone who has yet to join waits at home, which forwards it when they do.
+        // Mail for the person waits at home, and so does mail for someone who has yet to join.
         Some(fabric) => {
             Some(host.map_or_else(|| fabric.home(), Ok)?).filter(|host| host.key != fabric.this_host)
         }
         None => None,
     };
+    if is_person(name) {
+        let person = Name::person().to_string();
+        return Ok(Destination { name: person.clone(), inbox: person, host });
+    }
     Ok(Destination { name: to.trim().to_owned(), inbox: inbox.to_owned(), host })
+}
+
+/// Marks `draft` as a question whose reply `asker` waits for on this host. Other askers' names say where
+/// they are, but the person's does not.
+pub fn expecting_reply_here(team: &TeamScope, draft: Draft, asker: &Name) -> Result<Draft> {
+    let draft = draft.expecting_reply();
+    let fabric = team.fabric()?.filter(|fabric| asker.is_person() && !fabric.is_home());
+    Ok(match fabric.as_ref().and_then(Fabric::local) {
+        Some(host) => draft.with(ASKED_ON, &host.name),
+        None => draft,
+    })
+}
+
+/// Where a reply to `question` goes, which is sent to `to`. Whoever asked can be answered, member or not.
+pub fn reply_destination<'a>(
+    team: &TeamScope,
+    roster: &'a Roster,
+    to: &str,
+    question: &Message,
+) -> Result<Destination<'a>> {
+    let hosts = roster.fabric.as_ref().map(|fabric| &fabric.hosts);
+    // If that host has left the team since, the reply waits at home.
+    let asked_on = question.detail(ASKED_ON).and_then(|name| hosts?.find(name).ok());
+    match asked_on {
+        Some(host) if is_person(to) => destination(team, roster, &host.address_of(to.trim()), true),
+        _ => destination(team, roster, to, question.from == to),
+    }
 }
 
 fn has_written(team: &TeamScope, sender: &str) -> bool {

@@ -1,18 +1,21 @@
 //! Sending mail.
 
-use clawteam_transport::{Transport, random_hex};
-use serde::Serialize;
+use clawteam_transport::{Letter, Transport, random_hex};
+use serde::{Deserialize, Serialize};
 
 use super::history::find_message;
 use super::route::{self, Destination};
-use crate::base::{Name, Result, json, text, time};
+use crate::base::{Error, Name, Result, is_person, json, text, time};
 use crate::ops::hooks::{self, Event};
+use crate::ops::network;
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{Draft, Kind, MailStore, Message};
 use crate::store::roster::{Member, Roster};
 
+const MAX_BROADCAST_BATCH_BYTES: usize = 16 << 20;
+
 /// A message that is safely on disk.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Sent {
     /// As its reader will see it.
     #[serde(flatten)]
@@ -37,6 +40,13 @@ pub fn send_all(team: &TeamScope, to: &str, drafts: Vec<Draft>) -> Result<Vec<Se
     deliver(team, &roster, drafts.into_iter().map(|draft| (&destination, draft)))
 }
 
+/// Sends `message` once more, as it is, where a crash may have kept it from its inbox.
+pub fn send_again(team: &TeamScope, to: &str, message: &Message) -> Result<()> {
+    let roster = team.roster()?;
+    let letter = route::destination(team, &roster, to, true)?.letter(json::to_bytes(message)?);
+    hand_to_transport(team, &roster, &[letter])
+}
+
 pub fn tell_leader(team: &TeamScope, draft: Draft) -> Result<Sent> {
     send(team, &team.roster()?.leader()?.inbox(), draft)
 }
@@ -49,7 +59,8 @@ pub fn check_recipient(team: &TeamScope, to: &str, draft: &Draft) -> Result<()> 
     Ok(())
 }
 
-/// Sends a copy to every member but the sender and those named in `except`.
+/// Sends a copy to every member but the sender and those named in `except`. If the copies come to over
+/// 16 MiB, the result leaves their text out.
 pub fn broadcast(team: &TeamScope, draft: Draft, except: &[String]) -> Result<Vec<Sent>> {
     let roster = team.roster()?;
     let mut left_out =
@@ -59,7 +70,28 @@ pub fn broadcast(team: &TeamScope, draft: Draft, except: &[String]) -> Result<Ve
 
     let recipients = roster.config.members.iter().filter(|member| !left_out.contains(member));
     let destinations: Vec<_> = recipients.map(|member| Destination::of(member, &roster)).collect();
-    deliver(team, &roster, destinations.iter().map(|destination| (destination, draft.clone())))
+
+    // Each copy is a letter of its own, so a large text goes to a few members at a time.
+    let copies_at_once = (MAX_BROADCAST_BATCH_BYTES / draft.text_bytes().max(1)).max(1);
+    let is_large = destinations.len() > copies_at_once;
+    let mut sent: Vec<Sent> = Vec::new();
+    for batch in destinations.chunks(copies_at_once) {
+        let copies = batch.iter().map(|destination| (destination, draft.clone()));
+        let mut delivered = deliver(team, &roster, copies).map_err(|error| after_sending(&sent, error))?;
+        if is_large {
+            delivered.iter_mut().for_each(|copy| copy.message.content = None);
+        }
+        sent.append(&mut delivered);
+    }
+    Ok(sent)
+}
+
+fn after_sending(sent: &[Sent], error: Error) -> Error {
+    let recipients: Vec<_> = sent.iter().filter_map(|copy| copy.message.to.as_deref()).collect();
+    if recipients.is_empty() {
+        return error;
+    }
+    error.noting(format!(" (after sending it to {})", text::brief_list(&recipients, ", ")))
 }
 
 /// Hands a new member whatever was sent to its name before it joined.
@@ -90,13 +122,10 @@ fn destination_for<'a>(
     to: &str,
     draft: &Draft,
 ) -> Result<Destination<'a>> {
-    let may_be_anyone = match &draft.reply_to {
-        _ if draft.force => true,
-        // Whoever asked can be answered, member or not.
-        Some(question) => find_message(team, question)?.from == to,
-        None => false,
-    };
-    route::destination(team, roster, to, may_be_anyone)
+    match &draft.reply_to {
+        Some(id) if !draft.force => route::reply_destination(team, roster, to, &find_message(team, id)?),
+        _ => route::destination(team, roster, to, draft.force),
+    }
 }
 
 /// Checks every draft before it delivers any, so that a bad one sends nothing.
@@ -122,8 +151,18 @@ fn deliver<'a>(
             hooks::fire(team, Event::BeforeInboxSend, &fields);
         }
     }
-    route::transport(team, roster).deliver(&letters)?;
+    hand_to_transport(team, roster, &letters)?;
     Ok(sent)
+}
+
+fn hand_to_transport(team: &TeamScope, roster: &Roster, letters: &[Letter]) -> Result<()> {
+    let _in_use = team.keep_from_removal()?;
+    route::transport(team, roster).deliver(letters)?;
+    // The person may be waiting for it on another host.
+    if letters.iter().any(|letter| is_person(&letter.recipient)) {
+        network::announce(team);
+    }
+    Ok(())
 }
 
 fn compose(team: &TeamScope, roster: &Roster, destination: &Destination, draft: Draft) -> Result<Message> {

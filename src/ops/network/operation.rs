@@ -8,9 +8,10 @@ use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Name, Result, msgpack};
-use crate::ops::hooks;
 use crate::ops::scope::TeamScope;
+use crate::ops::{hooks, liveness};
 use crate::store::roster::Host;
+use crate::store::tasks::HeldBy;
 
 /// For a caller that can do without home. It is enough for a node that has just started to find it.
 pub const SHORT_PATIENCE: Duration = Duration::from_secs(1);
@@ -45,6 +46,9 @@ pub struct Request {
     pub user: Option<Name>,
     #[serde(with = "serde_bytes")]
     pub arguments: Vec<u8>,
+    /// Which run the caller is.
+    #[serde(default)]
+    pub run: HeldBy,
 }
 
 /// How one kind of operation is served for another host.
@@ -93,6 +97,8 @@ pub fn call<O: Operation>(
         name: O::NAME.into(),
         caller: team.identity().name.clone(),
         user: team.identity().user.clone(),
+        // A damaged registry, which `doctor` reports, must not cut this host off from home.
+        run: liveness::calling_run(team).unwrap_or_default(),
         arguments: msgpack::encode(&operation),
     };
     match team.local().node().call(team.name(), host.key.id(), msgpack::encode(&request), patience) {

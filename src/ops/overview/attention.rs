@@ -36,6 +36,8 @@ pub enum Concern {
     Plan,
     /// Someone asks to join.
     Join,
+    /// The person has unread mail.
+    Mail,
     /// An agent has crashed.
     Crashed,
     /// An agent has never checked in, or has long been silent on a task.
@@ -99,7 +101,8 @@ pub fn list(
     let name = &team.name;
     let mut items = Vec::new();
     items.extend(members.iter().filter_map(|member| agent_in_trouble(name, &member.status)));
-    items.extend(records.requests.iter().map(|request| open_request(team, members, request)));
+    items.extend(records.requests.iter().map(|request| open_request(team, request)));
+    items.extend(unread_mail(name, records.unread_by_person));
     items.extend(records.hosts.iter().filter(|host| !host.online).map(|host| host_away(name, host)));
     items.extend(severe_conflicts(name, members, conflicts));
     items.extend(over_budget(team, records.cost.total_cost_cents));
@@ -150,7 +153,7 @@ fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
     Some(Attention { host: status.host.clone(), agent: Some(name.clone()), ..item })
 }
 
-fn open_request(team: &TeamHeader, members: &[MemberStatus], request: &HistoryEntry) -> Attention {
+fn open_request(team: &TeamHeader, request: &HistoryEntry) -> Attention {
     let message = &request.message;
     // The sender chose these words, and they go into a command that a person may paste.
     let quoted_id = text::shell_word(message.request_id.as_deref().unwrap_or_default());
@@ -166,10 +169,13 @@ fn open_request(team: &TeamHeader, members: &[MemberStatus], request: &HistoryEn
         Attention::new(Concern::Plan, title, request.gist(), command)
     };
 
-    // A request is answered where the leader received it.
-    let leader = members.iter().find(|member| member.agent_id == team.lead_agent_id);
-    let host = leader.and_then(|leader| leader.status.host.clone());
-    Attention { host, request_id: message.request_id.clone(), ..item }
+    Attention { request_id: message.request_id.clone(), ..item }
+}
+
+fn unread_mail(team: &Name, count: usize) -> Option<Attention> {
+    let title = format!("{} for you", text::count(count, "message"));
+    let command = format!("clawteam inbox receive {team} --agent {}", Name::person());
+    (count > 0).then(|| Attention::new(Concern::Mail, title, "", command))
 }
 
 fn host_away(team: &Name, host: &HostStatus) -> Attention {

@@ -21,7 +21,7 @@ use super::{conflicts, home_records};
 use crate::base::Result;
 use crate::ops::agents;
 use crate::ops::scope::TeamScope;
-use crate::store::tasks::TaskStore;
+use crate::ops::tasks;
 
 /// How long a change waits for the agents' status, which may be running git.
 const TIME_FOR_AGENTS: Duration = Duration::from_millis(20);
@@ -34,7 +34,7 @@ pub fn follow(
 ) -> Result<()> {
     let is_away = team.fabric()?.is_some_and(|fabric| !fabric.is_home());
     let home = is_away.then(|| HomeFingerprint::start(team, watch.waker()));
-    TaskStore::new(team.paths()).watch(watch)?;
+    tasks::watch_board(team, watch)?;
 
     // The scope joins the readings that are still under way when the loop ends.
     thread::scope(|scope| {

@@ -12,11 +12,12 @@ use super::gather::{ask_every_host, join, or_empty};
 use super::history_entry::HistoryEntry;
 use super::history_index::HistoryIndex;
 use super::stuck_mail::{DeadLetters, ReadStuckMail, StuckMail, queued_for};
-use crate::base::{Error, Result};
+use crate::base::{Error, Name, Result};
 use crate::ops::costs::{CostSummary, ShowCosts};
 use crate::ops::network::{self, HostStatus, Operation, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::ListTasks;
+use crate::store::mail::MailStore;
 use crate::store::roster::Roster;
 use crate::store::tasks::{Counts, Status, Task};
 
@@ -39,6 +40,9 @@ pub struct HomeRecords {
     pub message_count: usize,
     /// The plans and join requests that have no answer, oldest first.
     pub requests: Vec<HistoryEntry>,
+    /// How many messages the person has yet to read.
+    #[serde(default)]
+    pub unread_by_person: usize,
     /// Mail that could not be read or delivered.
     pub dead_letters: Vec<DeadLetters>,
     /// What the agents have reported spending.
@@ -72,6 +76,9 @@ impl Operation for ReadHomeRecords {
             let history = or_empty(HistoryIndex::current(team), &mut damaged);
             let requests = shown_requests(team, &history, &roster, &mut damaged);
 
+            let unread = MailStore::new(team.paths()).unread_count(&Name::person());
+            let unread_by_person = or_empty(unread, &mut damaged);
+
             let tasks = or_empty(join(tasks), &mut damaged);
             let costs = or_empty(join(costs), &mut damaged);
             let task_summary = Counts::of(&tasks.tasks, tasks.damaged.len());
@@ -94,6 +101,7 @@ impl Operation for ReadHomeRecords {
                 message_count: history.message_count(),
                 messages: history.into_recent().map(|entry| entry.labelled(&roster)).collect(),
                 requests,
+                unread_by_person,
                 dead_letters: stuck_mail.into_iter().flat_map(|stuck| stuck.dead_letters).collect(),
                 cost: costs.summary,
                 damaged,

@@ -3,13 +3,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use clawteam_transport::durable::Lock;
 use clawteam_transport::p2p::HostKey;
 use clawteam_transport::{Deadline, Transport};
 
 use super::LocalHost;
-use crate::base::{Error, Identity, Name, Result};
+use crate::base::{Actor, Error, Identity, Name, Result};
 use crate::store::TeamPaths;
+use crate::store::lifetime::TeamLifetime;
 use crate::store::roster::{Fabric, Member, Roster, RosterStore};
+use crate::store::tasks::HeldBy;
 
 /// One caller in one team, which need not exist yet.
 #[derive(Clone)]
@@ -21,11 +24,13 @@ pub struct TeamScope {
 }
 
 /// The other host whose request is being served.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Debug)]
 pub struct Origin {
     pub host: HostKey,
     /// After this, its caller may have been told that the request failed.
     pub deadline: Deadline,
+    /// Which run the caller is, there.
+    pub run: HeldBy,
 }
 
 impl TeamScope {
@@ -85,18 +90,29 @@ impl TeamScope {
 
     /// The other host that is asking, if one is.
     pub(crate) fn origin(&self) -> Option<HostKey> {
-        self.origin.map(|origin| origin.host)
+        self.origin.as_ref().map(|origin| origin.host)
+    }
+
+    /// The run that that host says is asking.
+    pub(crate) fn origin_run(&self) -> Option<&HeldBy> {
+        self.origin.as_ref().map(|origin| &origin.run)
     }
 
     /// Call this once a lock has been taken, and before anything is changed. A request from another host
     /// that has waited past its deadline stops here.
     pub(crate) fn require_in_time(&self) -> Result<()> {
-        if self.origin.is_some_and(|origin| origin.deadline.has_passed()) {
+        if self.origin.as_ref().is_some_and(|origin| origin.deadline.has_passed()) {
             let message =
                 format!("team '{}' was too busy to start this in time, so nothing was changed", self.name());
             return Err(Error::unavailable(message).hint("try again"));
         }
         Ok(())
+    }
+
+    /// Call this before a write, and keep the result until the write is done. It fails if the team has
+    /// been removed. No hook may run meanwhile, since a hook may remove the team.
+    pub(crate) fn keep_from_removal(&self) -> Result<Lock> {
+        TeamLifetime::new(&self.paths).begin_write()
     }
 
     pub(crate) fn exists(&self) -> bool {
@@ -118,8 +134,25 @@ impl TeamScope {
         roster.find(typed, self.identity().user.as_ref())
     }
 
+    /// The name that the caller acts under. The person is `human` on every host. Anyone else on another
+    /// host who is not a member living there is `<name>@<host>`, and has no member's rights.
+    pub(crate) fn calling_actor(&self, roster: &Roster) -> Actor {
+        let name = self.identity().name_or_default();
+        let member = self.find_member(roster, &name).ok();
+        let calling_host = self.origin().and_then(|key| roster.fabric.as_ref()?.hosts.get(key));
+
+        match (member, calling_host) {
+            (Some(member), None) => roster.actor(member),
+            (Some(member), Some(host)) if host.agents.contains(&member.name) => roster.actor(member),
+            (None, _) if name.is_person() => Actor::from(&Name::person()),
+            (_, Some(host)) => Actor::new(host.address_of(&name)),
+            (None, None) => Actor::from(&name),
+        }
+    }
+
     /// Changes the roster under its lock, and has the node pass the change on.
     pub(crate) fn edit_roster<R>(&self, change: impl FnOnce(&mut Roster) -> Result<R>) -> Result<R> {
+        let _in_use = self.keep_from_removal()?;
         let store = RosterStore::new(&self.paths);
         let mut edit = store.edit()?;
         self.require_in_time()?;

@@ -16,13 +16,13 @@ use crate::base::{Actor, ErrorKind, Name, Result};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
-use crate::ops::{network, tasks, teams};
+use crate::ops::{network, teams};
 use crate::store::costs::{CostStore, LockedCosts};
 use crate::store::mail::MailStore;
 use crate::store::roster::{Member, RosterStore, TeamConfig};
 use crate::store::sessions::SessionStore;
 use crate::store::snapshots::{Archive, SnapshotStore};
-use crate::store::tasks::{Board, TaskStore, verbs};
+use crate::store::tasks::{Board, Hold, TaskStore, verbs};
 
 /// What a restore did or, in a dry run, would do.
 #[derive(Clone, Debug, Serialize)]
@@ -69,7 +69,8 @@ pub fn restore(local: &LocalHost, team: &Name, id: &str, dry_run: bool) -> Resul
         teams::require_unused(local, team.name())?;
     }
 
-    // Both locks are taken before the backup, so that no task or cost is replaced that it lacks.
+    // Both locks are taken before the backup, so that no task or cost is replaced that it lacks. The
+    // roster's comes last, as it does in every change of the board.
     let mut board = TaskStore::new(team.paths()).lock()?;
     let cost_store = CostStore::new(team.paths());
     let costs = cost_store.lock()?;
@@ -103,11 +104,22 @@ fn put_back(
     config.members.retain(|member| !remote.contains(&member.name) && !departed.contains(&&member.name));
     restore_members(team, config, &remote)?;
 
-    let is_dead = |holder: &Actor| {
-        let has_departed = departed.iter().any(|name| Actor::from(*name) == *holder);
-        Ok(has_departed || tasks::is_dead(team, holder)?)
+    // Another host reports the end of a run only once, and may have done so since the snapshot. So of the
+    // holds of its runs, only those that the board still has are known to stand.
+    board.load_all()?;
+    let standing: BTreeSet<Hold> = board.tasks().filter_map(Hold::of).collect();
+    let is_among = |names: &[&Name], holder: &Actor| names.iter().any(|name| Actor::from(*name) == *holder);
+    let remote_names: Vec<_> = remote.iter().collect();
+    let has_ended = |hold: &Hold| {
+        if is_among(&departed, &hold.holder) {
+            Ok(true)
+        } else if is_among(&remote_names, &hold.holder) {
+            Ok(!hold.run.is_unsupervised() && !standing.contains(hold))
+        } else {
+            liveness::has_hold_ended(team, hold)
+        }
     };
-    verbs::restore(board, archive.tasks, &is_dead)?;
+    verbs::restore(board, archive.tasks, &has_ended)?;
     SessionStore::new(team.paths()).replace_all(&archive.sessions)?;
     costs.replace_all(&archive.costs)?;
 
@@ -149,7 +161,8 @@ fn restore_members(team: &TeamScope, mut config: TeamConfig, remote: &[Name]) ->
     })
 }
 
-/// Writes a roster that can be edited. Of the other hosts' members, only the names are still known.
+/// Writes a roster that can be edited, and takes no lock, since nobody else can edit a lost one.
+/// Of the other hosts' members, only the names are still known.
 fn replace_lost_roster(team: &TeamScope, mut config: TeamConfig, remote: &[Name]) -> Result<()> {
     for name in remote {
         config.members.push(AddMember::named(name.clone()).into_member(team.identity().user.as_ref()));

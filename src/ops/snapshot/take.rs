@@ -4,15 +4,15 @@
 //! that cannot be understood is kept as its bytes.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use clawteam_transport::durable;
 use jiff::Timestamp;
 use serde::de::DeserializeOwned;
 
 use super::{remote_members, require_home};
 use crate::base::{Result, json};
 use crate::ops::scope::TeamScope;
+use crate::store::RawFile;
 use crate::store::costs::CostStore;
 use crate::store::mail::{MailStore, Message};
 use crate::store::roster::RosterStore;
@@ -23,6 +23,7 @@ use crate::store::tasks::{Board, TaskStore};
 /// Takes a snapshot while agents go on working.
 pub fn take(team: &TeamScope, tag: &str) -> Result<Snapshot> {
     require_home(team)?;
+    let _in_use = team.keep_from_removal()?;
     let board = TaskStore::new(team.paths()).lock()?;
     take_with_board(team, &board, tag)
 }
@@ -34,12 +35,12 @@ pub fn take_with_board(team: &TeamScope, board: &Board, tag: &str) -> Result<Sna
     let mut reader = TolerantReader::default();
 
     // The tasks come first. Whatever one of them can refer to is read later, and so is there too.
-    let tasks = reader.records(&board.file_paths()?)?;
+    let tasks = reader.records(board.raw_files()?);
     let inboxes = reader.unread_mail(&mail)?;
     let events = reader.history(&mail)?;
-    let sessions = reader.records(&SessionStore::new(paths).file_paths()?)?;
-    let costs = reader.records(&CostStore::new(paths).file_paths()?)?;
-    let config = reader.records(&[RosterStore::new(paths).config_path()])?.pop();
+    let sessions = reader.records(SessionStore::new(paths).raw_files()?);
+    let costs = reader.records(CostStore::new(paths).raw_files()?);
+    let config = reader.records(RosterStore::new(paths).raw_config()?).pop();
 
     let archive = Archive {
         meta: Snapshot::default(),
@@ -63,14 +64,8 @@ struct TolerantReader {
 }
 
 impl TolerantReader {
-    fn records<T: DeserializeOwned>(&mut self, paths: &[PathBuf]) -> Result<Vec<T>> {
-        let mut records = Vec::new();
-        for path in paths {
-            if let Some(bytes) = durable::read(path)? {
-                records.extend(self.parse(path, &bytes, json::parse));
-            }
-        }
-        Ok(records)
+    fn records<T: DeserializeOwned>(&mut self, files: impl IntoIterator<Item = RawFile>) -> Vec<T> {
+        files.into_iter().filter_map(|file| self.parse(&file.path, &file.body, json::parse)).collect()
     }
 
     fn unread_mail(&mut self, mail: &MailStore) -> Result<BTreeMap<String, Vec<Message>>> {

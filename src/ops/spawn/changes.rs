@@ -64,7 +64,7 @@ impl Changes {
         }
         // The agent may have added members of its own.
         if self.created_team && team.roster()?.config.members.len() == 1 {
-            outcomes.push(teams::delete_records(team));
+            outcomes.push(teams::delete_records(team, || Ok(())));
         }
         if let Some(workspace) = self.workspace {
             outcomes.push(workspace.undo());
@@ -83,7 +83,7 @@ fn take_back_run(team: &TeamScope, agent: &Name, new: &NewRun) -> Result<()> {
     agents::halt(team, agent, &run)?;
     runs.log(agent).bring_back_previous()?;
 
-    if let Err(error) = network::run(team, ReleaseTasks { agent: agent.clone() })
+    if let Err(error) = network::run(team, ReleaseTasks { agent: agent.clone(), only_spawned: true })
         && !error.is_unavailable()
     {
         return Err(error);

@@ -3,8 +3,8 @@
 
 use std::path::{Path, PathBuf};
 
-use super::request::Spawn;
-use super::{conversation, environment, permissions};
+use super::request::{DEFAULT_PROGRAM, Spawn};
+use super::{conversation, environment, permissions, resume};
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Environment, Error, ErrorKind, Name, Result, text};
 use crate::clis::{self, Permissions};
@@ -14,12 +14,11 @@ use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::{agents, profiles, skill, teams, workspace};
 use crate::process::backend;
-use crate::store::roster::Member;
+use crate::store::roster::{Member, require_free_name};
 use crate::store::runs::RunStore;
 
 /// Linux refuses an argument of 128 KiB, and the prompt holds more than this.
 const MAX_TASK_BYTES: usize = 100 << 10;
-const DEFAULT_PROGRAM: &str = "claude";
 
 pub struct Checked {
     /// With its names as the team spells them.
@@ -49,6 +48,23 @@ impl Checked {
         let settings = local.settings();
         let mut notes = Vec::new();
 
+        // Who it is.
+        let team = existing_team(local, &request.team)?;
+        let mut member = None;
+        if let Some(team) = &team {
+            request.team = team.name().clone();
+            member = vacant_member(team, &request.agent, request.replace)?;
+        }
+        match member {
+            Some(member) => request.agent = member.name,
+            None => require_free_name(&request.agent)?,
+        }
+        if let Some(team) = &team
+            && request.resume
+        {
+            resume::fill_in(team, &mut request)?;
+        }
+
         // What is to run, and where.
         let backend = request.backend.or(settings.parsed("default_backend")?).unwrap_or(Backend::Tmux);
         let profile = profiles::agent_command(settings, request.profile.as_deref(), &request.command)?;
@@ -67,15 +83,6 @@ impl Checked {
         let permissions = permissions::choose(settings, &request, &command, &environment, &mut notes)?;
         request.task = request.task.filter(|task| !task.trim().is_empty());
         let skills = read_skills(local.environment(), &request)?;
-
-        // Who it is.
-        let team = existing_team(local, &request.team)?;
-        if let Some(team) = &team {
-            request.team = team.name().clone();
-            if let Some(member) = vacant_member(team, &request.agent, request.replace)? {
-                request.agent = member.name;
-            }
-        }
 
         // Where it works.
         let mode = request.workspace.or(settings.parsed("workspace")?).unwrap_or(WorkspaceMode::Auto);

@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Identity, Name};
 
+pub const DEFAULT_PROGRAM: &str = "claude";
+
 /// A request for an agent. What is `None` comes from the settings.
 #[derive(Clone, Debug)]
 pub struct Spawn {
@@ -28,9 +30,9 @@ pub struct Spawn {
     pub repo: Option<PathBuf>,
     /// Saves the work that it left earlier, and starts anew.
     pub fresh: bool,
-    /// Stops a live agent of this name first.
+    /// Stops a live agent of this name first, and takes over its task.
     pub replace: bool,
-    /// Continues its earlier conversation.
+    /// Continues its earlier conversation. With no command and no profile, it is started as it last was.
     pub resume: bool,
     /// Skills to add to its prompt, each a name or a path.
     pub skills: Vec<String>,

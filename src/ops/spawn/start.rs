@@ -8,17 +8,19 @@ use serde::Serialize;
 use super::changes::{Changes, NewRun};
 use super::check::{Checked, vacant_member};
 use super::request::Spawn;
-use super::{environment, permissions, prompt};
+use super::{environment, permissions, prompt, record};
 use crate::base::settings::Backend;
 use crate::base::{Error, Name, Result, text};
 use crate::clis::Invocation;
 use crate::ops::hooks::{self, Event};
+use crate::ops::liveness::{self, Liveness};
 use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::supervise::{self, RunRequest};
 use crate::ops::teams::{self, NewTeam};
 use crate::ops::{agents, network, workspace};
 use crate::process::backend;
+use crate::store::lifetime::TeamLifetime;
 use crate::store::roster::Member;
 use crate::store::runs::RunStore;
 use crate::store::teams::TeamStore;
@@ -70,7 +72,8 @@ pub fn spawn(local: &LocalHost, request: Spawn) -> Result<Spawned> {
 
     hooks::fire(&team, Event::BeforeWorkerSpawn, &[name, role, ("command", &checked.command.join(" "))]);
     settle_earlier_runs(&team, &checked.request)?;
-    let spawned = start_or_undo(&team, &checked)?;
+    let spawned =
+        start_or_undo(&team, &checked).inspect_err(|_| give_up_replacing(&team, &checked.request))?;
 
     let fields = [name, role, ("agent_id", &spawned.agent_id), ("backend", spawned.backend.as_str())];
     hooks::fire(&team, Event::AfterWorkerSpawn, &fields);
@@ -81,16 +84,41 @@ pub fn spawn(local: &LocalHost, request: Spawn) -> Result<Spawned> {
 fn settle_earlier_runs(team: &TeamScope, request: &Spawn) -> Result<()> {
     let runs = RunStore::new(team.paths());
     let agent = &request.agent;
-    if request.replace
-        && let Some(run) = runs.get(agent)?
-    {
-        agents::halt(team, agent, &run)?;
-    }
-    agents::report_unseen_ends(team);
+    agents::report_lost_supervisors(team);
     if runs.get(agent)?.is_some_and(|run| !run.reported) {
-        agents::conclude(team, agent)?;
+        agents::report_end_with_hooks(team, agent)?;
     }
     Ok(())
+}
+
+/// Stops the agent's live run, whose tasks then wait for the new one. Gives the key that they are held by.
+/// The caller holds the agent's spawn lock, which is what keeps those tasks from being freed.
+fn stop_for_replacement(team: &TeamScope, agent: &Name) -> Result<Option<String>> {
+    let runs = RunStore::new(team.paths());
+    let Some(run) = runs.get(agent)? else { return Ok(None) };
+    if liveness::of_run(team, agent, &run)? != Liveness::Alive {
+        return Ok(None);
+    }
+    runs.edit(agent, &run.id, |run| run.is_being_replaced = true)?;
+    agents::halt(team, agent, &run)?;
+    Ok(Some(run.hold_key()))
+}
+
+/// After a failure, reports the end of a run that was stopped for a replacement that never came.
+fn give_up_replacing(team: &TeamScope, request: &Spawn) {
+    let runs = RunStore::new(team.paths());
+    let agent = &request.agent;
+    let report = || match runs.get(agent)? {
+        // Another spawn may be the one that is replacing it.
+        Some(run) if run.is_being_replaced && !runs.is_being_spawned(agent)? => {
+            runs.edit(agent, &run.id, |run| run.is_being_replaced = false)?;
+            agents::report_end_with_hooks(team, agent).map(drop)
+        }
+        _ => Ok(()),
+    };
+    if let Err(error) = report() {
+        tracing::warn!("the end of '{agent}' is not yet reported: {error}");
+    }
 }
 
 fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
@@ -112,6 +140,8 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
         changes.created_team = true;
     }
 
+    let _not_being_removed = TeamLifetime::new(team.paths()).begin_spawn()?;
+
     // Taking the lock makes the agent's folder, so that is asked about first.
     let runs = RunStore::new(team.paths());
     changes.created_files = !runs.has_files(agent);
@@ -121,8 +151,10 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
         );
     };
 
+    let continues = if checked.request.replace { stop_for_replacement(team, agent)? } else { None };
     let outcome = enlist(team, checked, &mut changes).and_then(|member| {
-        let question = start_run(team, checked, &member, &mut changes)?;
+        let question = start_run(team, checked, &member, continues, &mut changes)?;
+        record::save(team, checked)?;
         Ok((member, question))
     });
     match outcome {
@@ -158,6 +190,7 @@ fn start_run(
     team: &TeamScope,
     checked: &Checked,
     member: &Member,
+    continues: Option<String>,
     changes: &mut Changes,
 ) -> Result<Option<String>> {
     let agent = &checked.request.agent;
@@ -181,6 +214,7 @@ fn start_run(
         environment: environment::for_member(checked.environment.clone(), team, member, worktree)?,
         team: team.name().clone(),
         run: random_hex::<8>(),
+        continues,
         restart: checked.request.restart,
         invocation,
     };

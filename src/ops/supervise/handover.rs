@@ -32,6 +32,8 @@ pub struct RunRequest {
     pub team: Name,
     /// The id of the new run.
     pub run: String,
+    /// The hold key of the run that it replaces.
+    pub continues: Option<String>,
     /// How many times the agent is brought back after a crash.
     pub restart: u32,
     pub invocation: Invocation,

@@ -119,6 +119,7 @@ impl Supervisor {
             command: invocation.command.clone(),
             spawned_at: SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs_f64(),
             id: self.request.run.clone(),
+            continues: self.request.continues.clone(),
             prompted: invocation.prompt.is_some(),
             ..Run::default()
         }

@@ -1,17 +1,18 @@
 //! Getting at the board on home: its lock, who is calling, and who must hear of a change.
 
+use clawteam_transport::Watch;
+
 use crate::base::{Actor, Error, Result};
-use crate::ops::liveness::{self, Liveness};
+use crate::ops::liveness;
+use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::ops::{members, network};
-use crate::store::roster::{Roster, RosterStore};
-use crate::store::tasks::verbs::Caller;
+use crate::store::roster::Roster;
+use crate::store::tasks::verbs::{Caller, Role};
 use crate::store::tasks::{Board, TaskStore};
 
 /// Runs `change` alone on the board, and commits what it did if it succeeds.
 pub fn change_board<R>(team: &TeamScope, change: impl FnOnce(&mut Board, &Roster) -> Result<R>) -> Result<R> {
-    // Taking the lock would bring the folder of a removed team back.
-    RosterStore::new(team.paths()).require_exists()?;
+    let _in_use = team.keep_from_removal()?;
     let tasks = TaskStore::new(team.paths());
     let mut board = tasks.lock()?;
     team.require_in_time()?;
@@ -34,18 +35,26 @@ pub fn change_board<R>(team: &TeamScope, change: impl FnOnce(&mut Board, &Roster
 }
 
 /// The caller, as the board's verbs need to know it.
-pub fn caller(team: &TeamScope, roster: &Roster) -> Caller {
-    let actor = members::calling_actor(team, roster);
+pub fn caller(team: &TeamScope, roster: &Roster) -> Result<Caller> {
+    let actor = team.calling_actor(roster);
     let member = roster.find(actor.as_str(), None).ok();
-    Caller {
+    let role = match member {
+        _ if team.identity().name.is_none() => Role::Unnamed,
+        None => Role::Outsider,
+        Some(member) if roster.leader().is_ok_and(|leader| leader == member) => Role::Leader,
+        Some(_) => Role::Worker,
+    };
+    Ok(Caller {
         member_name: member.map_or(actor.clone(), |member| Actor::from(&member.name)),
-        is_leader: roster.leader().is_ok_and(|leader| roster.actor(leader) == actor),
-        is_named: team.identity().name.is_some(),
+        run: liveness::calling_run(team)?,
+        role,
         actor,
-    }
+    })
 }
 
-/// Whether `holder` is known to have ended.
-pub fn is_dead(team: &TeamScope, holder: &Actor) -> Result<bool> {
-    Ok(liveness::of(team, holder.as_str())? == Liveness::Dead)
+/// Has `watch` woken when the board changes, on whichever host it is.
+pub fn watch_board(team: &TeamScope, watch: &mut Watch) -> Result<()> {
+    // Watching makes the board's folder if it is missing.
+    let _in_use = team.keep_from_removal()?;
+    TaskStore::new(team.paths()).watch(watch)
 }

@@ -4,16 +4,18 @@ use std::slice;
 
 use serde::{Deserialize, Serialize};
 
-use super::access::{caller, change_board, is_dead};
-use super::events;
+use super::access::{caller, change_board};
 use super::query::GetTask;
+use super::{events, reassign};
 use crate::base::json::Extra;
 use crate::base::{Actor, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
+use crate::ops::{liveness, members};
 use crate::store::roster::Roster;
 use crate::store::tasks::dependencies::{self, Dependency};
-use crate::store::tasks::{Board, Priority, Status, Task, verbs};
+use crate::store::tasks::verbs::{self, Caller};
+use crate::store::tasks::{Board, Hold, Priority, Status, Task};
 
 /// Adds a task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -91,7 +93,7 @@ pub struct UpdateTask {
     pub id: TaskId,
     /// `InProgress` makes the caller its holder. Any other ends the hold.
     pub status: Option<Status>,
-    /// Its new owner, as typed; empty for anyone.
+    /// Its new owner, as typed; empty for anyone. Whoever else holds it loses it, and is told.
     pub owner: Option<String>,
     /// Its new subject.
     pub subject: Option<String>,
@@ -130,11 +132,57 @@ impl UpdateTask {
         dependencies::refuse_cycles(board, slice::from_ref(id), |task| task.id.to_string())
     }
 
-    fn change_fields(self, task: &mut Task, roster: &Roster) -> Result<()> {
-        if let Some(owner) = self.owner {
-            task.owner = resolve_owner(roster, &owner)?;
-            task.owner_by_claim = false;
+    fn change_owner_and_status(
+        &self,
+        team: &TeamScope,
+        board: &mut Board,
+        roster: &Roster,
+        id: &TaskId,
+        caller: &Caller,
+    ) -> Result<()> {
+        let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
+        let new_owner = self.owner.as_ref().map(|typed| resolve_owner(roster, typed)).transpose()?;
+
+        // Whether it may be done is judged by the task as the caller found it.
+        let task = board.get(id)?;
+        if self.status == Some(Status::InProgress) && !caller.actor.is_person() {
+            members::require_calling_member(team, roster)?;
         }
+        if !self.force {
+            if let Some(status) = self.status {
+                verbs::permit_status(task, status, caller, &has_ended)?;
+            }
+            if new_owner.as_ref().is_some_and(|owner| *owner != task.holder) {
+                verbs::permit_ending_hold(task, caller, &has_ended)?;
+            }
+        }
+
+        // Completing it ends the hold by itself, and credits whoever had it. A new owner changes neither.
+        if self.status == Some(Status::Completed) && task.status != Status::Completed {
+            verbs::set_status(board, id, Status::Completed, caller)?;
+            if let Some(owner) = new_owner {
+                board.edit(id)?.owner = owner;
+            }
+            return Ok(());
+        }
+
+        // A completed task cannot be reassigned, so it is reopened first. Any other is reassigned first, so
+        // that it ends up with the status that was asked for.
+        let is_reopened =
+            task.status == Status::Completed && self.status.is_some_and(|new| new != task.status);
+        if is_reopened {
+            verbs::set_status(board, id, Status::Pending, caller)?;
+        }
+        if let Some(owner) = new_owner {
+            verbs::reassign(board.edit(id)?, owner)?;
+        }
+        match self.status {
+            Some(status) => verbs::set_status(board, id, status, caller),
+            None => Ok(()),
+        }
+    }
+
+    fn change_fields(self, task: &mut Task) -> Result<()> {
         if let Some(subject) = self.subject {
             task.subject = subject;
         }
@@ -161,23 +209,41 @@ impl Operation for UpdateTask {
     }
 
     fn apply(self, team: &TeamScope) -> Result<Task> {
-        change_board(team, |board, roster| {
+        let sets_owner = self.owner.is_some();
+        let changes_hands = match self.status {
+            Some(Status::InProgress) => true,
+            Some(Status::Completed) => false,
+            _ => sets_owner,
+        };
+
+        let (mut task, old_holder) = change_board(team, |board, roster| {
             let id = board.resolve(&self.id)?;
-            // A damaged task is reported as that, before any other complaint.
-            board.get(&id)?;
+            let holder = board.get(&id)?.holder.clone();
+            let caller = caller(team, roster)?;
 
             // The dependencies come first, since they decide which status the task may have.
             self.change_dependencies(board, &id)?;
-            if let Some(status) = self.status {
-                let caller = caller(team, roster);
-                if !self.force {
-                    verbs::permit_status(board, &id, status, &caller, &|holder| is_dead(team, holder))?;
-                }
-                verbs::set_status(board, &id, status, &caller)?;
-            }
-            self.change_fields(board.edit(&id)?, roster)?;
-            board.get(&id).cloned()
-        })
+            self.change_owner_and_status(team, board, roster, &id, &caller)?;
+            self.change_fields(board.edit(&id)?)?;
+
+            let task = board.get(&id)?.clone();
+            let has_lost_it =
+                |holder: &Actor| changes_hands && !task.is_held_by(holder) && *holder != caller.actor;
+            let old_holder = holder.filter(has_lost_it);
+            Ok((task, old_holder))
+        })?;
+
+        // These come after the lock has gone, since they may run hooks or wait for another host.
+        if let Some(holder) = &old_holder {
+            reassign::tell_old_holder(team, &task, holder);
+        }
+        if let Some(owner) = &task.owner
+            && sets_owner
+            && task.status != Status::Completed
+        {
+            task.owner_has_exited = reassign::has_exited(team, owner).unwrap_or(false);
+        }
+        Ok(task)
     }
 }
 
@@ -198,7 +264,8 @@ impl Operation for DeleteTask {
         change_board(team, |board, roster| {
             let id = board.resolve(&self.id)?;
             if !self.force {
-                verbs::permit_delete(board, &id, &caller(team, roster), &|holder| is_dead(team, holder))?;
+                let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
+                verbs::permit_ending_hold(board.get(&id)?, &caller(team, roster)?, &has_ended)?;
             }
             verbs::delete(board, &id)?;
             Ok(id)

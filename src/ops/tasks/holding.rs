@@ -2,17 +2,18 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::access::{caller, change_board, is_dead};
+use super::access::{caller, change_board};
 use super::events;
 use crate::base::{Actor, Error, Name, Result, TaskId};
-use crate::ops::members;
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
+use crate::ops::{liveness, members};
+use crate::store::roster::Member;
 use crate::store::tasks::verbs::{self, Abandoned};
-use crate::store::tasks::{Counts, Status, Task};
+use crate::store::tasks::{Counts, Hold, Status, Task};
 
 /// Gives the caller the task that it holds, or else starts the most urgent ready one that is its own or
-/// nobody's.
+/// nobody's. Only a member may claim.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub struct ClaimTask;
 
@@ -36,7 +37,8 @@ impl Operation for ClaimTask {
 
     fn apply(self, team: &TeamScope) -> Result<Option<Task>> {
         change_board(team, |board, roster| {
-            verbs::claim(board, &caller(team, roster), &|holder| is_dead(team, holder))
+            members::require_calling_member(team, roster)?;
+            verbs::claim(board, &caller(team, roster)?, &|hold| liveness::has_hold_ended(team, hold))
         })
     }
 }
@@ -47,6 +49,9 @@ impl Operation for ClaimTask {
 pub struct ReleaseTasks {
     /// The agent.
     pub agent: Name,
+    /// Set where it is a run of our own spawning that has ended. What the agent holds while run by hand then stays.
+    #[serde(default)]
+    pub only_spawned: bool,
 }
 
 impl Operation for ReleaseTasks {
@@ -58,16 +63,17 @@ impl Operation for ReleaseTasks {
         // It held them under its user's name too, if another user had a member of the same name then.
         let mut names = vec![Actor::from(&self.agent)];
         if let Some(user) = &team.identity().user {
-            names.push(Actor::new(format!("{user}_{}", self.agent)));
+            names.push(Actor::new(Member::inbox_of(user, &self.agent)));
         }
-        release_where(team, |holder| names.contains(holder))
+        release_where(team, |hold| {
+            names.contains(&hold.holder) && !(self.only_spawned && hold.run.is_unsupervised())
+        })
     }
 }
 
-/// On home, frees every task whose holder `is_gone`, and gives the ids in order.
-pub fn release_where(team: &TeamScope, is_gone: impl Fn(&Actor) -> bool) -> Result<Vec<TaskId>> {
-    let abandoned =
-        change_board(team, |board, _| verbs::release_dead_holders(board, &|holder| Ok(is_gone(holder))))?;
+/// On home, frees every task whose hold `has_ended`, and gives the ids in order.
+pub fn release_where(team: &TeamScope, has_ended: impl Fn(&Hold) -> bool) -> Result<Vec<TaskId>> {
+    let abandoned = change_board(team, |board, _| verbs::release_ended(board, &|hold| Ok(has_ended(hold))))?;
     let tasks = abandoned.into_iter().flat_map(|abandoned| abandoned.abandoned_tasks);
     let mut ids: Vec<_> = tasks.map(|task| task.id).collect();
     ids.sort();
@@ -95,7 +101,7 @@ impl Operation for ReviewTasks {
 
     fn apply(self, team: &TeamScope) -> Result<Review> {
         change_board(team, |board, _| {
-            let abandoned = verbs::release_dead_holders(board, &|holder| is_dead(team, holder))?;
+            let abandoned = verbs::release_ended(board, &|hold| liveness::has_hold_ended(team, hold))?;
             let damaged = board.damaged();
             Ok(Review { counts: Counts::of(board.tasks(), damaged.len()), abandoned, damaged })
         })

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::access::change_board;
 use super::edit::CreateTask;
@@ -16,7 +16,9 @@ use crate::store::roster::Roster;
 use crate::store::tasks::dependencies::{self, Dependency};
 use crate::store::tasks::{Board, Priority, Task};
 
-const MAX_PLANNED_TASKS: usize = 100_000;
+const MAX_PLANNED_TASKS: usize = document::MAX_LIST_LENGTH;
+/// What a plan may call its list of tasks.
+const LIST_KEYS: [&str; 2] = ["tasks", "task"];
 
 /// Creates all of these tasks or none, and gives them in the same order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -65,7 +67,7 @@ impl ImportTasks {
     /// Reads a plan in JSON or TOML: a list of tasks, or a table with that list under `tasks`.
     pub fn parse(path: &Path, bytes: &[u8]) -> Result<Self> {
         let listed = match document::parse(path, bytes)? {
-            Value::Object(mut table) => table.remove("tasks").or(table.remove("task")),
+            Value::Object(table) => list_in(table).map_err(|error| error.prefixed(path.display()))?,
             list => Some(list),
         };
         let Some(Value::Array(listed)) = listed else {
@@ -81,6 +83,27 @@ impl ImportTasks {
         }
         Ok(Self { tasks })
     }
+}
+
+/// The list of tasks in a plan that is a table. Whatever else may hold tasks is refused, since leaving it
+/// out would import only a part of the plan. Plain values beside the list, such as a title, do no harm.
+fn list_in(table: Map<String, Value>) -> Result<Option<Value>> {
+    let mut list = None;
+    for (key, value) in table {
+        if LIST_KEYS.contains(&key.as_str()) {
+            if list.replace(value).is_some() {
+                return Err(
+                    Error::invalid("it has both 'tasks' and 'task'").hint("put every task under 'tasks'")
+                );
+            }
+        } else if value.is_object() || value.is_array() {
+            let error = Error::invalid(format!("'{}' is no part of a plan", text::one_line(&key, 70)));
+            return Err(error.hint("put every task under 'tasks', and take out the rest"));
+        } else {
+            tracing::warn!("the key '{}' of the plan has no effect", text::one_line(&key, 70));
+        }
+    }
+    Ok(list)
 }
 
 impl Operation for ImportTasks {

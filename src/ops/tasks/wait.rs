@@ -7,6 +7,7 @@ use clawteam_transport::Watch;
 use clawteam_transport::p2p::NodeHandle;
 use serde::Serialize;
 
+use super::access::watch_board;
 use super::holding::{Review, ReviewTasks};
 use super::query::{ListTasks, TaskList};
 use crate::base::{Error, Result};
@@ -15,7 +16,7 @@ use crate::ops::network;
 use crate::ops::scope::TeamScope;
 use crate::store::mail::Message;
 use crate::store::tasks::verbs::Abandoned;
-use crate::store::tasks::{Counts, Task, TaskStore};
+use crate::store::tasks::{Counts, Task};
 
 /// Something that happened during [`Team::wait_for_tasks`](crate::Team::wait_for_tasks).
 #[derive(Debug, Serialize)]
@@ -71,7 +72,7 @@ pub fn wait_for_all(
 ) -> Result<WaitResult> {
     let start = Instant::now();
     let inbox = inbox_to_read(team, agent)?;
-    TaskStore::new(team.paths()).watch(watch)?;
+    watch_board(team, watch)?;
     if let Some(inbox) = &inbox {
         inbox.watch(watch)?;
     }

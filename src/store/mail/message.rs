@@ -10,6 +10,7 @@ use crate::base::{Error, Name, Result, text, typed_as_word};
 /// The most text that one message holds.
 pub const MAX_CONTENT_BYTES: usize = 16 << 20;
 const MAX_KEY_BYTES: usize = 1024;
+const EXPECTS_REPLY: &str = "expectsReply";
 const ID_DIGITS: usize = 12;
 
 /// What a message is for.
@@ -59,7 +60,7 @@ pub struct Message {
     /// What it is for.
     #[serde(rename = "type", default)]
     pub kind: Kind,
-    /// A member's name, or `<name>@<host>` for anyone else in a team that spans hosts.
+    /// A member's name, `human`, or `<name>@<host>` for anyone else in a team that spans hosts.
     pub from: String,
     /// Its recipient.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -97,6 +98,12 @@ impl Message {
     /// The same for the bytes of the file at `path`, which an error names.
     pub(crate) fn parse_file(path: &Path, body: &[u8]) -> Result<Self> {
         Self::parse(body).map_err(|cause| Error::damaged(path, cause))
+    }
+
+    /// Whether its sender waits for an answer: it is a question, a plan, or a request to join or shut down.
+    pub fn expects_answer(&self) -> bool {
+        matches!(self.kind, Kind::JoinRequest | Kind::PlanApprovalRequest | Kind::ShutdownRequest)
+            || self.detail(EXPECTS_REPLY).is_some()
     }
 
     /// Its text, or nothing.
@@ -147,6 +154,11 @@ impl Draft {
         Self { from: Some(Name::literal("clawteam")), key: Some(key.into()), ..Self::text(content) }
     }
 
+    /// Marks it as a question.
+    pub(crate) fn expecting_reply(self) -> Self {
+        self.with(EXPECTS_REPLY, "true")
+    }
+
     /// Adds one of the `details`, unless it is empty.
     #[must_use]
     pub fn with(mut self, key: &str, value: &str) -> Self {
@@ -156,10 +168,14 @@ impl Draft {
         self
     }
 
-    pub(crate) fn check_size(&self) -> Result<()> {
+    /// The length of its text and of its details.
+    pub(crate) fn text_bytes(&self) -> usize {
         let details = self.details.values().filter_map(|value| value.as_str());
-        let texts = self.content.as_deref().into_iter().chain(details);
-        if texts.map(str::len).sum::<usize>() > MAX_CONTENT_BYTES {
+        self.content.as_deref().into_iter().chain(details).map(str::len).sum()
+    }
+
+    pub(crate) fn check_size(&self) -> Result<()> {
+        if self.text_bytes() > MAX_CONTENT_BYTES {
             return Err(too_large());
         }
         if self.key.as_ref().is_some_and(|key| key.len() > MAX_KEY_BYTES) {

@@ -85,7 +85,12 @@ impl Member {
 
     /// The name of its inbox.
     pub fn inbox(&self) -> String {
-        if self.user.is_empty() { self.name.to_string() } else { format!("{}_{}", self.user, self.name) }
+        Self::inbox_of(&self.user, &self.name)
+    }
+
+    /// The same for the member `name` of `user`, which may be empty.
+    pub(crate) fn inbox_of(user: &str, name: &Name) -> String {
+        if user.is_empty() { name.to_string() } else { format!("{user}_{name}") }
     }
 }
 
@@ -188,6 +193,7 @@ impl Roster {
         let team = &self.config.name;
         let members = &self.config.members;
 
+        require_free_name(&member.name)?;
         // Users who share one data dir may each have a member of one name. Hosts may not.
         let may_share_name = host.is_none() && self.lives_here(&member.name);
         let clashes = |other: &&Member| {
@@ -234,4 +240,15 @@ impl Roster {
             }
         }
     }
+}
+
+/// Refuses the person's name for a member, whose rights every caller with no name would then have.
+pub fn require_free_name(member: &Name) -> Result<()> {
+    if member.is_person() {
+        return Err(Error::invalid(format!(
+            "the name '{member}' is the person's, and no member may have it"
+        ))
+        .hint("choose another name"));
+    }
+    Ok(())
 }

@@ -35,6 +35,13 @@ pub struct Run {
     pub released: bool,
     /// Whether the leader has been told of its end.
     pub reported: bool,
+    /// The [hold key](Run::hold_key) of the run that this one replaced, and whose tasks it took over.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub continues: Option<String>,
+    /// Set by the spawn that is about to stop this run and take over its tasks. It counts only while that
+    /// spawn holds its lock.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_being_replaced: bool,
     #[serde(flatten)]
     pub extra: Extra,
 }
@@ -42,6 +49,15 @@ pub struct Run {
 impl Run {
     pub fn is_supervised(&self) -> bool {
         !self.id.is_empty()
+    }
+
+    /// What the board knows its holds by. A replacement has the same, so they last through it.
+    pub fn hold_key(&self) -> String {
+        match &self.continues {
+            Some(key) => key.clone(),
+            None if self.is_supervised() => self.id.clone(),
+            None => format!("process {}", self.pid),
+        }
     }
 
     /// Whether nothing is left to do about its end.

@@ -2,7 +2,6 @@
 
 use std::collections::{BTreeMap, HashMap};
 use std::mem;
-use std::path::PathBuf;
 use std::time::Duration;
 
 use clawteam_transport::durable::Lock;
@@ -10,6 +9,7 @@ use clawteam_transport::durable::Lock;
 use super::files::{Change, Stored, TaskFiles};
 use super::{Status, Task, scan};
 use crate::base::{Error, Name, Remedy, Result, TaskId, text, time};
+use crate::store::RawFile;
 
 pub struct Board {
     team: Name,
@@ -171,9 +171,8 @@ impl Board {
         damaged
     }
 
-    /// Every task's file, for a snapshot, which keeps even a damaged one.
-    pub fn file_paths(&self) -> Result<Vec<PathBuf>> {
-        self.files.paths()
+    pub fn raw_files(&self) -> Result<Vec<RawFile>> {
+        RawFile::read_all(self.files.paths()?)
     }
 
     /// Makes these the only tasks, at once, and forgets all earlier changes.

@@ -72,7 +72,8 @@ pub fn refuse_cycles(board: &mut Board, touched: &[TaskId], label: impl Fn(&Task
 /// Frees the tasks that waited for one that has just been completed.
 pub(super) fn free_dependents(board: &mut Board) -> Result<()> {
     // The Python ClawTeam, or a person, may have written only the dependent's end of a dependency. So
-    // `blocks` may lack some, and every task is looked at.
+    // `blocks` may lack some, and every task is looked at. Loading a task settles it, which drops its
+    // finished blockers and makes it pending once it has none.
     board.load_all()
 }
 

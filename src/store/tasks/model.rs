@@ -7,8 +7,8 @@ use proptest::test_runner::{Config, RngSeed};
 
 use super::dependencies::{self, Dependency};
 use super::files::{Change, TaskFiles};
-use super::verbs::{self, Caller};
-use super::{Board, Priority, Status, Task, TaskStore};
+use super::verbs::{self, Caller, Role};
+use super::{Board, HeldBy, Hold, Priority, Status, Task, TaskStore};
 use crate::base::{Actor, Name, Result, TaskId, json};
 use crate::store::TeamPaths;
 
@@ -34,6 +34,8 @@ enum Request {
         dependent: Pick,
     },
     SetStatus(Pick, Status),
+    /// Gives the task to anyone.
+    Reassign(Pick),
     Delete(Pick),
     Claim,
     /// The agent's process ends, and the next claim finds it so.
@@ -58,6 +60,7 @@ fn step() -> impl Strategy<Value = Step> {
         1 => (pick(), pick()).prop_map(|(blocker, dependent)| Request::Unlink { blocker, dependent }),
         5 => (pick(), status).prop_map(|(task, status)| Request::SetStatus(task, status)),
         1 => pick().prop_map(Request::Delete),
+        2 => pick().prop_map(Request::Reassign),
         3 => Just(Request::Claim),
         1 => Just(Request::Die),
     ];
@@ -70,6 +73,8 @@ struct ModelTask {
     id: TaskId,
     priority: Priority,
     holder: Option<&'static str>,
+    /// Who lost it, and may not have it back yet.
+    barred: Option<&'static str>,
     is_completed: bool,
 }
 
@@ -137,11 +142,13 @@ impl Model {
         let was = self.status(&task);
         let jumps_ahead = self.waits(&task) && was != status && status != Status::Pending;
         let restarts = was == Status::Completed && status == Status::InProgress;
-        require(was != Status::Blocked && !jumps_ahead && !restarts)?;
+        let is_barred = task.barred == Some(agent) && status != Status::Pending;
+        require(was != Status::Blocked && !is_barred && !jumps_ahead && !restarts)?;
         self.require_hold(id, agent, status != Status::InProgress)?;
 
         let task = self.task(id)?;
         task.holder = (status == Status::InProgress).then_some(agent);
+        task.barred = task.barred.filter(|_| status == Status::Pending);
         task.is_completed = status == Status::Completed;
         Some(())
     }
@@ -151,11 +158,16 @@ impl Model {
             task.holder = task.holder.filter(|holder| *holder == agent || !self.dead.contains(holder));
         }
         let is_free = self.tasks.iter().all(|task| task.holder != Some(agent));
-        let ready = self.tasks.iter().filter(|task| self.status(task) == Status::Pending);
+        let ready = self
+            .tasks
+            .iter()
+            .filter(|task| self.status(task) == Status::Pending && task.barred != Some(agent));
         if let Some(id) = ready.min_by_key(|task| task.priority).map(|task| task.id.clone())
             && is_free
         {
-            self.task(&id)?.holder = Some(agent);
+            let task = self.task(&id)?;
+            task.holder = Some(agent);
+            task.barred = None;
         }
         Some(())
     }
@@ -170,6 +182,7 @@ impl Model {
                     id: new_id.clone(),
                     priority,
                     holder: None,
+                    barred: None,
                     is_completed: false,
                 });
                 if let Some(blocker) = blocker {
@@ -185,6 +198,13 @@ impl Model {
                 self.edges.remove(&(self.id(blocker), self.id(dependent)));
             }
             Request::SetStatus(pick, status) => self.set_status(&self.id(pick), status, step.agent)?,
+            Request::Reassign(pick) => {
+                let id = self.id(pick);
+                self.require_hold(&id, step.agent, true)?;
+                let task = self.task(&id)?;
+                require(!task.is_completed)?;
+                task.barred = task.holder.take().or(task.barred);
+            }
             Request::Delete(pick) => {
                 let id = self.id(pick);
                 self.require_hold(&id, step.agent, true)?;
@@ -202,8 +222,8 @@ fn caller(agent: &str) -> Caller {
     Caller {
         actor: Actor::new(agent),
         member_name: Actor::new(agent),
-        is_leader: agent == LEADER,
-        is_named: true,
+        run: HeldBy::Run(agent.into()),
+        role: if agent == LEADER { Role::Leader } else { Role::Worker },
     }
 }
 
@@ -215,7 +235,7 @@ fn link(board: &mut Board, blocker: TaskId, dependent: TaskId) -> Result<()> {
 /// Makes the request of the real board, and gives the id of a task that it created.
 fn perform(store: &TaskStore, model: &Model, step: &Step) -> Result<TaskId> {
     let caller = caller(step.agent);
-    let is_dead = |holder: &Actor| Ok(model.dead.contains(holder.as_str()));
+    let has_ended = |hold: &Hold| Ok(model.dead.contains(hold.holder.as_str()));
     let mut board = store.lock()?;
     let mut new_id = TaskId::default();
 
@@ -235,16 +255,20 @@ fn perform(store: &TaskStore, model: &Model, step: &Step) -> Result<TaskId> {
         }
         Request::SetStatus(pick, status) => {
             let id = model.id(pick);
-            verbs::permit_status(&mut board, &id, status, &caller, &is_dead)?;
+            verbs::permit_status(board.get(&id)?, status, &caller, &has_ended)?;
             verbs::set_status(&mut board, &id, status, &caller)?;
             // Nobody owns a task here, so that priority and age alone decide a claim.
             board.edit(&id)?.owner = None;
         }
+        Request::Reassign(pick) => {
+            verbs::permit_ending_hold(board.get(&model.id(pick))?, &caller, &has_ended)?;
+            verbs::reassign(board.edit(&model.id(pick))?, None)?;
+        }
         Request::Delete(pick) => {
-            verbs::permit_delete(&mut board, &model.id(pick), &caller, &is_dead)?;
+            verbs::permit_ending_hold(board.get(&model.id(pick))?, &caller, &has_ended)?;
             verbs::delete(&mut board, &model.id(pick))?;
         }
-        Request::Claim => drop(verbs::claim(&mut board, &caller, &is_dead)?),
+        Request::Claim => drop(verbs::claim(&mut board, &caller, &has_ended)?),
         Request::Die => {}
     }
     board.commit()?;
@@ -279,10 +303,10 @@ fn crash(files: &TaskFiles, before: &[Task], written: u8) {
 }
 
 /// The tasks as a reader sees them, oldest first.
-fn listed(store: &TaskStore) -> Vec<Box<Task>> {
+fn listed(store: &TaskStore) -> Vec<Task> {
     let mut board = store.read().unwrap();
     board.load_all().unwrap();
-    let mut tasks: Vec<_> = board.into_tasks().collect();
+    let mut tasks: Vec<_> = board.into_tasks().map(|task| *task).collect();
     tasks.sort_by(|one, other| one.created_at.cmp(&other.created_at));
     tasks
 }

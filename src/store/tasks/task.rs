@@ -11,6 +11,7 @@ const MAX_TASK_BYTES: usize = 1 << 20;
 /// Keys of [`Task::metadata`].
 pub(super) const COMPLETED_BY: &str = "completed_by";
 pub(super) const DURATION_SECONDS: &str = "duration_seconds";
+pub(super) const REASSIGNED_FROM: &str = "reassigned_from";
 
 /// Where a task stands.
 #[derive(
@@ -126,6 +127,9 @@ pub struct Task {
     /// Set only in a claim's answer, when it depends on a task that someone else did.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) builds_on_others: bool,
+    /// Set only in the answer to a change of owner, when the new owner was spawned and has ended.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub owner_has_exited: bool,
     #[serde(flatten)]
     pub(crate) extra: Extra,
 }
@@ -164,7 +168,15 @@ impl Task {
 
     /// Whether a claim could give it to `actor`.
     pub fn is_ready_for(&self, actor: &Actor) -> bool {
-        self.status == Status::Pending && self.owner.as_ref().is_none_or(|owner| owner == actor)
+        self.status == Status::Pending
+            && self.owner.as_ref().is_none_or(|owner| owner == actor)
+            && !self.was_reassigned_from(actor)
+    }
+
+    /// Whether it was taken from `actor`, and nobody has started it since.
+    pub(super) fn was_reassigned_from(&self, actor: &Actor) -> bool {
+        let earlier_holder = self.metadata.get(REASSIGNED_FROM).and_then(|name| Actor::parse(name.as_str()?));
+        earlier_holder.as_ref() == Some(actor)
     }
 
     /// Refuses a task with no subject, or with too much text.

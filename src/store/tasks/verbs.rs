@@ -1,24 +1,25 @@
 //! The board's verbs, and who may use each.
 //!
-//! Every change of a task's status or holder is made here, whichever front end or host asks for it.
+//! Whichever front end or host asks to change a task's status or holder, it comes here. Between blocked
+//! and pending, a task also follows its [`dependencies`].
 //!
 //! ```text
 //! blocked ◄─► pending ─claim─► in progress ─complete─► completed
 //!                ▲                  │                      │
-//!                └───── release ────┴─────── reopen ───────┘
+//!                └ release, reassign┴─────── reopen ───────┘
 //! ```
 
 use std::collections::BTreeMap;
-use std::mem;
 
 use serde::{Deserialize, Serialize};
 
-use super::task::{COMPLETED_BY, DURATION_SECONDS};
-use super::{Board, Status, Task, dependencies};
+use super::hold::{self, HeldBy, Hold};
+use super::task::{COMPLETED_BY, DURATION_SECONDS, REASSIGNED_FROM};
+use super::{Board, Priority, Status, Task, dependencies};
 use crate::base::{Actor, Error, Remedy, Result, TaskId, text, time};
 
-/// Says whether a holder is known to have ended. One that was started by hand never is.
-pub type IsDead<'a> = &'a dyn Fn(&Actor) -> Result<bool>;
+/// Says whether the run behind a hold is known to have ended.
+pub type HasEnded<'a> = &'a dyn Fn(&Hold) -> Result<bool>;
 
 /// Who asks for a change.
 pub struct Caller {
@@ -27,9 +28,25 @@ pub struct Caller {
     /// Its member's name, which is what tasks are given to. That differs from `actor` only where two
     /// users' members share a name.
     pub member_name: Actor,
-    pub is_leader: bool,
-    /// False for a caller that did not say who it is.
-    pub is_named: bool,
+    pub run: HeldBy,
+    pub role: Role,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Role {
+    Leader,
+    /// Any other member.
+    Worker,
+    /// A person, or a name that is no member's.
+    Outsider,
+    /// It did not say who it is, and may be an agent that has lost its name.
+    Unnamed,
+}
+
+impl Caller {
+    fn hold(&self) -> Hold {
+        Hold { holder: self.actor.clone(), run: self.run.clone() }
+    }
 }
 
 /// The tasks that a dead agent held.
@@ -41,52 +58,71 @@ pub struct Abandoned {
     pub abandoned_tasks: Vec<Task>,
 }
 
+/// A claim takes the least by these, in turn. `false` is less than `true`.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct ClaimOrder<'a> {
+    is_not_yet_held: bool,
+    priority: Priority,
+    is_for_anyone: bool,
+    created_at: &'a str,
+    id: &'a TaskId,
+}
+
 /// Gives the caller the task that it holds, or else starts the most urgent ready one that is its own or
 /// nobody's. Among equals, that is its own, and then the oldest.
-pub fn claim(board: &mut Board, caller: &Caller, is_dead: IsDead) -> Result<Option<Task>> {
-    // The caller is plainly alive, whatever its last run did.
-    release_dead_holders(board, &|holder| Ok(*holder != caller.actor && is_dead(holder)?))?;
+pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<Option<Task>> {
+    // What an earlier run of the caller left is still its own, to go on with.
+    release_ended(board, &|hold| Ok(hold.holder != caller.actor && has_ended(hold)?))?;
 
     let is_held = |task: &Task| task.status == Status::InProgress && task.is_held_by(&caller.actor);
-    let is_ready = |task: &Task| task.is_ready_for(&caller.member_name) || task.is_ready_for(&caller.actor);
+    let is_ready = |task: &Task| {
+        task.is_ready_for(&caller.actor) || (task.owner.is_some() && task.is_ready_for(&caller.member_name))
+    };
     let candidates = board.tasks().filter(|task| is_held(task) || is_ready(task));
-    let best = candidates
-        .min_by_key(|task| (!is_held(task), task.priority, task.owner.is_none(), &task.created_at, &task.id));
+    let best = candidates.min_by_key(|task| ClaimOrder {
+        is_not_yet_held: !is_held(task),
+        priority: task.priority,
+        is_for_anyone: task.owner.is_none(),
+        created_at: &task.created_at,
+        id: &task.id,
+    });
     let Some(best) = best else { return Ok(None) };
     let id = best.id.clone();
     let is_newly_claimed = !is_held(best);
 
-    if is_newly_claimed {
+    // Asking again for one's own task must write nothing, or each `next` would wake every watcher.
+    if is_newly_claimed || Hold::of(best) != Some(caller.hold()) {
         let now = board.now().to_owned();
         let task = board.edit(&id)?;
         start(task, caller, now);
-        if task.owner.is_none() {
+        if is_newly_claimed && task.owner.is_none() {
             task.owner = Some(caller.actor.clone());
             task.owner_by_claim = true;
         }
     }
 
-    let mut blockers = board.tasks().filter(|task| task.blocks.contains(&id));
-    let builds_on_others = blockers.any(|blocker| blocker.worker().as_ref() != Some(&caller.actor));
-    drop(blockers);
+    let is_blocker_by_another =
+        |task: &Task| task.blocks.contains(&id) && task.worker().as_ref() != Some(&caller.actor);
+    let builds_on_others = board.tasks().any(is_blocker_by_another);
     Ok(Some(Task { is_newly_claimed, builds_on_others, ..board.get(&id)?.clone() }))
 }
 
 /// Refuses a change of status that the task's dependencies, or another's hold, stand in the way of.
 /// Forcing a change means leaving this out.
-pub fn permit_status(
-    board: &mut Board,
-    id: &TaskId,
-    status: Status,
-    caller: &Caller,
-    is_dead: IsDead,
-) -> Result<()> {
-    let task = board.get(id)?;
+pub fn permit_status(task: &Task, status: Status, caller: &Caller, has_ended: HasEnded) -> Result<()> {
+    let id = &task.id;
     if task.status == Status::Completed && status == Status::InProgress {
         return Err(Error::refused(format!("task {id} is already completed")).remedy(Remedy::ReopenOrForce));
     }
 
     let advances = matches!(status, Status::InProgress | Status::Completed) && status != task.status;
+    if advances && task.was_reassigned_from(&caller.actor) {
+        return Err(Error::refused(format!(
+            "task {id} is no longer for '{}': it was reassigned",
+            caller.actor
+        ))
+        .hint("commit what you have, and ask for the next task"));
+    }
     if advances && !task.blocked_by.is_empty() {
         return Err(waits_for_others(task).remedy(Remedy::CompleteOrForce));
     }
@@ -95,10 +131,17 @@ pub fn permit_status(
     }
 
     // The leader may end another's hold, but not take the task for itself.
-    if caller.is_leader && status != Status::InProgress {
-        return Ok(());
+    if status == Status::InProgress {
+        require_hold(task, caller, has_ended)
+    } else {
+        permit_ending_hold(task, caller, has_ended)
     }
-    require_hold(task, caller, is_dead)
+}
+
+/// Refuses to let anyone but its holder or the leader complete, release, reassign or delete a held task.
+/// Forcing a change means leaving this out.
+pub fn permit_ending_hold(task: &Task, caller: &Caller, has_ended: HasEnded) -> Result<()> {
+    if caller.role == Role::Leader { Ok(()) } else { require_hold(task, caller, has_ended) }
 }
 
 /// Starts, completes, releases, reopens or blocks a task.
@@ -116,7 +159,7 @@ pub fn set_status(board: &mut Board, id: &TaskId, status: Status, caller: &Calle
         Status::InProgress => start(task, caller, now),
         Status::Completed if was != Status::Completed => complete(task, caller),
         _ => {
-            end_hold(task);
+            hold::end(task);
             task.status = status;
         }
     }
@@ -129,10 +172,26 @@ pub fn set_status(board: &mut Board, id: &TaskId, status: Status, caller: &Calle
     }
 }
 
-/// Refuses to let the caller delete a task that another holds. Forcing means leaving this out.
-pub fn permit_delete(board: &mut Board, id: &TaskId, caller: &Caller, is_dead: IsDead) -> Result<()> {
-    let task = board.get(id)?;
-    if caller.is_leader { Ok(()) } else { require_hold(task, caller, is_dead) }
+/// Gives a task to `owner`, or to anyone. Whoever else holds it loses it, and may neither complete it nor
+/// claim it until another has started it, or it is given back by name.
+pub fn reassign(task: &mut Task, owner: Option<Actor>) -> Result<()> {
+    if task.status == Status::Completed {
+        return Err(Error::refused(format!("task {} is already completed", task.id))
+            .hint("set it to pending to reopen it, and then reassign it"));
+    }
+
+    if let Some(holder) = task.holder.clone()
+        && owner.as_ref() != Some(&holder)
+    {
+        release(task);
+        task.metadata.insert(REASSIGNED_FROM.into(), holder.as_str().into());
+    }
+    if owner.as_ref().is_some_and(|owner| task.was_reassigned_from(owner)) {
+        task.metadata.shift_remove(REASSIGNED_FROM);
+    }
+    task.owner = owner;
+    task.owner_by_claim = false;
+    Ok(())
 }
 
 /// Deletes a task, damaged or not, and frees those that waited for it.
@@ -145,19 +204,19 @@ pub fn delete(board: &mut Board, id: &TaskId) -> Result<()> {
     Ok(())
 }
 
-/// Returns to the board every task whose holder `is_dead`. It asks once about each holder.
-pub fn release_dead_holders(board: &mut Board, is_dead: IsDead) -> Result<Vec<Abandoned>> {
+/// Returns to the board every task whose hold `has_ended`. It asks once about each hold.
+pub fn release_ended(board: &mut Board, has_ended: HasEnded) -> Result<Vec<Abandoned>> {
     board.load_all()?;
-    let mut by_holder = BTreeMap::<Actor, Vec<TaskId>>::new();
+    let mut by_hold = BTreeMap::<Hold, Vec<TaskId>>::new();
     for id in board.ids_where(|task| task.holder.is_some()) {
-        if let Some(holder) = board.get(&id)?.holder.clone() {
-            by_holder.entry(holder).or_default().push(id);
+        if let Some(hold) = Hold::of(board.get(&id)?) {
+            by_hold.entry(hold).or_default().push(id);
         }
     }
 
     let mut abandoned = Vec::new();
-    for (holder, ids) in by_holder {
-        if !is_dead(&holder)? {
+    for (hold, ids) in by_hold {
+        if !has_ended(&hold)? {
             continue;
         }
         let mut abandoned_tasks = Vec::new();
@@ -165,18 +224,18 @@ pub fn release_dead_holders(board: &mut Board, is_dead: IsDead) -> Result<Vec<Ab
             abandon(board.edit(&id)?);
             abandoned_tasks.push(board.get(&id)?.clone());
         }
-        abandoned.push(Abandoned { agent: holder, abandoned_tasks });
+        abandoned.push(Abandoned { agent: hold.holder, abandoned_tasks });
     }
     Ok(abandoned)
 }
 
-/// Makes the tasks of a snapshot the only ones, and frees those whose holder `is_dead` by now. This is
+/// Makes the tasks of a snapshot the only ones, and frees those whose hold `has_ended` by now. This is
 /// written at once, and needs no commit.
-pub fn restore(board: &mut Board, mut tasks: Vec<Task>, is_dead: IsDead) -> Result<()> {
+pub fn restore(board: &mut Board, mut tasks: Vec<Task>, has_ended: HasEnded) -> Result<()> {
     // They are freed before they are written, so that no crash leaves one with a holder that has gone.
     for task in &mut tasks {
-        if let Some(holder) = &task.holder
-            && is_dead(holder)?
+        if let Some(hold) = Hold::of(task)
+            && has_ended(&hold)?
         {
             abandon(task);
         }
@@ -184,15 +243,17 @@ pub fn restore(board: &mut Board, mut tasks: Vec<Task>, is_dead: IsDead) -> Resu
     board.replace_all(&tasks)
 }
 
-/// Refuses a caller who is not the holder, unless that is dead.
-fn require_hold(task: &Task, caller: &Caller, is_dead: IsDead) -> Result<()> {
-    let Some(holder) = &task.holder else { return Ok(()) };
-    if *holder == caller.actor || is_dead(holder)? {
+/// Refuses a caller who is not the holder, unless the hold has ended.
+fn require_hold(task: &Task, caller: &Caller, has_ended: HasEnded) -> Result<()> {
+    let Some(hold) = Hold::of(task) else { return Ok(()) };
+    if hold.holder == caller.actor || has_ended(&hold)? {
         return Ok(());
     }
-    let remedy =
-        if caller.is_named { Remedy::AskHolder(holder.clone()) } else { Remedy::ActAsHolder(holder.clone()) };
-    Err(Error::refused(format!("task {} is held by '{holder}'", task.id)).remedy(remedy))
+    let error = Error::refused(format!("task {} is held by '{}'", task.id, hold.holder));
+    Err(match caller.role {
+        Role::Unnamed => error.remedy(Remedy::ActAsHolder(hold.holder)),
+        _ => error.remedy(Remedy::AskHolder(hold.holder)),
+    })
 }
 
 fn waits_for_others(task: &Task) -> Error {
@@ -200,32 +261,39 @@ fn waits_for_others(task: &Task) -> Error {
 }
 
 fn start(task: &mut Task, caller: &Caller, now: String) {
+    if !task.is_held_by(&caller.actor) {
+        hold::end(task);
+        if task.started_at.is_empty() {
+            task.started_at.clone_from(&now);
+        }
+        task.holder = Some(caller.actor.clone());
+        task.held_since = now;
+    }
+    hold::record_run(task, caller.run.clone());
+    // From here on the hold keeps the earlier holder out.
+    task.metadata.shift_remove(REASSIGNED_FROM);
     task.status = Status::InProgress;
-    if task.is_held_by(&caller.actor) {
-        return;
-    }
-    end_hold(task);
-    if task.started_at.is_empty() {
-        task.started_at.clone_from(&now);
-    }
-    task.holder = Some(caller.actor.clone());
-    task.held_since = now;
 }
 
 fn complete(task: &mut Task, caller: &Caller) {
-    let worker = task.holder.as_ref().or(task.owner.as_ref()).unwrap_or(&caller.actor);
+    // A worker completes what it has done. The leader or a person may do so on another's behalf.
+    let worker = match caller.role {
+        Role::Worker => caller.actor.clone(),
+        _ => task.worker().unwrap_or_else(|| caller.actor.clone()),
+    };
     task.metadata.insert(COMPLETED_BY.into(), worker.as_str().into());
     if let Some(took) = time::since(&task.started_at) {
         let seconds = (took.as_secs_f64() * 100.0).round() / 100.0;
         task.metadata.insert(DURATION_SECONDS.into(), seconds.into());
     }
 
-    // A completed task keeps its owner, even one that only claimed it.
-    if task.owner.is_none() {
-        task.owner.clone_from(&task.holder);
+    let was_held = task.holder.is_some();
+    hold::end(task);
+    // A task that was for anyone is its worker's from now on.
+    if was_held && task.owner.is_none() {
+        task.owner = Some(worker);
     }
-    task.owner_by_claim = false;
-    end_hold(task);
+    task.metadata.shift_remove(REASSIGNED_FROM);
     task.status = Status::Completed;
 }
 
@@ -235,16 +303,12 @@ fn abandon(task: &mut Task) {
     if task.owner == task.holder {
         task.owner = None;
     }
-    end_hold(task);
+    release(task);
+}
+
+fn release(task: &mut Task) {
+    hold::end(task);
     if task.status == Status::InProgress {
         task.status = if task.blocked_by.is_empty() { Status::Pending } else { Status::Blocked };
     }
-}
-
-fn end_hold(task: &mut Task) {
-    if mem::take(&mut task.owner_by_claim) {
-        task.owner = None;
-    }
-    task.holder = None;
-    task.held_since.clear();
 }

@@ -145,8 +145,8 @@ fn a_change_to_the_board_is_whole_or_absent() {
     fs::write(host.root().join("plan.json"), plan).unwrap();
     let script = r#"
         on0 task import t plan.json; echo > "$MARKS/planned"
-        id=$(on0 task claim t --json | sed -n 's/.*"id": "\(.*\)".*/\1/p'); echo > "$MARKS/claimed"
-        on0 task update t "$id" --status completed; echo > "$MARKS/completed""#;
+        id=$(on0 task claim t --agent leader --json | sed -n 's/.*"id": "\(.*\)".*/\1/p'); echo > "$MARKS/claimed"
+        on0 task update t "$id" --status completed --force; echo > "$MARKS/completed""#;
     let boards: [&[&str]; 5] = [
         &[],
         &["pending", "blocked", "blocked"],

@@ -50,7 +50,8 @@ impl Host {
 #[test]
 fn a_revoked_host_is_shut_out_everywhere_and_its_tasks_are_freed() {
     let [home, second, third] = trio();
-    let tasks = ["cy", "visitor"].map(|agent| {
+    third.run("team add-member t dan").ok();
+    let tasks = ["cy", "dan"].map(|agent| {
         home.task("work");
         third.run_as(agent, "task claim t").json()["id"].as_str().unwrap().to_owned()
     });
@@ -162,9 +163,9 @@ fn a_host_cannot_speak_or_act_as_another_hosts_agent() {
     third.seat("cy").expect(second.seat("bea"), &[]);
 
     let task = home.task("work");
-    second.forge_request(second.id_of("leader"), "cy", "task.claim", &json!([]));
-    let holder = format!("cy@{}", home.view_of("bea")["name"].as_str().unwrap());
-    assert_eq!(home.run("task get t").arg(task).json()["lockedBy"], holder);
+    let answer = second.forge_request(second.id_of("leader"), "cy", "task.claim", &json!([]));
+    assert_says(&answer, "lives on another host");
+    assert_eq!(home.status_of(&task), "pending");
 }
 
 #[test]

@@ -52,7 +52,7 @@ fn a_plan_travels_whole_and_its_answer_returns_to_its_author() {
         let answer = next_message(away, "ann");
         assert_eq!(
             [&answer["type"], &answer["from"], &answer["feedback"]].map(text),
-            ["plan_rejected", "leader", "shorter"]
+            ["plan_rejected", "human", "shorter"]
         );
     });
 }

@@ -13,8 +13,10 @@ fn a_plan_is_approved_or_rejected() {
         bob$ clawteam plan approve t [piped] ann
         leader$ clawteam plan approve t [users] bob
         leader$ clawteam plan approve t [users] ann -f "Go on"
-        leader$ clawteam plan approve t [users] ann --json
-        leader$ clawteam plan reject t [users] ann
+        leader$ clawteam plan reject t [users] ann [--json]
+        ann$ clawteam plan submit t ann Again # [again]
+        leader$ clawteam plan approve t [again] ann --json
+        leader$ clawteam plan reject t [piped] ann
         $ clawteam plan reject t [steps] bob -f "Keep the old routes" --json
         leader$ clawteam plan approve t nothing ann [--json]
         $ clawteam plan submit t anne Text
@@ -35,6 +37,8 @@ fn a_shutdown_is_requested_and_answered_and_idleness_reported() {
         bob$ clawteam lifecycle approve-shutdown t [for-ann] bob
         ann$ clawteam lifecycle approve-shutdown t [for-ann] ann [--json]
         bob$ clawteam lifecycle reject-shutdown t [for-bob] bob -r "Tests are running" --json
+        $ clawteam lifecycle request-shutdown t leader bob # [again]
+        bob$ clawteam lifecycle approve-shutdown t [again] bob --json
         bob$ clawteam lifecycle approve-shutdown t nothing bob [--json]
         ann$ clawteam lifecycle idle t
         bob$ clawteam lifecycle idle t --last-task abc --task-status completed --json

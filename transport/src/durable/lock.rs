@@ -31,6 +31,15 @@ impl Lock {
         Ok(Some(Self(file)))
     }
 
+    /// The same, creating the file if need be, but not its folder: `None` if that is missing.
+    pub fn shared_in_existing_dir(path: &Path) -> Result<Option<Self>> {
+        if let Some(lock) = Self::shared(path)? {
+            return Ok(Some(lock));
+        }
+        if_present(lock_file_options().open(path)).at("open", path)?;
+        Self::shared(path)
+    }
+
     /// Whether some process holds `path` exclusively. Creates nothing.
     pub fn is_held(path: &Path) -> Result<bool> {
         let Some(file) = if_present(File::open(path)).at("open", path)? else { return Ok(false) };
@@ -71,7 +80,11 @@ fn acquired(attempt: io::Result<()>, path: &Path) -> Result<bool> {
 }
 
 fn open_or_create(path: &Path) -> Result<File> {
+    with_dir(parent(path), || lock_file_options().open(path).at("open", path))
+}
+
+fn lock_file_options() -> OpenOptions {
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).mode(0o600);
-    with_dir(parent(path), || options.open(path).at("open", path))
+    options
 }

@@ -8,6 +8,7 @@ use std::io::Write;
 use std::path::Path;
 
 use itertools::Itertools;
+use rustix::process::{Resource, getrlimit};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::sweep::{OWN_TEMPORARY_PREFIX, PeriodicSweep};
@@ -17,8 +18,7 @@ use crate::parallel_chunks;
 
 const SYNC_THREADS: usize = 8;
 const SYNCS_WORTH_A_THREAD: usize = 4;
-/// Files that each thread has open at once; macOS allows a process 256 by default.
-const OPEN_FILES_PER_THREAD: usize = 16;
+const MAX_OPEN_FILES_PER_THREAD: usize = 16;
 
 /// The content of a file that is yet to be written, and its folder.
 #[derive(Clone, Copy)]
@@ -53,9 +53,15 @@ fn on_sync_threads<T: Sync, R: Send>(items: &[T], work: impl Fn(&[T]) -> Result<
     parallel_chunks(items, items_per_thread, work).into_iter().collect()
 }
 
+/// All the threads together take at most a quarter of the files that the process may have open.
+fn open_files_per_thread() -> usize {
+    let allowed = getrlimit(Resource::Nofile).current.map_or(usize::MAX, |files| files as usize);
+    (allowed / 4 / SYNC_THREADS).clamp(1, MAX_OPEN_FILES_PER_THREAD)
+}
+
 fn write_and_sync(files: &[NewFile]) -> Result<Vec<TempPath>> {
     let mut staged = Vec::new();
-    for neighbours in files.chunks(OPEN_FILES_PER_THREAD) {
+    for neighbours in files.chunks(open_files_per_thread()) {
         // All are written before any is synced: neighbours share blocks of their folder and of the
         // inode table, which one sync then writes for all.
         let mut written = Vec::new();

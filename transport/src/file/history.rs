@@ -4,7 +4,7 @@
 //! It is also how a repeat is recognised: a letter from elsewhere has been received if and only if
 //! its entry exists.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
@@ -62,9 +62,9 @@ impl History {
         Ok(self.names()?.into_iter().rev().filter_map(read))
     }
 
-    /// Removes the entries written more than `age` ago, and returns their number. It spares each
-    /// other host's latest, which that host may yet send again.
-    pub fn prune(&self, age: Duration) -> Result<usize> {
+    /// Removes the entries written more than `age` ago, and returns their number. It spares those
+    /// named in `kept`, and each other host's latest, which that host may yet send again.
+    pub fn prune(&self, age: Duration, kept: &HashSet<String>) -> Result<usize> {
         let entries = self.youngest_first()?;
         let mut seen_by_origin = HashMap::<&str, usize>::new();
         let mut removed = 0;
@@ -76,7 +76,7 @@ impl History {
                     continue;
                 }
             }
-            if *entry_age > age && durable::unlink(&self.dir.join(name))? {
+            if *entry_age > age && !kept.contains(name) && durable::unlink(&self.dir.join(name))? {
                 removed += 1;
             }
         }

@@ -1,6 +1,7 @@
 //! A node knows nothing of teams' rules. It asks its [`Delegate`] who belongs, which letters to
 //! accept and how to answer a call, and tells it what has happened.
 
+use std::collections::BTreeSet;
 use std::net::SocketAddr;
 use std::path::PathBuf;
 
@@ -90,6 +91,8 @@ pub enum Event {
         /// This host's [`Group::version`] before it asked. With another, it may have joined since.
         version: u64,
     },
+    /// Letters from another host may have entered these inboxes.
+    Stored(BTreeSet<String>),
     /// A host has dialled in, and heard that it does not belong.
     TurnedAway(HostKey),
     /// Letters from this host, each with the reason, are about to go to dead letters.

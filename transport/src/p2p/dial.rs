@@ -18,6 +18,7 @@ use super::wire::{Frame, Hello, Welcome};
 use super::{HostKey, Obstacle};
 
 pub(super) const DIAL_TIMEOUT: Duration = Duration::from_secs(3);
+const GOODBYE_TIMEOUT: Duration = Duration::from_millis(500);
 /// There are three sources: the caller's hints, earlier sessions and mDNS.
 const MAX_ATTEMPTS: usize = 3 * MAX_ADDRESSES;
 
@@ -83,7 +84,13 @@ async fn dial_address(
             shared.addresses.lock().confirm(host.id(), address);
             Ok(NewSession { session, listen_info, first_frame: None })
         }
-        Ok((_, Welcome::Unknown)) => Err(Obstacle::NotTrusted),
+        Ok((mut session, Welcome::Unknown)) => {
+            // This proves to the other host that we have heard, which a replay of our hello could not.
+            if session.send(Frame::Goodbye).await.is_ok() {
+                let _ = timeout(GOODBYE_TIMEOUT, session.linger()).await;
+            }
+            Err(Obstacle::NotTrusted)
+        }
         Err(_) => Err(Obstacle::WrongHost),
     }
 }

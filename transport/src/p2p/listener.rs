@@ -101,9 +101,9 @@ async fn greet(stream: TcpStream, pairing: Arc<Pairing>, shared: Arc<Shared>) ->
             peer.send(Input::Session(Box::new(new)));
         }
         Membership::Outsider { group_name } => {
-            let session = handshake.answer(&Welcome::Unknown).await?;
-            // Only its hanging up shows that it has heard.
-            session.linger().await;
+            let mut session = handshake.answer(&Welcome::Unknown).await?;
+            // The hello could be a replay, so only a frame shows that the host itself has heard.
+            session.receive().await?;
             if let Some(group_name) = group_name {
                 shared.report(&group_name, Event::TurnedAway(host)).await;
             }

@@ -220,7 +220,7 @@ impl PeerTask {
         }
 
         // Only home says who belongs. Another host may just not have heard of us yet.
-        if obstacle == Obstacle::NotTrusted && self.serves_home() {
+        if obstacle == Obstacle::NotTrusted && self.peer_is_home() {
             self.shared.report(&self.group.name, Event::Excluded { version: dial.roster_version }).await;
             self.shared.groups_changed.notify_one();
         }
@@ -273,7 +273,7 @@ impl PeerTask {
     // The roster.
 
     /// Whether the other host is the group's home.
-    fn serves_home(&self) -> bool {
+    fn peer_is_home(&self) -> bool {
         self.host == self.group.home
     }
 
@@ -304,11 +304,10 @@ impl PeerTask {
     async fn save_roster(&mut self, roster: Vec<u8>) {
         let delegate = self.shared.delegate.clone();
         let group_name = self.group.name.clone();
-        let job =
-            spawn_blocking(
-                move || if delegate.save_roster(&group_name, &roster) { None } else { Some(roster) },
-            );
-        let unsaved = job.await.unwrap_or_default();
+        let to_save = roster.clone();
+        let is_saved =
+            spawn_blocking(move || delegate.save_roster(&group_name, &to_save)).await.unwrap_or(false);
+        let unsaved = if is_saved { None } else { Some(roster) };
 
         if unsaved.is_none() {
             self.shared.groups_changed.notify_one();
@@ -342,7 +341,7 @@ impl PeerTask {
                     let _ = reply.send(outcome);
                 }
             }
-            Effect::Roster(_) | Effect::Announcement if !self.serves_home() => {
+            Effect::Roster(_) | Effect::Announcement if !self.peer_is_home() => {
                 self.hang_up("it spoke as home")
             }
             Effect::Roster(roster) => self.save_roster(roster).await,

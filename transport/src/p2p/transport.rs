@@ -1,7 +1,7 @@
 //! The transport that commands use. It only writes files: a letter for another host goes into that
 //! host's outbox, and the node is told to look there.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{HostId, NodeHandle, outbox};
 use crate::file::{RoutedLetter, checked_name};
@@ -38,6 +38,19 @@ impl P2pTransport {
     /// How many letters `host` has yet to ack.
     pub fn queued(&self, host: HostId) -> Result<usize> {
         outbox::queue(&self.files, host).len()
+    }
+
+    /// How many of those are for each inbox there. Copies for its history are left out.
+    pub fn waiting_recipients(&self, host: HostId) -> Result<BTreeMap<String, usize>> {
+        let mut recipients = BTreeMap::new();
+        for letter in outbox::queue(&self.files, host).letters()? {
+            if let Some((_, inbox)) = letter.tag_and_label()
+                && !inbox.is_empty()
+            {
+                *recipients.entry(inbox.to_owned()).or_default() += 1;
+            }
+        }
+        Ok(recipients)
     }
 
     /// Whether any letter waits for any host.

@@ -41,6 +41,9 @@ pub enum Command {
         /// Do not ask first
         #[arg(short, long)]
         force: bool,
+        /// Away from home, also delete mail that still waits here for a host that is away
+        #[arg(long)]
+        discard_queued: bool,
     },
     #[command(flatten)]
     Snapshots(snapshots::Command),
@@ -85,7 +88,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
         Command::AddMember(args) => add_member(app, args),
         Command::Discover => discover(app),
         Command::Status { team } => status(app, &team),
-        Command::Cleanup { team, force } => cleanup(app, &team, force),
+        Command::Cleanup { team, force, discard_queued } => cleanup(app, &team, force, discard_queued),
         Command::Snapshots(command) => snapshots::run(app, command),
         Command::Hosts(command) => hosts::run(app, command),
         Command::JoinRequests(command) => join_requests::run(app, command),
@@ -153,7 +156,7 @@ fn member_table(roster: &Roster, clock: &Clock) -> String {
     table(["MEMBER", "TYPE", "HOST", "ID", "JOINED"], rows, "No members.")
 }
 
-fn cleanup(app: &App, team: &Name, force: bool) -> Result<()> {
+fn cleanup(app: &App, team: &Name, force: bool, discard_queued: bool) -> Result<()> {
     let team = app.team(team)?;
     let name = team.name();
     if !force {
@@ -165,7 +168,7 @@ fn cleanup(app: &App, team: &Name, force: bool) -> Result<()> {
 
     // The cleanup deletes the list of hosts. A damaged list must not stand in its way.
     let fabric = team.fabric().ok().flatten();
-    let removed = team.cleanup()?;
+    let removed = if discard_queued { team.cleanup_discarding_queued()? } else { team.cleanup()? };
 
     if let Some(fabric) = fabric.filter(|fabric| fabric.is_home()) {
         for host in fabric.peers() {

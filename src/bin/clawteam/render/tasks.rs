@@ -76,3 +76,8 @@ pub fn progress_bar(counts: &Counts, width: usize) -> Line<'static> {
         "░".repeat(width - begun).dim(),
     ])
 }
+
+/// For a task that has just been given to an agent that has exited.
+pub fn exited_owner(task: &Task) -> String {
+    format!("'{}' has exited, so the task waits until it is spawned again", task.owner_name())
+}

@@ -73,7 +73,7 @@ mod tests {
         let local = LocalHost::open(Environment::at(home.path())).unwrap();
         let team = teams::create(&local, NewTeam::named(Name::literal("t"))).unwrap();
         network::run(&team, CreateTask::titled("first")).unwrap();
-        network::run(&team, ClaimTask).unwrap();
+        network::run(&team.acting_as("leader".parse().unwrap()), ClaimTask).unwrap();
 
         let mut fingerprints = HashSet::new();
         for _ in 0..5 {

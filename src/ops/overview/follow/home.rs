@@ -14,7 +14,7 @@ use super::fingerprint::{self, CLOCK_TICK};
 use crate::base::Result;
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::store::tasks::TaskStore;
+use crate::ops::tasks;
 
 /// How long home holds a request back when nothing changes; within the life of a call between hosts.
 const LONGEST_WAIT_AT_HOME: Duration = Duration::from_secs(3);
@@ -98,7 +98,7 @@ impl Operation for AwaitChange {
 
 fn wait_for_change(team: &TeamScope, seen: u64, longest_wait: Duration) -> Result<u64> {
     let mut watch = Watch::new(Some(longest_wait));
-    TaskStore::new(team.paths()).watch(&mut watch)?;
+    tasks::watch_board(team, &mut watch)?;
     loop {
         let fingerprint = fingerprint::watch_and_take(team, &mut watch)?;
         if fingerprint != seen || !watch.wait() {

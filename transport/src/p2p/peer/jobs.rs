@@ -11,7 +11,7 @@ use crate::p2p::link::{CallKey, IncomingCall, StoreOutcome};
 use crate::p2p::node::{LoadedGroup, Shared};
 use crate::p2p::outbox::{NextBatch, Outbox};
 use crate::p2p::wire::{Batch, Refusal};
-use crate::p2p::{Group, HostKey, WireLetter, intake};
+use crate::p2p::{Event, Group, HostKey, WireLetter, intake};
 use crate::{Deadline, FileTransport, Result};
 
 pub(super) enum Finished {
@@ -96,7 +96,11 @@ impl Context {
         let judge = |new: &[&WireLetter]| {
             self.shared.delegate.judge(&self.group.name, self.host, batch.roster_version, new)
         };
-        intake::store(&files, self.host.id(), &batch.letters, judge)
+        let outcome = intake::store(&files, self.host.id(), &batch.letters, judge)?;
+
+        let inboxes = batch.letters.iter().map(|letter| letter.recipient.clone()).collect();
+        self.shared.delegate.observe(&self.group.name, Event::Stored(inboxes));
+        Ok(outcome)
     }
 
     fn run_call(&self, call: IncomingCall) -> Finished {

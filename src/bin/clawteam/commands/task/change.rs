@@ -7,7 +7,7 @@ use clawteam::task::{ClaimTask, CreateTask, DeleteTask, ImportTasks, Priority, S
 use clawteam::{Name, Result, TaskId};
 use serde_json::{Map, json};
 
-use crate::app::{App, require_member};
+use crate::app::App;
 use crate::input;
 use crate::render::tasks;
 
@@ -100,13 +100,7 @@ pub struct ClaimArgs {
 }
 
 pub fn claim(app: &App, args: ClaimArgs) -> Result<()> {
-    let team = app.team_as(&args.team, args.agent.clone())?;
-    // A mistyped name would hold a task that nobody does.
-    if let Some(agent) = &args.agent {
-        require_member(&team, agent)?;
-    }
-
-    let claimed = team.run(ClaimTask)?;
+    let claimed = app.team_as(&args.team, args.agent)?.run(ClaimTask)?;
     app.out.show(&claimed, |claimed| match claimed {
         Some(task) => tasks::brief(task),
         None => "No task is ready.".into(),
@@ -163,6 +157,9 @@ pub fn update(app: &App, args: UpdateArgs) -> Result<()> {
         metadata: Map::new(),
         force: args.force,
     })?;
+    if task.owner_has_exited {
+        app.out.note(&format!("warning: {}", tasks::exited_owner(&task)));
+    }
     app.out.show(&task, tasks::line)
 }
 

@@ -86,8 +86,9 @@ export function showTask(id) {
 
 /** @param {string} id @param {string} owner */
 async function reassign(id, owner) {
-  await teamRequest("owners", { task: id, owner });
-  return `Task ${id} is now for ${owner || "anyone"}.`;
+  const task = await teamRequest("owners", { task: id, owner });
+  const warning = task.ownerHasExited ? `, which has exited. It waits until ${owner} is spawned again` : "";
+  return `Task ${id} is now for ${owner || "anyone"}${warning}.`;
 }
 
 /** @param {Task} task */

@@ -1,0 +1,72 @@
+//! Which entries of the history a prune must keep.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+
+use clawteam_transport::Transport;
+
+use super::{MailStore, Message};
+use crate::base::Result;
+
+/// What matters of one entry.
+struct Entry {
+    name: String,
+    id: String,
+    expects_answer: bool,
+    /// The id of the message that it answers.
+    answers: Option<String>,
+}
+
+/// The names of the entries for unread mail, and for questions and requests that have no answer. The
+/// answer to whatever stays must stay too, or that could be answered a second time.
+pub fn entries_to_keep(mail: &MailStore) -> Result<HashSet<String>> {
+    let mut kept_ids = HashSet::new();
+    for inbox in mail.inboxes()? {
+        // Each is looked at and left, so that a long inbox is never in memory at once.
+        let ids = RefCell::new(&mut kept_ids);
+        let note_id = |body: &[u8]| {
+            ids.borrow_mut().extend(Message::parse(body).map(|message| message.id));
+            false
+        };
+        for claim in mail.transport().claim(&inbox, &note_id)? {
+            claim?;
+        }
+    }
+
+    let entries = read_entries(mail)?;
+    let answered: HashSet<_> = entries.iter().filter_map(|entry| entry.answers.as_ref()).collect();
+    let open = entries.iter().filter(|entry| entry.expects_answer && !answered.contains(&entry.id));
+    kept_ids.extend(open.map(|entry| entry.id.clone()));
+
+    let is_kept =
+        |entry: &&Entry| [&entry.id].into_iter().chain(&entry.answers).any(|id| kept_ids.contains(id));
+    Ok(entries.iter().filter(is_kept).map(|entry| entry.name.clone()).collect())
+}
+
+/// Leaves out what is damaged, which nothing can answer.
+fn read_entries(mail: &MailStore) -> Result<Vec<Entry>> {
+    let mut messages = Vec::new();
+    for name in mail.history_names()? {
+        if let Some(Ok(message)) = mail.history_file(&name)?.map(|file| Message::parse(&file.body)) {
+            let entry = Entry {
+                name,
+                expects_answer: message.expects_answer(),
+                id: message.id,
+                answers: message.reply_to,
+            };
+            messages.push((entry, message.request_id));
+        }
+    }
+
+    // The Python ClawTeam's answers name only the request that they belong to.
+    let requests = messages.iter().filter(|(entry, _)| entry.expects_answer);
+    let by_request_id: HashMap<_, _> =
+        requests.filter_map(|(entry, request_id)| Some((request_id.clone()?, entry.id.clone()))).collect();
+    let link = |(mut entry, request_id): (Entry, Option<String>)| {
+        if entry.answers.is_none() && !entry.expects_answer {
+            entry.answers = request_id.and_then(|id| by_request_id.get(&id).cloned());
+        }
+        entry
+    };
+    Ok(messages.into_iter().map(link).collect())
+}

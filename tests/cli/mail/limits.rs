@@ -1,0 +1,64 @@
+//! Work within the stated limits fits in a small machine, and mail keeps its order through restores.
+
+use crate::sandbox::{Call, Host, PROGRAM, assert_says};
+
+/// `clawteam` with `line`, under the limit that `ulimit` sets for `limit`.
+fn limited(host: &Host, limit: &str, line: &str) -> Call {
+    host.program("bash")
+        .arg("-c")
+        .arg(format!("ulimit {limit} && exec \"$0\" \"$@\""))
+        .arg(PROGRAM)
+        .args(line)
+}
+
+#[test]
+fn batches_go_through_with_few_descriptors() {
+    let host = Host::new().with_team(&[]);
+    let lines: Vec<_> = (0..600).map(|number| number.to_string()).collect();
+    limited(&host, "-n 64", "inbox send t leader --each-line").stdin(lines.join("\n")).ok();
+    assert_eq!(host.receive("leader"), lines);
+
+    let plan: String = lines.iter().map(|line| format!("[[tasks]]\nsubject = '{line}'\n")).collect();
+    limited(&host, "-n 64", "task import t -").stdin(plan).ok();
+    assert_eq!(limited(&host, "-n 64", "task stats t").json()["total"], 600);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_plan_of_millions_of_tasks_is_refused_within_a_gigabyte() {
+    let host = Host::new().with_team(&[]);
+    let import = |plan: String| limited(&host, "-v 1000000", "task import t -").stdin(plan).refused();
+    assert_says(&import(format!("[{}{{}}]", "{},".repeat(5_000_000))), "at most 100000");
+    assert_says(&import(format!("tasks = [{}]", "{},".repeat(5_000_000))), "TOML is read only up to");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_large_broadcast_takes_the_memory_of_a_few_copies() {
+    let names: Vec<_> = (0..40).map(|number| format!("m{number}")).collect();
+    let host = Host::new().with_team(&names.iter().map(String::as_str).collect::<Vec<_>>());
+    let text = "a".repeat(4 << 20);
+
+    // The data segment alone is capped, since the size of a debug build's code is beside the point.
+    limited(&host, "-d 150000", "inbox broadcast t --from leader").stdin(&text).ok();
+    assert_eq!(host.receive("m39"), [text]);
+}
+
+#[test]
+fn mail_from_several_restores_is_read_in_the_order_it_was_sent() {
+    let host = Host::new().with_team(&[]);
+    let mut snapshots = Vec::new();
+    for texts in [["1", "2"], ["3", "4"], ["5", "6"]] {
+        for text in texts {
+            host.run("inbox send t leader").arg(text).ok();
+        }
+        snapshots.push(host.run("team snapshot t").json()["id"].take());
+        host.receive("leader");
+    }
+    host.run("inbox send t leader 7").ok();
+
+    for position in [1, 2, 0] {
+        host.run("team restore t --force").arg(snapshots[position].as_str().unwrap()).ok();
+    }
+    assert_eq!(host.receive("leader"), ["1", "2", "3", "4", "5", "6", "7"]);
+}
