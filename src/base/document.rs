@@ -8,6 +8,7 @@ use std::path::Path;
 use serde::de::{DeserializeOwned, DeserializeSeed};
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::Value;
+use toml_parser::lexer::TokenKind;
 
 pub use tree::MAX_LIST_LENGTH;
 use tree::PlainValue;
@@ -16,6 +17,8 @@ use super::{Error, Result, text};
 
 /// Enough for a plan of the most tasks, with five keys each.
 const MAX_TOML_TOKENS: usize = 4_000_000;
+/// Each opening bracket or dot may make a table, which takes the parser a kilobyte.
+const MAX_TOML_OPENINGS: usize = 400_000;
 
 /// Reads either form, with every key in lower case and `_` for `-`. The file's extension decides
 /// which; without one, its first characters do.
@@ -49,17 +52,35 @@ fn parse_json(source: &str, reading: PlainValue) -> Result<Value> {
 }
 
 fn parse_toml(source: &str, reading: PlainValue) -> Result<Value> {
-    // The parser builds a whole tree of its own before `reading` sees any of it.
-    if toml_parser::Source::new(source).lex().nth(MAX_TOML_TOKENS).is_some() {
-        return Err(Error::invalid(format!("TOML is read only up to {MAX_TOML_TOKENS} words and signs"))
-            .hint("split the file, or write it as JSON"));
-    }
+    require_toml_within_limits(source)?;
     let parsed = toml::Deserializer::parse(source).and_then(|reader| reading.deserialize(reader));
     parsed.map_err(|cause| {
         let before = cause.span().and_then(|span| source.get(..span.start)).unwrap_or_default();
         let line = before.matches('\n').count() + 1;
         Error::invalid(format!("{} at line {line}", cause.message())).caused_by(cause)
     })
+}
+
+/// The parser builds a whole tree of its own before any of it can be counted, so this counts the tokens.
+fn require_toml_within_limits(source: &str) -> Result<()> {
+    let too_many = |limit: usize, what: &str| {
+        Error::invalid(format!("TOML is read only up to {limit} {what}"))
+            .hint("split the file, or write it as JSON")
+    };
+    let mut openings = 0;
+    for (at, token) in toml_parser::Source::new(source).lex().enumerate() {
+        if at == MAX_TOML_TOKENS {
+            return Err(too_many(MAX_TOML_TOKENS, "words and signs"));
+        }
+        if matches!(token.kind(), TokenKind::LeftSquareBracket | TokenKind::LeftCurlyBracket | TokenKind::Dot)
+        {
+            openings += 1;
+        }
+        if openings > MAX_TOML_OPENINGS {
+            return Err(too_many(MAX_TOML_OPENINGS, "opening brackets and dots"));
+        }
+    }
+    Ok(())
 }
 
 fn scalar<E: serde::de::Error>(value: Value) -> Result<String, E> {

@@ -30,6 +30,7 @@ fn a_plan_of_millions_of_tasks_is_refused_within_a_gigabyte() {
     let import = |plan: String| limited(&host, "-v 1000000", "task import t -").stdin(plan).refused();
     assert_says(&import(format!("[{}{{}}]", "{},".repeat(5_000_000))), "at most 100000");
     assert_says(&import(format!("tasks = [{}]", "{},".repeat(5_000_000))), "TOML is read only up to");
+    assert_says(&import((0..400_000).map(|at| format!("[t{at}.a.b.c]\n")).collect()), "opening brackets");
 }
 
 #[test]
