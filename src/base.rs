@@ -4,6 +4,7 @@ mod actor;
 pub mod document;
 mod environment;
 mod error;
+pub mod files;
 mod identity;
 pub mod json;
 pub mod log;

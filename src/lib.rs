@@ -203,13 +203,13 @@ pub mod team {
 /// Agents' git worktrees.
 ///
 /// Each agent works in `workspaces/<team>/<agent>`, on the branch `clawteam/<team>/<agent>`. Two
-/// rules hold throughout. Nothing is removed before it is saved. A merge is worked out away from
-/// every checkout, and reaches one only as a fast-forward that spares its edits.
+/// rules hold throughout. A removal deletes only what is proven to exist elsewhere. A command moves only
+/// the ref that it was told to, wholly or not at all.
 pub mod workspace {
-    pub use crate::git::Location as Repository;
+    pub use crate::git::{LeftOut, LeftOutReason, Location as Repository};
     pub use crate::ops::workspace::{
-        Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Prepared, Removed,
-        Severity, Synced, WorkspaceStatus,
+        Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Prepared,
+        Removed, Severity, Synced, WorkspaceStatus,
     };
     pub use crate::store::workspaces::Workspace;
 }

@@ -26,8 +26,8 @@ use crate::ops::overview::{self, Overview};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::workspace::{
-    self, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Prepared, Removed, Synced,
-    WorkspaceStatus,
+    self, Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Prepared, Removed,
+    Synced, WorkspaceStatus,
 };
 use crate::ops::{decide, sessions, snapshot};
 use crate::store::mail::{Draft, MailStore, Message};
@@ -419,10 +419,10 @@ impl Team {
         workspace::prepare(&self.scope, repository, agent, agent_id, fresh)
     }
 
-    /// Commits everything in an agent's worktree, without running git's hooks. Gives the commit, or
-    /// `None` if there was nothing to commit.
-    pub fn checkpoint(&self, agent: &Name, message: Option<&str>) -> Result<Option<String>> {
-        Ok(workspace::checkpoint(&self.scope, agent, message)?.map(|commit| commit.to_string()))
+    /// Commits the uncommitted files in an agent's worktree, without running git's hooks. It leaves out
+    /// caches, nested repositories and links that leave the worktree, and names them.
+    pub fn checkpoint(&self, agent: &Name, message: Option<&str>) -> Result<Checkpoint> {
+        workspace::checkpoint(&self.scope, agent, message)
     }
 
     /// Merges into `agent`'s worktree its base branch, and the commits of each agent that completed
@@ -454,7 +454,7 @@ impl Team {
         workspace::cleanup(&self.scope, agent)
     }
 
-    /// How many of `agent`'s commits have not landed by any kind of merge; 0 if it has no worktree.
+    /// How many of `agent`'s commits are not merged; 0 if it has no worktree.
     pub fn unmerged_commits(&self, agent: &Name) -> Result<usize> {
         workspace::unmerged_commits(&self.scope, agent)
     }

@@ -1,16 +1,17 @@
 //! Moving a branch forward, which someone may have checked out and be working on.
 //!
-//! A branch that nobody has checked out is only a ref. Any other moves by a fast-forward in its
-//! checkout, so that the files follow it and uncommitted edits are spared.
+//! A branch that nobody has checked out is only a ref. Any other moves together with the files of its
+//! checkout, whose uncommitted edits are spared.
 
-use std::collections::HashSet;
-use std::path::PathBuf;
-
+use super::diff::{self, Change};
+use super::head::{self, Move};
 use super::ids::CommitId;
 use super::repository::Repository;
 use super::worktree::{Worktree, operation_under_way};
-use super::{merge, refs, worktree_list};
-use crate::base::{Error, Result, text};
+use super::{obstacles, refs, worktree_list};
+use crate::base::{Error, Result};
+
+const REFLOG_REASON: &str = "clawteam: merge";
 
 pub struct Branch {
     pub name: String,
@@ -18,48 +19,69 @@ pub struct Branch {
 }
 
 /// A move of a branch to a descendant of its tip.
-pub struct Advance<'a> {
-    pub branch: &'a str,
+pub struct Advance {
+    pub branch: String,
     pub from: CommitId,
     pub to: CommitId,
-    /// The files that differ between the two.
-    pub files: Vec<PathBuf>,
+    /// How the two differ.
+    pub changes: Vec<Change>,
 }
 
-/// Every local branch.
+/// Every local branch, but for those that are only another name for one.
 pub fn list(repository: &Repository) -> Result<Vec<Branch>> {
-    let format = "--format=%(objectname) %(refname:lstrip=2)";
+    let format = "--format=%(objectname) %(refname:lstrip=2) %(symref)";
     let printed = repository.git.text(&["for-each-ref", format, "refs/heads/"])?;
 
     let mut branches = Vec::new();
     for line in printed.lines() {
-        if let Some((tip, name)) = line.split_once(' ') {
+        if let [tip, name] = line.trim_end_matches(' ').split(' ').collect::<Vec<_>>()[..] {
             branches.push(Branch { name: name.to_owned(), tip: CommitId(tip.to_owned()) });
         }
     }
     Ok(branches)
 }
 
-/// Fails if [`advance`] would be refused at this moment. It changes nothing.
-pub fn check_advance(repository: &Repository, advance: &Advance) -> Result<()> {
-    checkout_to_advance(repository, advance)?;
-    Ok(())
+pub fn rename(repository: &Repository, from: &str, to: &str) -> Result<()> {
+    repository.git.run(&["branch", "--move", from, to])
 }
 
-/// Moves the branch. The caller holds the repository's lock, and has read the tip under it.
-pub fn advance(repository: &Repository, advance: &Advance) -> Result<()> {
-    match checkout_to_advance(repository, advance)? {
-        Some(checkout) => merge::fast_forward(&checkout, advance.branch, &advance.to),
-        None => {
-            let branch_ref = refs::of_branch(advance.branch);
-            refs::compare_and_swap(repository, &branch_ref, &advance.from, &advance.to, "clawteam: merge")
-        }
+/// Fails if [`advance`] would be refused at this moment, and changes nothing. Gives the checkout whose
+/// files would change.
+pub fn check_advance(repository: &Repository, advance: &Advance) -> Result<Option<Worktree>> {
+    let Some(checkout) = checkout_of(repository, &advance.branch)? else { return Ok(None) };
+    obstacles::require_none(&checkout, &advance.changes)?;
+    Ok(Some(checkout))
+}
+
+/// Moves the branch, and no other. False if someone moved it, or switched to or from it, at that moment;
+/// then nothing has changed. The caller holds the repository's lock.
+pub fn advance(repository: &Repository, advance: &Advance) -> Result<bool> {
+    let Advance { branch, from, to, changes } = advance;
+    let branch_ref = refs::of_branch(branch);
+    if let Some(checkout) = checkout_of(repository, branch)? {
+        let step = Move { branch_ref: Some(&branch_ref), from, to, reason: REFLOG_REASON };
+        return head::move_with_files(&checkout, &step, changes);
     }
+
+    if let Err(error) = refs::compare_and_swap(repository, &branch_ref, from, to, REFLOG_REASON) {
+        let has_moved = repository.resolve(&branch_ref)?.as_ref() != Some(from);
+        return if has_moved { Ok(false) } else { Err(error) };
+    }
+
+    // No lock keeps anyone from switching to a branch. Whoever did so just before it moved has its old
+    // files, and their next commit would revert the merge.
+    let has_stale_checkout = match checkout_of(repository, branch) {
+        Ok(Some(checkout)) => diff::is_any_staged(&checkout, changes)?,
+        _ => false,
+    };
+    if has_stale_checkout {
+        refs::compare_and_swap(repository, &branch_ref, to, from, "clawteam: take back a merge")?;
+    }
+    Ok(!has_stale_checkout)
 }
 
-/// The checkout that has the branch, if one does. Fails if the move would disturb it.
-fn checkout_to_advance(repository: &Repository, advance: &Advance) -> Result<Option<Worktree>> {
-    let branch = advance.branch;
+/// The checkout that has the branch, if one does. Fails if it is in the middle of something.
+fn checkout_of(repository: &Repository, branch: &str) -> Result<Option<Worktree>> {
     let worktrees = worktree_list::read(repository)?;
     let mut on_branch = worktrees.iter().filter(|listed| listed.uses_branch(repository, branch));
     let Some(listed) = on_branch.next() else { return Ok(None) };
@@ -81,23 +103,5 @@ fn checkout_to_advance(repository: &Repository, advance: &Advance) -> Result<Opt
         // It was detached, and waiting to return to the branch, when the list was read.
         return Err(operation_under_way("rebase", &listed.path));
     }
-    require_no_edits_to(&checkout, &advance.files)?;
     Ok(Some(checkout))
-}
-
-fn require_no_edits_to(checkout: &Worktree, files: &[PathBuf]) -> Result<()> {
-    let files: HashSet<&PathBuf> = files.iter().collect();
-    let mut edited = checkout.uncommitted_files()?;
-    edited.retain(|file| files.contains(file));
-    if edited.is_empty() {
-        return Ok(());
-    }
-
-    let edited: Vec<_> = edited.iter().map(|file| file.to_string_lossy()).collect();
-    Err(Error::refused(format!(
-        "the merge would overwrite uncommitted changes in {}: {}",
-        checkout.dir().display(),
-        text::brief_list(&edited, ", ")
-    ))
-    .hint("commit or stash them, then merge again"))
 }

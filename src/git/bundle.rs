@@ -43,8 +43,8 @@ pub fn create(repository: &Repository, selection: &Selection, path: &Path) -> Re
     Ok(())
 }
 
-/// Takes in the bundle at `path`, and points `local_ref` where its `bundled_ref` points. No other ref moves.
-pub fn fetch(repository: &Repository, path: &Path, bundled_ref: &str, local_ref: &str) -> Result<()> {
+/// Takes in the bundle at `path`, and points `local_ref` at `tip`, its newest commit. No other ref moves.
+pub fn fetch(repository: &Repository, path: &Path, tip: &CommitId, local_ref: &str) -> Result<()> {
     // The objects come from another machine, so git checks that they are well formed.
     repository.git.with_config(&["fetch.fsckObjects=true"]).run(&[
         "fetch",
@@ -54,6 +54,6 @@ pub fn fetch(repository: &Repository, path: &Path, bundled_ref: &str, local_ref:
         "--no-recurse-submodules",
         "--no-auto-gc",
         &path.to_string_lossy(),
-        &format!("+{bundled_ref}:{local_ref}"),
+        &format!("+{tip}:{local_ref}"),
     ])
 }

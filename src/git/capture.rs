@@ -1,175 +1,150 @@
 //! What a worktree holds at one moment, stored as git objects without disturbing whoever works in it.
 //!
-//! Committing takes two steps. [`commit_work`] makes a commit that no branch has yet, and [`adopt`]
-//! moves the worktree's branch to it. A caller can do something in between that may fail, such as a
-//! merge, and leave the worktree as it was.
+//! It works on a copy of the index, and leaves the real one and its lock alone.
 
-use std::fs::{self, File};
-use std::io;
-use std::path::{Path, PathBuf};
-use std::slice;
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use super::command::{Git, join_records, temporary_dir, to_path};
+use super::diff::{self, Kind};
 use super::ids::{CommitId, TreeId};
-use super::refs;
-use super::repository::Signing;
+use super::index::IndexCopy;
+use super::left_out::{self, LeftOut, LeftOutReason};
 use super::worktree::Worktree;
-use crate::base::{Error, Result};
+use crate::base::{Result, files};
 
 /// The mode that a submodule has in the index.
 const SUBMODULE_MODE: &[u8] = b"160000";
+/// `git add` fails if a file goes between its listing and its reading, as a busy agent's may.
+const TRIES_TO_ADD: usize = 3;
 
 /// A worktree's files, stored as git objects.
 pub struct Capture {
     /// `None` on a branch with no commit.
     pub head: Option<CommitId>,
-    /// The files as they are on disk, but for ignored ones.
+    /// The files of `head`.
+    pub committed: TreeId,
+    /// The files as they are staged, but for those with conflicts.
+    pub staged: TreeId,
+    /// The files as they are on disk, but for those that are ignored or left out.
     pub on_disk: TreeId,
-    /// The files as they are staged. `None` while conflicts are unresolved.
-    pub staged: Option<TreeId>,
-    /// Submodules and nested repositories, whose content is in neither tree.
-    pub inner_repositories: Vec<PathBuf>,
+    pub has_conflicts: bool,
+    /// `on_disk` has these as they are committed, if at all.
+    pub left_out: Vec<LeftOut>,
+    pub submodules: Vec<PathBuf>,
 }
 
-/// All the work in a worktree, as one commit.
-pub struct Work {
-    pub commit: CommitId,
-    /// The commit that is checked out. Uncommitted files make `commit` a child of it.
-    pub head: CommitId,
-}
-
-impl Work {
-    /// Work that is all in `head` already.
-    pub fn committed(head: CommitId) -> Self {
-        Self { commit: head.clone(), head }
-    }
-
-    pub fn has_uncommitted_files(&self) -> bool {
-        self.commit != self.head
+impl Capture {
+    /// Whether the files, on disk or staged, differ from the commit that is checked out.
+    pub fn is_dirty(&self) -> bool {
+        self.on_disk != self.committed || self.staged != self.committed
     }
 }
 
-/// Stores the worktree's files. It works on a copy of the index, and leaves the real one and its lock alone.
+/// Stores the worktree's files.
 pub fn take(worktree: &Worktree) -> Result<Capture> {
-    let head = worktree.head()?;
-
-    let scratch = temporary_dir()?;
-    let index_copy = scratch.path().join("index");
-    let index = worktree.git_dir()?.join("index");
-    copy_index(&index, &index_copy).map_err(|cause| Error::io("copy the index", cause))?;
-    let git = worktree.git().with_variable("GIT_INDEX_FILE", &index_copy).with_config(&[
-        "core.splitIndex=false",
-        "core.fsmonitor=false",
-        "core.safecrlf=false",
-    ]);
-
+    let index = IndexCopy::in_dir(worktree, temporary_dir()?);
     // What is staged must be written before the files on disk are added over it.
-    let survey = survey_index(&git)?;
-    let staged = if survey.has_conflicts { None } else { Some(write_tree(&git)?) };
+    let (mut capture, survey) = read_index(worktree, &index)?;
+    unhide(&index.git, &survey.hidden_files)?;
 
-    unhide(&git, &survey.hidden_files)?;
-    add_all_except(&git, &survey.nested_repositories)?;
-    let on_disk = write_tree(&git)?;
+    let mut tries = 1;
+    let mut left_out = loop {
+        match add_files(worktree, &index, &capture.committed) {
+            Err(_) if tries < TRIES_TO_ADD => tries += 1,
+            added => break added?,
+        }
+    };
+    capture.on_disk = index.write_tree()?;
 
-    let inner_repositories = [survey.submodules, survey.nested_repositories].concat();
-    Ok(Capture { head, on_disk, staged, inner_repositories })
+    // What is staged already, or has replaced a tracked file, shows only now.
+    let mut changes = diff::between_trees(worktree.repository(), &capture.committed, &capture.on_disk)?;
+    changes.retain(|change| change.after != Kind::Absent);
+    let changed: Vec<PathBuf> = changes.into_iter().map(|change| change.path).collect();
+    left_out.extend(left_out::among(worktree, &capture.committed, &changed)?);
+    if !left_out.is_empty() {
+        let paths: Vec<PathBuf> = left_out.keys().cloned().collect();
+        let reset =
+            ["reset", "--quiet", capture.committed.as_str(), "--pathspec-from-file=-", "--pathspec-file-nul"];
+        index.git.feed(&reset, &join_records(":(literal)", &paths))?;
+        capture.on_disk = index.write_tree()?;
+    }
+
+    capture.left_out = left_out.iter().map(|(path, reason)| LeftOut::new(path, *reason)).collect();
+    Ok(capture)
+}
+
+/// The same without reading a file, as if those on disk were as they are staged.
+pub fn take_staged(worktree: &Worktree) -> Result<Capture> {
+    let index = IndexCopy::in_dir(worktree, temporary_dir()?);
+    let (capture, _) = read_index(worktree, &index)?;
+    Ok(capture)
 }
 
 /// Gives a newly made worktree the files and the index of a capture.
 pub fn restore(worktree: &Worktree, capture: &Capture) -> Result<()> {
     worktree.git().run(&["read-tree", "--reset", "-u", capture.on_disk.as_str()])?;
-    let staged = capture.staged.as_ref().map_or("HEAD", TreeId::as_str);
-    worktree.git().run(&["read-tree", "--reset", staged])
+    worktree.git().run(&["read-tree", "--reset", capture.staged.as_str()])
 }
 
-/// What is checked out, with any uncommitted files in a new commit that no branch has yet.
-pub fn commit_work(worktree: &Worktree, message: &str) -> Result<Work> {
-    worktree.require_no_operation()?;
-    let capture = take(worktree)?;
-
-    let dir = worktree.dir().display();
-    if capture.staged.is_none() {
-        return Err(Error::refused(format!("{dir} has unresolved conflicts"))
-            .hint("resolve them and `git add` the files, then try again"));
-    }
-    let Some(head) = capture.head else {
-        return Err(Error::refused(format!("{dir} is on a branch with no commit")).hint("commit there first"));
+fn read_index(worktree: &Worktree, index: &IndexCopy) -> Result<(Capture, IndexSurvey)> {
+    let head = worktree.head()?;
+    let committed = match &head {
+        Some(head) => worktree.repository().tree_of(head)?,
+        // The copy is still empty.
+        None => index.write_tree()?,
     };
-
-    let repository = worktree.repository();
-    if capture.on_disk == repository.tree_of(&head)? {
-        return Ok(Work::committed(head));
-    }
-    let commit = repository.commit(&capture.on_disk, slice::from_ref(&head), message, Signing::Unsigned)?;
-    Ok(Work { commit, head })
-}
-
-/// Makes the commit of `work` the one that is checked out, and leaves the files as they are.
-/// False if there was no need, or if someone has used git there since the work was captured.
-pub fn adopt(worktree: &Worktree, work: &Work) -> Result<bool> {
-    if !work.has_uncommitted_files() {
-        return Ok(false);
-    }
-    let has_moved_on = worktree.head()?.as_ref() != Some(&work.head) || worktree.operation()?.is_some();
-    if has_moved_on {
-        return Ok(false);
+    let has_index = index.fill(&worktree.git_dir()?.join("index"))?;
+    if !has_index {
+        index.git.run(&["read-tree", committed.as_str()])?;
     }
 
-    // The index goes first. If its lock is taken or we are killed, the branch has not moved, and
-    // nothing worse has happened than that the files are staged.
-    worktree.git().run(&["read-tree", "--reset", work.commit.as_str()])?;
-    refs::compare_and_swap(worktree.repository(), "HEAD", &work.head, &work.commit, "clawteam: checkpoint")?;
-    Ok(true)
-}
+    let survey = survey_index(&index.git)?;
+    if !survey.conflicts.is_empty() {
+        index.git.feed(
+            &["update-index", "--force-remove", "-z", "--stdin"],
+            &join_records("", &survey.conflicts),
+        )?;
+    }
+    let staged = index.write_tree()?;
 
-/// The copy keeps the time of the original, by which git knows which files it must read again.
-fn copy_index(from: &Path, to: &Path) -> io::Result<()> {
-    let modified = match fs::metadata(from) {
-        Ok(metadata) => metadata.modified()?,
-        // Git takes a missing index for an empty one.
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(()),
-        Err(cause) => return Err(cause),
+    let capture = Capture {
+        head,
+        committed,
+        on_disk: staged.clone(),
+        staged,
+        has_conflicts: !survey.conflicts.is_empty(),
+        left_out: Vec::new(),
+        submodules: survey.submodules.clone(),
     };
-    fs::copy(from, to)?;
-    File::options().write(true).open(to)?.set_modified(modified)
+    Ok((capture, survey))
 }
 
 /// What a plain `git add --all` would get wrong.
 #[derive(Default)]
 struct IndexSurvey {
-    has_conflicts: bool,
+    conflicts: Vec<PathBuf>,
     /// Files on disk that are marked assume-unchanged or skip-worktree, so that git misses their edits.
     hidden_files: Vec<PathBuf>,
     submodules: Vec<PathBuf>,
-    /// Repositories in untracked folders.
-    nested_repositories: Vec<PathBuf>,
 }
 
 fn survey_index(git: &Git) -> Result<IndexSurvey> {
     let mut survey = IndexSurvey::default();
-    for record in git.records(&["ls-files", "-z", "-v", "--stage", "--others", "--exclude-standard"])? {
-        // An untracked file is `? <path>`. Only a repository is listed as a folder.
-        if let Some(untracked) = record.strip_prefix(b"? ") {
-            if let Some(folder) = untracked.strip_suffix(b"/") {
-                survey.nested_repositories.push(to_path(folder));
-            }
-            continue;
-        }
-
-        // A tracked file is `<tag> <mode> <id> <stage>\t<path>`.
+    for record in git.records(&["ls-files", "-z", "-v", "--stage"])? {
+        // A record is `<tag> <mode> <id> <stage>\t<path>`.
         let Some(tab) = record.iter().position(|byte| *byte == b'\t') else { continue };
         let tag = record[0];
         let is_submodule = record[2..].starts_with(SUBMODULE_MODE);
         let stage = record[tab - 1];
         let path = to_path(&record[tab + 1..]);
 
-        if stage != b'0' {
-            survey.has_conflicts = true;
-        }
         let is_hidden = tag == b'S' || tag.is_ascii_lowercase();
-        if is_submodule {
+        if stage != b'0' {
+            survey.conflicts.push(path);
+        } else if is_submodule {
             survey.submodules.push(path);
-        } else if is_hidden && git.dir().join(&path).exists() {
+        } else if is_hidden && files::exists(&git.dir().join(&path)) {
             // One that is not on disk stays hidden: a sparse checkout has not deleted it.
             survey.hidden_files.push(path);
         }
@@ -188,13 +163,21 @@ fn unhide(git: &Git, files: &[PathBuf]) -> Result<()> {
     Ok(())
 }
 
-fn add_all_except(git: &Git, excluded: &[PathBuf]) -> Result<()> {
-    let mut pathspecs = b".\0".to_vec();
-    pathspecs.extend(join_records(":(exclude,literal)", excluded));
-    git.feed(&["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"], &pathspecs)?;
-    Ok(())
-}
+/// Adds all but the untracked files that are to be left out, and gives those. Git need not read a
+/// cache, and would fail on a repository with no commit.
+fn add_files(
+    worktree: &Worktree,
+    index: &IndexCopy,
+    committed: &TreeId,
+) -> Result<BTreeMap<PathBuf, LeftOutReason>> {
+    let untracked = index.git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
+    let left_out = left_out::among(worktree, committed, &untracked)?;
 
-fn write_tree(git: &Git) -> Result<TreeId> {
-    Ok(TreeId(git.text(&["write-tree"])?))
+    let excluded: Vec<PathBuf> = left_out.keys().cloned().collect();
+    let mut pathspecs = b".\0".to_vec();
+    pathspecs.extend(join_records(":(exclude,literal)", &excluded));
+    index
+        .git
+        .feed(&["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"], &pathspecs)?;
+    Ok(left_out)
 }

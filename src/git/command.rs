@@ -1,7 +1,7 @@
 //! The `git` program, run so that only its arguments decide what it touches.
 
 use std::ffi::{OsStr, OsString};
-use std::io::{self, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
@@ -147,6 +147,33 @@ impl Git {
         Ok(printed.map(|line| to_text(&line).trim_end().to_owned()))
     }
 
+    /// Hands what a command prints to `read` as it comes, for output that may not fit in memory.
+    /// `read` must take all of it.
+    pub fn stream<T>(
+        &self,
+        arguments: &[&str],
+        input: &[u8],
+        read: impl FnOnce(&mut dyn BufRead) -> io::Result<T>,
+    ) -> Result<T> {
+        let failed = |cause| Error::io(format!("run git in {}", self.dir.display()), cause);
+        let mut command = self.command(arguments);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut child = command.spawn().map_err(failed)?;
+
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let value = thread::scope(|scope| {
+            let (mut stdin, stdout) = pipes.ok_or(io::ErrorKind::BrokenPipe)?;
+            scope.spawn(move || stdin.write_all(input));
+            read(&mut BufReader::new(stdout))
+        });
+
+        let output = child.wait_with_output().map_err(failed)?;
+        if !output.status.success() {
+            return Err(self.failure(arguments, &output));
+        }
+        value.map_err(failed)
+    }
+
     /// Runs a command, and leaves its status for the caller to judge.
     pub fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
         let command = self.command(arguments);
@@ -180,13 +207,25 @@ impl Git {
         command
     }
 
-    fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program("git");
+    /// A shell script whose git is aimed as ours is, with pipes to and from it. A Ctrl-C does not reach it.
+    pub fn script(&self, script: &str) -> Command {
+        let mut command = self.program_with_variables("/bin/sh");
+        command.args(["-c", script, "sh"]).process_group(0);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        command
+    }
+
+    fn program_with_variables(&self, program: &str) -> Command {
+        let mut command = self.program(program);
         // Without optional locks, our looking cannot make someone else's git command fail.
         command.env("GIT_OPTIONAL_LOCKS", "0");
         command.env("LANGUAGE", "en");
         command.envs(self.variables.iter().cloned());
+        command
+    }
 
+    fn command(&self, arguments: &[&str]) -> Command {
+        let mut command = self.program_with_variables("git");
         if !self.runs_hooks {
             command.args(["-c", "core.hooksPath=/dev/null"]);
         }

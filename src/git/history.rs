@@ -1,5 +1,7 @@
 //! Questions about commits and their ancestors. A `&str` here is any revision, such as `HEAD` or a ref.
 
+use std::collections::HashSet;
+
 use jiff::Timestamp;
 
 use super::command::to_text;
@@ -26,8 +28,46 @@ pub fn merge_base(repository: &Repository, one: &CommitId, other: &CommitId) -> 
     Ok(id.map(CommitId))
 }
 
-pub fn is_on_a_branch(repository: &Repository, commit: &CommitId) -> Result<bool> {
-    Ok(count(repository, &[commit.as_str(), "--not", "--branches"])? == 0)
+/// Whether `commit` is an ancestor of any of `others`. Those that do not exist are passed over.
+pub fn is_in_any(repository: &Repository, commit: &CommitId, others: &[&str]) -> Result<bool> {
+    Ok(count_ahead_of_all(repository, commit, others)? == 0)
+}
+
+/// The commits that the refs matching these `--glob` options point to.
+pub(super) fn tips(repository: &Repository, globs: &[&str]) -> Result<Vec<CommitId>> {
+    list(repository, &[&["--no-walk"], globs].concat())
+}
+
+/// Every commit that a ref has pointed to, as far as its reflog goes.
+pub fn reflog(repository: &Repository, name: &str) -> Result<Vec<CommitId>> {
+    list(repository, &["--walk-reflogs", "--ignore-missing", name])
+}
+
+fn list(repository: &Repository, selection: &[&str]) -> Result<Vec<CommitId>> {
+    let printed = repository.git.text(&[&["rev-list"], selection, &["--"]].concat())?;
+    Ok(printed.lines().map(|id| CommitId(id.to_owned())).collect())
+}
+
+/// The fewest of `commits` that would keep all of them that no ref keeps. The branches under
+/// `passing_branches` do not count, and of the refs beside branches and tags only `ref_folders` do.
+pub fn unreferenced_tips(
+    repository: &Repository,
+    commits: &[CommitId],
+    passing_branches: &str,
+    ref_folders: &[String],
+) -> Result<Vec<CommitId>> {
+    let exclusion = format!("--exclude={passing_branches}/*");
+    let globs: Vec<String> = ref_folders.iter().map(|folder| format!("--glob={folder}")).collect();
+    let mut arguments = vec!["rev-list", "--parents", "--ignore-missing", "--stdin", "--not"];
+    arguments.extend([exclusion.as_str(), "--branches", "--tags"]);
+    arguments.extend(globs.iter().map(String::as_str));
+    let ids: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
+    let printed = to_text(&repository.git.feed(&arguments, ids.as_bytes())?);
+
+    // Each line is a commit and its parents.
+    let parents: HashSet<&str> = printed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
+    let unreferenced = printed.lines().filter_map(|line| line.split(' ').next());
+    Ok(unreferenced.filter(|id| !parents.contains(id)).map(|id| CommitId(id.to_owned())).collect())
 }
 
 /// How many commits `tip` has that `other` lacks.
@@ -59,8 +99,7 @@ fn count(repository: &Repository, selection: &[&str]) -> Result<usize> {
 /// The newest commits of all branches, and of the refs under `ref_folder`.
 pub fn recent_commits(repository: &Repository, ref_folder: &str, limit: usize) -> Result<Vec<CommitId>> {
     let glob = format!("--glob={ref_folder}");
-    let printed = repository.git.text(&["rev-list", &max_count(limit), "--branches", &glob])?;
-    Ok(printed.lines().map(|id| CommitId(id.to_owned())).collect())
+    list(repository, &[&max_count(limit), "--branches", &glob])
 }
 
 /// The newest commits that `tip` has and `base` lacks, newest first.
@@ -107,6 +146,6 @@ fn parse_header(header: &str) -> LogEntry {
 }
 
 /// The option that limits a list of commits. Git takes no number larger than a C `int`.
-pub(super) fn max_count(limit: usize) -> String {
+fn max_count(limit: usize) -> String {
     format!("--max-count={}", limit.min(i32::MAX as usize))
 }

@@ -34,11 +34,7 @@ pub fn compare_and_swap(
     to: &CommitId,
     reason: &str,
 ) -> Result<()> {
-    repository.git.run(&["update-ref", "-m", reason, name, to.as_str(), from.as_str()])
-}
-
-pub fn delete(repository: &Repository, name: &str) -> Result<()> {
-    repository.git.run(&["update-ref", "-d", name])
+    repository.git.run(&["update-ref", "--no-deref", "-m", reason, name, to.as_str(), from.as_str()])
 }
 
 /// Deletes all of these refs, or none. A symbolic ref goes itself, and not the ref that it names.

@@ -85,10 +85,6 @@ impl Repository {
         Ok(id.map(CommitId))
     }
 
-    pub fn first_parent(&self, commit: &CommitId) -> Result<Option<CommitId>> {
-        self.resolve(&format!("{commit}^"))
-    }
-
     pub fn tree_of(&self, commit: &CommitId) -> Result<TreeId> {
         let as_tree = format!("{commit}^{{tree}}");
         Ok(TreeId(self.git.text(&["rev-parse", "--verify", &as_tree])?))

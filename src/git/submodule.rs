@@ -1,30 +1,45 @@
-//! Submodules of a worktree. Their history lies in that worktree's own part of `.git`, and is deleted with it.
+//! Submodules of a worktree. Their clones lie in that worktree's own part of `.git`, under `modules`.
 
-use std::fs;
-use std::path::Path;
+use std::os::unix::ffi::OsStrExt;
+use std::path::{Path, PathBuf};
 
-use super::repository::Repository;
+use super::command::{split_records, to_path};
+use super::history;
 use super::worktree::Worktree;
-use super::{capture, history};
 use crate::base::Result;
 
-/// Whether `dir` is a submodule that is checked out, and not a repository with a `.git` folder of its own.
-pub fn is_submodule(dir: &Path) -> bool {
-    fs::read_to_string(dir.join(".git")).is_ok_and(|link| link.contains("/modules/"))
+/// Whether `.gitmodules` names `path`, so that another checkout can fetch it.
+pub fn is_declared(worktree: &Worktree, path: &Path) -> Result<bool> {
+    let arguments = ["config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+    let printed = worktree.git().ask(&arguments, b"")?.unwrap_or_default();
+
+    // A line break parts each key from its value.
+    let mut values =
+        split_records(&printed).filter_map(|entry| entry.splitn(2, |byte| *byte == b'\n').nth(1));
+    Ok(values.any(|value| to_path(value) == path))
 }
 
-/// Whether the submodule at `dir`, or one inside it, has files or commits that are on no remote.
-pub fn has_unpushed_work(repository: &Repository, dir: &Path) -> Result<bool> {
-    let submodule = Worktree::at(repository, dir);
-    if !submodule.uncommitted_files()?.is_empty() || history::has_unpushed_commits(submodule.repository())? {
-        return Ok(true);
+/// Whether the submodule at `path` is checked out, and has files or commits that no remote is known to
+/// have. One that git cannot read may have them. This only ever decides what the user is told, or whether
+/// a worktree is continued: nothing is deleted on its word.
+pub fn may_hold_work(worktree: &Worktree, path: &Path) -> bool {
+    let dir = worktree.dir().join(path);
+    if !dir.join(".git").exists() {
+        return false;
     }
+    let submodule = Worktree::at(worktree.repository(), &dir);
+    let is_clean = submodule.uncommitted_files().is_ok_and(|files| files.is_empty());
+    !is_clean || history::has_unpushed_commits(submodule.repository()).unwrap_or(true)
+}
 
-    for path in capture::take(&submodule)?.inner_repositories {
-        let inner = dir.join(path);
-        if is_submodule(&inner) && has_unpushed_work(repository, &inner)? {
-            return Ok(true);
+/// The clone under `modules` that a `.git` file means by `link`, though the way to it may have changed.
+pub fn find_clone(modules: &Path, link: &Path) -> Option<PathBuf> {
+    let mut steps = link.components();
+    while let Some(step) = steps.next() {
+        let clone = modules.join(steps.as_path());
+        if step.as_os_str().as_bytes() == b"modules" && clone.join("HEAD").is_file() {
+            return Some(clone);
         }
     }
-    Ok(false)
+    None
 }

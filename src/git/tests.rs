@@ -1,13 +1,13 @@
 //! The layer's promises, on real repositories in temporary folders.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use tempfile::TempDir;
 
 use super::branch::{self, Advance};
 use super::merge::{self, WorktreeMerge};
-use super::{CommitId, Location, Repository, Worktree, bundle, capture, diff, history, worktree_list};
+use super::{CommitId, Location, Repository, Worktree, bundle, capture, diff, history, work, worktree_list};
 use crate::base::Environment;
 
 /// A repository whose branch `main` has one commit, of the file `a`. Git knows no user.
@@ -50,10 +50,10 @@ impl Project {
         self.repository.resolve(branch).unwrap().unwrap()
     }
 
-    fn advance<'a>(&self, branch: &'a str, to: &CommitId) -> Advance<'a> {
+    fn advance(&self, branch: &str, to: &CommitId) -> Advance {
         let from = self.tip(branch);
-        let files = diff::changed_files(&self.repository, &from, to).unwrap();
-        Advance { branch, from, to: to.clone(), files }
+        let changes = diff::between_commits(&self.repository, &from, to).unwrap();
+        Advance { branch: branch.to_owned(), from, to: to.clone(), changes }
     }
 }
 
@@ -112,10 +112,10 @@ fn a_capture_holds_staged_edited_and_hidden_files_and_leaves_the_index_alone() {
     let captured = capture::take(checkout).unwrap();
 
     let show = |tree: &str, file: &str| git(checkout, &["show", &format!("{tree}:{file}")]);
-    assert_eq!(show(captured.staged.unwrap().as_str(), "b"), "staged");
+    assert_eq!(show(captured.staged.as_str(), "b"), "staged");
     assert_eq!(show(captured.on_disk.as_str(), "b"), "edited");
     assert_eq!(show(captured.on_disk.as_str(), "a"), "hidden");
-    assert_eq!(captured.inner_repositories, [Path::new("nested")]);
+    assert_eq!(captured.left_out[0].to_string(), "nested (a nested repository)");
     assert_eq!(fs::read(&index).unwrap(), index_before);
 }
 
@@ -124,14 +124,14 @@ fn work_is_adopted_only_if_the_worktree_has_not_moved_on() {
     let project = Project::new();
     let checkout = &project.checkout;
     write(checkout, "b", "loose");
-    let stale = capture::commit_work(checkout, "Stale").unwrap();
+    let stale = work::commit(checkout, "Stale").unwrap();
     let newer = commit_file(checkout, "c", "");
 
-    assert!(!capture::adopt(checkout, &stale).unwrap());
+    assert!(!work::adopt(checkout, &stale).unwrap());
     assert_eq!(project.tip("main"), newer);
 
-    let work = capture::commit_work(checkout, "Current").unwrap();
-    assert!(capture::adopt(checkout, &work).unwrap());
+    let work = work::commit(checkout, "Current").unwrap();
+    assert!(work::adopt(checkout, &work).unwrap());
     assert_eq!(project.tip("main"), work.commit);
     assert_eq!(checkout.uncommitted_files().unwrap(), Vec::<PathBuf>::new());
 }
@@ -157,7 +157,7 @@ fn a_conflict_in_a_worktree_is_left_there() {
     commit_file(&side, "a", "ours\n");
     let theirs = commit_file(&project.checkout, "a", "theirs\n");
 
-    let merged = merge::into_worktree(&side, "side", &theirs, "Merge").unwrap();
+    let merged = merge::into_worktree(&side, Some("refs/heads/side"), &theirs, "Merge").unwrap();
 
     assert_eq!(merged, WorktreeMerge::Conflicts(vec!["a".to_owned()]));
     assert_eq!(side.operation().unwrap(), Some("merge"));
@@ -192,7 +192,7 @@ fn a_branch_that_is_not_checked_out_advances_only_from_the_expected_tip() {
 
     branch::advance(&project.repository, &project.advance("release", &second)).unwrap();
 
-    assert!(branch::advance(&project.repository, &stale).is_err());
+    assert!(!branch::advance(&project.repository, &stale).unwrap());
     assert_eq!(project.tip("release"), second);
 }
 
@@ -207,7 +207,7 @@ fn a_bundle_carries_only_what_the_other_clone_lacks() {
         bundle::select(&sender.repository, "refs/heads/main", &theirs).unwrap()
     };
     let fetch = |project: &Project| {
-        bundle::fetch(&project.repository, &path, "refs/heads/main", "refs/received/main")
+        bundle::fetch(&project.repository, &path, &sender.tip("main"), "refs/received/main")
     };
 
     bundle::create(&sender.repository, &select().unwrap(), &path).unwrap();

@@ -22,15 +22,6 @@ const OPERATION_MARKERS: [(&str, &str); 7] = [
     ("BISECT_LOG", "bisect"),
 ];
 
-/// Where an operation under way notes the commit that it began at, and what it stashed.
-const PARKED_COMMIT_FILES: [&str; 5] = [
-    "rebase-merge/orig-head",
-    "rebase-apply/orig-head",
-    "rebase-merge/autostash",
-    "rebase-apply/autostash",
-    "MERGE_AUTOSTASH",
-];
-
 /// Where a rebase or a bisect notes the branches that it will move, or return to, when it ends.
 const AWAITED_BRANCH_FILES: [&str; 4] =
     ["rebase-merge/head-name", "rebase-merge/update-refs", "rebase-apply/head-name", "BISECT_START"];
@@ -45,11 +36,12 @@ impl Worktree {
     /// The worktree whose top is exactly `dir`. If its `.git` is gone, calls fail: git does not go
     /// looking in the folders above.
     pub fn at(repository: &Repository, dir: &Path) -> Self {
-        let git = repository
-            .git
-            .in_dir(dir)
-            .with_variable("GIT_DIR", dir.join(".git"))
-            .with_variable("GIT_WORK_TREE", dir);
+        Self::with_git_dir(repository, dir, &dir.join(".git"))
+    }
+
+    pub(super) fn with_git_dir(repository: &Repository, dir: &Path, git_dir: &Path) -> Self {
+        let git =
+            repository.git.in_dir(dir).with_variable("GIT_DIR", git_dir).with_variable("GIT_WORK_TREE", dir);
         Self { repository: repository.through(git) }
     }
 
@@ -72,7 +64,7 @@ impl Worktree {
     }
 
     /// The folder that holds this worktree's own `HEAD` and index.
-    pub(super) fn git_dir(&self) -> Result<PathBuf> {
+    pub fn git_dir(&self) -> Result<PathBuf> {
         Ok(self.git().text(&["rev-parse", "--absolute-git-dir"])?.into())
     }
 
@@ -109,10 +101,14 @@ impl Worktree {
         }
     }
 
-    /// Commits that only an operation under way knows of, and that no ref may keep.
-    pub fn parked_commits(&self) -> Result<Vec<CommitId>> {
-        let notes = self.read_notes(&PARKED_COMMIT_FILES)?;
-        Ok(notes.iter().filter_map(|note| CommitId::parse(note.trim())).collect())
+    /// Fails while `git worktree add` has yet to check out every file, or if it was killed before then.
+    /// The files that are missing would look deleted.
+    pub fn require_fully_made(&self) -> Result<()> {
+        if self.read_notes(&["locked"])?.iter().any(|reason| reason.trim() == "initializing") {
+            return Err(Error::refused(format!("git has not finished making {}", self.dir().display()))
+                .hint("wait for the spawn, or spawn its agent again"));
+        }
+        Ok(())
     }
 
     /// The branches that an operation under way will move or return to, each by its ref or its name.
@@ -122,37 +118,18 @@ impl Worktree {
     }
 
     /// The text of each of these files in the git folder that can be read.
-    fn read_notes(&self, files: &[&str]) -> Result<Vec<String>> {
+    pub(super) fn read_notes(&self, files: &[&str]) -> Result<Vec<String>> {
         let git_dir = self.git_dir()?;
         Ok(files.iter().filter_map(|file| fs::read_to_string(git_dir.join(file)).ok()).collect())
     }
 
     /// Files that are staged, edited or untracked.
     pub fn uncommitted_files(&self) -> Result<Vec<PathBuf>> {
-        let lines = self.status(&[])?;
-        Ok(lines.into_iter().map(|line| line.path).collect())
-    }
-
-    /// Ignored files. A folder that is ignored as a whole stands for all that it holds.
-    pub fn ignored_files(&self) -> Result<Vec<PathBuf>> {
-        let lines = self.status(&["--ignored=matching"])?;
-        Ok(lines.into_iter().filter(|line| line.is_ignored).map(|line| line.path).collect())
-    }
-
-    fn status(&self, options: &[&str]) -> Result<Vec<StatusLine>> {
         // These options override any of the user's settings that would hide a change.
-        let mut arguments =
-            vec!["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none"];
-        arguments.extend(options);
-
-        let mut lines = Vec::new();
-        for record in self.git().records(&arguments)? {
-            // Two letters and a space come before the path.
-            if let Some((code, path)) = record.split_at_checked(3) {
-                lines.push(StatusLine { is_ignored: code.starts_with(b"!!"), path: to_path(path) });
-            }
-        }
-        Ok(lines)
+        let arguments = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none"];
+        let records = self.git().records(&arguments)?;
+        // Two letters and a space come before the path.
+        Ok(records.iter().filter_map(|record| record.get(3..)).map(to_path).collect())
     }
 
     /// Files that are neither tracked nor ignored.
@@ -174,20 +151,18 @@ impl Worktree {
 
     /// Those of `paths` that would be ignored here. They need not exist.
     pub fn ignored_among(&self, paths: &[PathBuf]) -> Result<BTreeSet<PathBuf>> {
-        let printed = self.git().ask(&["check-ignore", "-z", "--stdin"], &join_records("", paths))?;
-        Ok(split_records(&printed.unwrap_or_default()).map(to_path).collect())
+        // With `./` before it, no name is taken for a pattern.
+        let arguments = ["check-ignore", "--no-index", "-z", "--stdin"];
+        let printed = self.git().ask(&arguments, &join_records("./", paths))?.unwrap_or_default();
+        Ok(split_records(&printed).filter_map(|record| record.strip_prefix(b"./")).map(to_path).collect())
     }
 
     /// Checks out `commit`, and discards every edit and untracked file. Ignored files stay.
     pub fn reset_to(&self, commit: &CommitId) -> Result<()> {
-        self.git().run(&["reset", "--quiet", "--hard", commit.as_str()])?;
+        // A reset would move whichever branch someone has checked out here.
+        self.git().run(&["checkout", "--quiet", "--force", "--detach", commit.as_str()])?;
         self.git().run(&["clean", "--quiet", "-ffd"])
     }
-}
-
-struct StatusLine {
-    path: PathBuf,
-    is_ignored: bool,
 }
 
 pub(super) fn operation_under_way(operation: &str, dir: &Path) -> Error {

@@ -100,10 +100,30 @@ fn add_with_hooks(repository: &Repository, options: &[&str], path: &Path, start:
     Ok(Worktree::at(repository, path))
 }
 
-/// Makes a removed worktree again, without hooks. `head` is a branch's name, or a commit to detach at.
-pub fn add_again(repository: &Repository, path: &Path, head: &str) -> Result<Worktree> {
-    repository.git.run(&["worktree", "add", "--quiet", &path.to_string_lossy(), head])?;
-    Ok(Worktree::at(repository, path))
+/// Makes a removed worktree again at `commit`, without hooks and without its files. `branch_ref` is the
+/// branch to put it on, which does not move.
+pub fn add_again(
+    repository: &Repository,
+    path: &Path,
+    commit: &CommitId,
+    branch_ref: Option<&str>,
+) -> Result<Worktree> {
+    let path_text = path.to_string_lossy();
+    repository.git.run(&[
+        "worktree",
+        "add",
+        "--quiet",
+        "--no-checkout",
+        "--detach",
+        &path_text,
+        commit.as_str(),
+    ])?;
+
+    let worktree = Worktree::at(repository, path);
+    if let Some(branch_ref) = branch_ref {
+        worktree.git().run(&["symbolic-ref", "HEAD", branch_ref])?;
+    }
+    Ok(worktree)
 }
 
 /// Deletes a worktree with all that it holds, even if it is locked. Its folder may already be gone.

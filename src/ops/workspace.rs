@@ -1,13 +1,13 @@
 //! Agents' git worktrees: making them, seeing what they hold, merging their work and removing them.
 //!
 //! Each agent works in `workspaces/<team>/<agent>`, on the branch `clawteam/<team>/<agent>`. Two
-//! rules hold throughout. Nothing is removed before it is saved. A merge is worked out away from
-//! every checkout, and reaches one only as a fast-forward that spares its edits.
+//! rules hold throughout. A removal deletes only what is proven to exist elsewhere. A command moves only
+//! the ref that it was told to, wholly or not at all.
 //!
 //! | Job | Files |
 //! |---|---|
-//! | What the rest builds on | `lookup`, `own_refs`, `dependencies` |
-//! | Making a worktree | `locate`, `prepare`, `copy` |
+//! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies` |
+//! | Making a worktree | `locate`, `prepare`, `copy`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `sync` |
 //! | Looking at the work | `changes`, `log`, `conflicts`, `briefing` |
 //! | Merging | `merge`, `merge_all`, `check`, `fetch` |
@@ -24,6 +24,8 @@ mod copy;
 mod dependencies;
 mod disposable;
 mod fetch;
+mod hidden;
+mod idle;
 mod locate;
 mod log;
 mod lookup;
@@ -31,13 +33,15 @@ mod merge;
 mod merge_all;
 mod own_refs;
 mod prepare;
+mod put_back;
 mod remove;
+mod respell;
 mod save;
 mod sync;
 
 pub use briefing::briefing;
 pub use changes::{Diff, WorkspaceStatus, diff, file_owners, status, unmerged_commits};
-pub use checkpoint::checkpoint;
+pub use checkpoint::{Checkpoint, checkpoint};
 pub use cleanup::{Cleaned, cleanup, remove_all};
 pub use conflicts::{Conflict, Severity, conflicts};
 pub(crate) use fetch::{NoteMerged, PackWork, ReadBundle};

@@ -6,12 +6,17 @@
 //! | `workspaces/<team>/<agent>/` | An agent's worktree |
 //! | `workspaces/<team>/.check/` | The worktree in which a merge is checked, used under its `.lock` |
 //! | `workspaces/<team>/.<agent>.bundle` | An agent's commits, on their way to the team's home |
-//! | `saved/<team>/` | Files from removed worktrees that git does not store |
+//! | `workspaces/<team>/.<agent>.transfer.lock` | Held while those commits are packed, or fetched |
+//! | `saved/<team>/<agent>-<time>/` | What git cannot give back of a removed worktree |
 //!
 //! Git fills the worktrees and writes the bundles, at the paths that this store gives.
+//!
+//! The lock files go with the team's folder. Only its holder deletes one, and whoever was waiting for it
+//! then takes a new one.
 
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable::{self, Lock};
@@ -19,13 +24,18 @@ use clawteam_transport::random_hex;
 use serde::{Deserialize, Serialize};
 
 use crate::base::json::{self, Extra};
-use crate::base::{Error, Name, Result, text, time};
+use crate::base::{Error, Name, Result, files, text, time};
 use crate::git::{CommitId, refs};
 use crate::store::{Area, TeamPaths};
 
 const REGISTRY_FILE: &str = "workspace-registry.json";
 const CHECK_WORKTREE: &str = ".check";
 const BUNDLE_SUFFIX: &str = ".bundle";
+const TRANSFER_LOCK_SUFFIX: &str = ".transfer.lock";
+const MOST_LOCK_FAILURES: usize = 10;
+
+/// The branches that are made for agents are all under this name.
+pub const BRANCH_FOLDER: &str = "clawteam";
 
 /// One agent's worktree.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -92,7 +102,7 @@ struct Registry {
 
 /// The branch that is made for an agent.
 pub fn branch_name(team: &Name, agent: &Name) -> String {
-    format!("clawteam/{team}/{agent}")
+    format!("{BRANCH_FOLDER}/{team}/{agent}")
 }
 
 /// Whether a worktree of this name would collide with the registry.
@@ -103,6 +113,12 @@ pub fn is_reserved(agent: &Name) -> bool {
 /// A new name for something that is saved: the time, so that names sort, and a random part.
 pub fn new_stamp() -> String {
     format!("{}-{}", jiff::Timestamp::now().strftime("%Y%m%dT%H%M%S"), random_hex::<2>())
+}
+
+/// Where a saved folder has what lay in its worktree's own part of `.git`, such as the clones of submodules.
+/// No file of the agent's can have that name.
+pub fn saved_git_dir(saved_dir: &Path) -> PathBuf {
+    saved_dir.join(format!(".git-{}", saved_dir.file_name().unwrap_or_default().display()))
 }
 
 /// One team's part of `workspaces/` and of `saved/`.
@@ -168,6 +184,20 @@ impl WorkspaceStore {
         }
     }
 
+    /// The same workspace under another spelling of its agent's name. It is not recorded yet.
+    pub fn respelt(&self, workspace: &Workspace, agent: &Name) -> Workspace {
+        Workspace {
+            agent_name: agent.clone(),
+            branch_name: branch_name(&self.team, agent),
+            worktree_path: self.worktree_path(agent),
+            ..workspace.clone()
+        }
+    }
+
+    pub fn rename_folder(&self, from: &Name, to: &Name) -> Result<()> {
+        Ok(durable::relocate(&self.worktree_path(from), &self.worktree_path(to))?)
+    }
+
     /// Records `workspace` as the newest, in place of any other that its agent had.
     pub fn record(&self, workspace: &Workspace) -> Result<()> {
         self.update(|registry| {
@@ -188,27 +218,31 @@ impl WorkspaceStore {
 
     /// Deletes the registry if it lists nobody, and then the folder if that is empty.
     pub fn delete_registry_if_empty(&self) -> Result<()> {
-        let registry = self.registry_path();
-        let lock_path = registry.with_added_extension("lock");
-        let _lock = Lock::exclusive(&lock_path)?;
-        if !self.list()?.is_empty() {
-            return Ok(());
+        let lock = self.lock_registry()?;
+        if self.list()?.is_empty() {
+            self.delete_registry(lock)?;
         }
+        Ok(())
+    }
 
-        let registry_deleted = durable::unlink(&registry);
-        let lock_deleted = durable::unlink(&lock_path);
-        registry_deleted.and(lock_deleted)?;
+    fn delete_registry(&self, _lock: Lock) -> Result<()> {
+        durable::unlink(&self.registry_path())?;
+        durable::unlink(&self.registry_path().with_added_extension("lock"))?;
         // This fails, as it should, if anything else is in the folder.
         let _ = fs::remove_dir(&self.dir);
         Ok(())
     }
 
     fn update(&self, change: impl FnOnce(&mut Registry)) -> Result<()> {
-        json::update(&self.registry_path(), |registry: &mut Registry| {
-            registry.team_name = self.team.to_string();
-            change(registry);
-            Ok(())
-        })
+        let _lock = self.lock_registry()?;
+        let mut registry: Registry = json::read(&self.registry_path())?.unwrap_or_default();
+        registry.team_name = self.team.to_string();
+        change(&mut registry);
+        json::write(&self.registry_path(), &registry)
+    }
+
+    fn lock_registry(&self) -> Result<Lock> {
+        lock(&self.registry_path().with_added_extension("lock"))
     }
 
     fn registry_path(&self) -> PathBuf {
@@ -223,7 +257,13 @@ impl WorkspaceStore {
 
     /// Waits until no other merge uses the worktree for checks.
     pub fn lock_check_worktree(&self) -> Result<Lock> {
-        Ok(Lock::exclusive(&self.check_worktree_path().with_added_extension("lock"))?)
+        lock(&self.check_worktree_path().with_added_extension("lock"))
+    }
+
+    /// `None` if a merge uses it, or another cleanup has it.
+    pub fn try_lock_check_worktree(&self) -> Result<Option<Lock>> {
+        let path = self.check_worktree_path().with_added_extension("lock");
+        Ok(Lock::try_exclusive(&path)?.filter(|lock| is_still_at(lock, &path)))
     }
 
     pub fn delete_check_worktree(&self) -> Result<()> {
@@ -232,6 +272,11 @@ impl WorkspaceStore {
 
     // Bundles.
 
+    /// Waits until nobody else on this host packs or fetches the work of `agent`.
+    pub fn lock_transfer(&self, agent: &Name) -> Result<Lock> {
+        lock(&self.dir.join(format!(".{agent}{TRANSFER_LOCK_SUFFIX}")))
+    }
+
     /// Where git is to write an agent's bundle. This clears the lock that a killed git leaves there.
     pub fn make_room_for_bundle(&self, agent: &Name) -> Result<PathBuf> {
         let path = self.bundle_path(agent);
@@ -239,10 +284,13 @@ impl WorkspaceStore {
         Ok(path)
     }
 
-    /// Up to `limit` bytes of an agent's bundle. There are none at its end.
+    /// Up to `limit` bytes of an agent's bundle. There are none at its end, even once it is deleted.
     pub fn read_bundle(&self, agent: &Name, offset: u64, limit: u64) -> Result<Vec<u8>> {
-        read_piece(&self.bundle_path(agent), offset, limit)
-            .map_err(|cause| Error::io(format!("read the bundle of '{agent}'"), cause))
+        match read_piece(&self.bundle_path(agent), offset, limit) {
+            // If this was not the end, git finds that the bundle is cut short.
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound && offset > 0 => Ok(Vec::new()),
+            read => read.map_err(|cause| Error::io(format!("read the bundle of '{agent}'"), cause)),
+        }
     }
 
     pub fn delete_bundle(&self, agent: &Name) -> Result<()> {
@@ -274,27 +322,57 @@ impl WorkspaceStore {
         self.saved_dir.join(format!("{agent}-{}", new_stamp()))
     }
 
-    /// Moves `path` out of an agent's worktree, to the same place under `saved_dir`. The empty path
-    /// moves the whole folder.
-    pub fn move_to_saved(&self, agent: &Name, path: &Path, saved_dir: &Path) -> Result<()> {
-        // Going through the components drops a final slash.
-        let from: PathBuf = self.worktree_path(agent).join(path).components().collect();
-        let to: PathBuf = saved_dir.join(path).components().collect();
-        Ok(durable::relocate(&from, &to)?)
+    /// Makes the team's part of `saved/`, to learn that files cannot go there before any is deleted.
+    pub fn make_saved_area(&self) -> Result<()> {
+        Ok(durable::create_dir(&self.saved_dir)?)
     }
 
-    /// Deletes an agent's folder, if it is there. Fails unless it is empty.
-    pub fn delete_empty_folder(&self, agent: &Name) -> Result<()> {
-        let path = self.worktree_path(agent);
-        if !path.exists() {
+    /// Deletes the `.git` file that makes an agent's folder a worktree.
+    pub fn unlink_from_git(&self, agent: &Name) -> Result<()> {
+        let folder = self.worktree_path(agent);
+        files::make_writable(&folder);
+        durable::remove(&folder.join(".git"))?;
+        Ok(())
+    }
+
+    /// Makes an agent's folder `saved_dir`, unless it is empty or gone.
+    pub fn move_rest_to_saved(&self, agent: &Name, saved_dir: &Path) -> Result<()> {
+        let folder = self.worktree_path(agent);
+        if fs::remove_dir(&folder).is_ok() || !files::exists(&folder) {
             return Ok(());
         }
-        fs::remove_dir(&path).map_err(|cause| Error::io(format!("remove {}", path.display()), cause))
+        move_synced(&folder, saved_dir)
+    }
+
+    /// Moves `path` into `folder`, which is in `saved/`.
+    pub fn move_into(&self, path: &Path, folder: &Path) -> Result<()> {
+        move_synced(path, &folder.join(path.file_name().unwrap_or_default()))
+    }
+
+    /// Copies a file to `to`, which is in `saved/`.
+    pub fn copy_to_saved(&self, from: &Path, to: &Path) -> Result<()> {
+        let folder = to.parent().unwrap_or(to);
+        durable::create_dir(folder)?;
+        files::copy(from, to).map_err(|cause| Error::io(format!("copy {}", from.display()), cause))?;
+        Ok(durable::sync_dir(folder)?)
+    }
+
+    /// Moves all in `saved_dir` back over an agent's folder, and its [`saved_git_dir`] over `git_dir`.
+    pub fn move_back(&self, agent: &Name, saved_dir: &Path, git_dir: Option<&Path>) -> Result<()> {
+        let saved_git_dir = saved_git_dir(saved_dir);
+        if let Some(git_dir) = git_dir
+            && saved_git_dir.exists()
+        {
+            move_synced(&saved_git_dir, git_dir)?;
+        }
+        move_synced(saved_dir, &self.worktree_path(agent))
     }
 
     /// Deletes the team's part of `workspaces/`, whose worktrees have all been removed. Whatever else
-    /// is there moves to `saved/`, since an agent may have written beside its worktree.
+    /// is there moves to `saved/`, since an agent may have written beside its worktree. The caller holds
+    /// the lock of the worktree for checks.
     pub fn delete_dir(&self) -> Result<()> {
+        let registry_lock = self.lock_registry()?;
         if let Some(late) = self.list()?.first() {
             return Err(
                 Error::refused(format!("'{}' was spawned meanwhile", late.agent_name)).hint("try again")
@@ -302,23 +380,75 @@ impl WorkspaceStore {
         }
 
         let saved_dir = self.saved_dir.join(new_stamp());
-        for name in durable::list(&self.dir)? {
-            if is_own_file(&name) {
-                continue;
+        let unreadable = |cause| Error::io(format!("list {}", self.dir.display()), cause);
+        for entry in fs::read_dir(&self.dir).map_err(unreadable)? {
+            let entry = entry.map_err(unreadable)?;
+            let path = entry.path();
+            match whose(&entry.file_name().to_string_lossy()) {
+                Whose::Registry => {}
+                Whose::Ours if !files::is_folder(&path) => drop(durable::unlink(&path)?),
+                Whose::Ours | Whose::Unknown => {
+                    self.move_into(&path, &saved_dir)?;
+                    tracing::warn!("{} was moved to {}", path.display(), saved_dir.display());
+                }
             }
-            let path = self.dir.join(&name);
-            durable::relocate(&path, &saved_dir.join(&name))?;
-            tracing::warn!("{} was moved to {}", path.display(), saved_dir.display());
         }
-        Ok(durable::remove_dir(&self.dir)?)
+        self.delete_registry(registry_lock)
     }
 }
 
-/// Whether this store made the entry `name`. Matching by its start takes in the locks too.
-fn is_own_file(name: &str) -> bool {
-    let is_bundle = name.starts_with('.') && name.contains(BUNDLE_SUFFIX);
-    let is_temporary = name.starts_with(".tmp-");
-    name.starts_with(REGISTRY_FILE) || name.starts_with(CHECK_WORKTREE) || is_bundle || is_temporary
+/// Who made an entry of the team's folder.
+enum Whose {
+    /// The registry, or its lock.
+    Registry,
+    /// Another file of this store.
+    Ours,
+    Unknown,
+}
+
+fn whose(name: &str) -> Whose {
+    let unlocked = name.strip_suffix(".lock").unwrap_or(name);
+    let is_of_transfer = unlocked.ends_with(BUNDLE_SUFFIX) || name.ends_with(TRANSFER_LOCK_SUFFIX);
+    if unlocked == REGISTRY_FILE {
+        Whose::Registry
+    } else if unlocked == CHECK_WORKTREE
+        || name.starts_with(".tmp-")
+        || name.starts_with('.') && is_of_transfer
+    {
+        Whose::Ours
+    } else {
+        Whose::Unknown
+    }
+}
+
+/// Waits for a lock whose file may be deleted meanwhile.
+fn lock(path: &Path) -> Result<Lock> {
+    let mut failures = 0;
+    loop {
+        match Lock::exclusive(path) {
+            Ok(lock) if is_still_at(&lock, path) => return Ok(lock),
+            Ok(_) => {}
+            // The folder went between its making and the file's.
+            Err(_) if failures < MOST_LOCK_FAILURES => failures += 1,
+            Err(error) => return Err(error.into()),
+        }
+    }
+}
+
+fn is_still_at(lock: &Lock, path: &Path) -> bool {
+    match (lock.file().metadata(), path.metadata()) {
+        (Ok(locked), Ok(named)) => locked.ino() == named.ino(),
+        _ => false,
+    }
+}
+
+/// `saved/` may be on another file system.
+fn move_synced(from: &Path, to: &Path) -> Result<()> {
+    let folder = to.parent().unwrap_or(to);
+    durable::create_dir(folder)?;
+    files::move_over(from, to)
+        .map_err(|cause| Error::io(format!("move {} to {}", from.display(), to.display()), cause))?;
+    Ok(durable::sync_dir(folder)?)
 }
 
 fn read_piece(path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {

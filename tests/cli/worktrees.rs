@@ -1,6 +1,9 @@
 //! Worktrees, on real git.
 
+mod keeping;
 mod merging;
+mod moving;
+mod promise;
 mod removing;
 mod spawning;
 mod teamwork;
@@ -11,8 +14,26 @@ use std::path::{Path, PathBuf};
 use clawteam::settings::WorkspaceMode;
 use clawteam::workspace::Prepared;
 use clawteam::{Clawteam, Environment};
+use serde_json::Value;
 
-use crate::sandbox::{Call, Host};
+use crate::sandbox::{Call, Host, PROGRAM};
+
+/// Stands in for git. It runs `meanwhile.sh` once, before the call whose number and arguments match.
+const INTERRUPTING_GIT: &str = r#"#!/bin/sh
+PATH=${PATH#*:}
+echo >> ~/meanwhile.calls
+case "$(($(wc -l < ~/meanwhile.calls))) $*" in $MOMENT)
+    test -e ~/meanwhile.sh && mv ~/meanwhile.sh ~/meanwhile.done &&
+        env -i HOME="$HOME" PATH="$PATH" GIT_CONFIG_NOSYSTEM=1 sh ~/meanwhile.done </dev/null >/dev/null 2>&1
+esac
+exec git "$@"
+"#;
+
+/// The ref and the folder that one removal saved to.
+fn saved(cleaned: &Value) -> (String, PathBuf) {
+    let text = |key: &str| cleaned["removed"][0][key].as_str().unwrap_or_default().to_owned();
+    (text("saved_ref"), text("saved_files").into())
+}
 
 /// A host with team `t` and a repository, whose path has a space. Its agents are stopped on drop.
 pub struct Project {
@@ -63,6 +84,35 @@ impl Project {
         let mut call = self.run(line);
         call.0.current_dir(&self.repo);
         call
+    }
+
+    /// The same, with `script` run just before its call of git with this number. If there is such a
+    /// call, the script is then in `~/meanwhile.done`.
+    fn interrupted(&self, line: &str, call: usize, script: &str) -> Call {
+        self.interrupted_at(line, &format!("{call} *"), script)
+    }
+
+    /// The same, before the first call whose arguments match a shell pattern.
+    fn interrupted_at(&self, line: &str, moment: &str, script: &str) -> Call {
+        let bin = self.root().join("bin");
+        if !bin.exists() {
+            // The shell writes it, since a file that this process has open for writing cannot be run.
+            let install = "mkdir bin; cat > bin/git; chmod +x bin/git";
+            self.program("sh").arg("-ec").arg(install).stdin(INTERRUPTING_GIT).ok();
+        }
+        std::fs::write(self.root().join("meanwhile.calls"), "").unwrap();
+        std::fs::write(self.root().join("meanwhile.sh"), script).unwrap();
+
+        let path = format!("{}:{}", bin.display(), self.variables["PATH"].display());
+        self.cli(line).env("PATH", path).env("MOMENT", moment)
+    }
+
+    /// `clawteam`, bound by the permissions of files even if the tests run as root.
+    fn unprivileged(&self, line: &str) -> Call {
+        if !rustix::process::geteuid().is_root() {
+            return self.cli(line);
+        }
+        self.program("setpriv").arg("--bounding-set=-dac_override,-dac_read_search").arg(PROGRAM).args(line)
     }
 
     /// What a shell script prints in `dir`, trimmed.

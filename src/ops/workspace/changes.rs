@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::lookup;
 use super::own_refs::OwnRef;
 use crate::base::{Name, Result, text};
-use crate::git::{self, history, merge};
+use crate::git::{self, history};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
@@ -115,20 +115,15 @@ fn diff_of(team: &TeamScope, workspace: &Workspace) -> Result<Diff> {
     })
 }
 
-/// How many of `agent`'s commits have not landed by any kind of merge; 0 if it has no worktree.
+/// How many of `agent`'s commits are not merged; 0 if it has no worktree.
 pub fn unmerged_commits(team: &TeamScope, agent: &Name) -> Result<usize> {
     let Some(workspace) = WorkspaceStore::new(team.paths()).find(agent)? else { return Ok(0) };
     let repository = lookup::repository(team, &workspace);
     let head = lookup::head(team, &workspace)?;
     let base = workspace.base_revision();
     // What home has merged has landed, even before this host's base has been pulled.
-    let merged_at_home = OwnRef::Merged.of(team.name(), agent);
-
-    let count = history::count_ahead_of_all(&repository, &head, &[&base, &merged_at_home])?;
-    if count > 0 && merge::has_landed(&repository, &head, &base)? {
-        return Ok(0);
-    }
-    Ok(count)
+    let merged_elsewhere = OwnRef::Merged.of(team.name(), &workspace.agent_name);
+    history::count_ahead_of_all(&repository, &head, &[&base, &merged_elsewhere])
 }
 
 /// Each file that has been changed, committed or not, with the agents that changed it.

@@ -26,7 +26,7 @@ pub struct Checker<'a> {
 /// The team's one worktree for checks, while this checker has it.
 struct OpenWorktree {
     repo_root: PathBuf,
-    _lock: Lock,
+    lock: Lock,
 }
 
 impl<'a> Checker<'a> {
@@ -71,9 +71,9 @@ impl<'a> Checker<'a> {
 
         self.close();
         let lock = store.lock_check_worktree()?;
-        self.open = Some(OpenWorktree { repo_root: repository.dir().to_owned(), _lock: lock });
         // A merge that was killed may have left one.
-        discard_check_worktree(self.team);
+        discard_check_worktree(self.team, &lock);
+        self.open = Some(OpenWorktree { repo_root: repository.dir().to_owned(), lock });
 
         let _repository_lock = repository.lock()?;
         let worktree = worktree_list::add_detached(repository, &path, commit)?;
@@ -82,10 +82,8 @@ impl<'a> Checker<'a> {
     }
 
     fn close(&mut self) {
-        if self.open.is_some() {
-            // The lock is released only once the worktree is gone.
-            discard_check_worktree(self.team);
-            self.open = None;
+        if let Some(open) = self.open.take() {
+            discard_check_worktree(self.team, &open.lock);
         }
     }
 }
@@ -112,7 +110,7 @@ fn run_keeping_tail(mut command: Command) -> io::Result<(ExitStatus, String)> {
 
 /// Removes the worktree for checks, which holds nobody's work. Failures are ignored, since what is
 /// left is removed before the next check.
-pub fn discard_check_worktree(team: &TeamScope) {
+pub fn discard_check_worktree(team: &TeamScope, _check_lock: &Lock) {
     let store = WorkspaceStore::new(team.paths());
     let path = store.check_worktree_path();
     if let Some(root) = git::root_of_linked_worktree(team.local().environment(), &path) {

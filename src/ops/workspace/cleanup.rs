@@ -1,21 +1,25 @@
 //! Choosing the worktrees to remove: those that the user names, or all of a team that is ending.
 
+use std::slice;
+
 use serde::Serialize;
 
 use super::check::discard_check_worktree;
-use super::lookup;
 use super::remove::{Removed, save_and_remove};
-use crate::base::{Error, Name, Result};
-use crate::ops::liveness::{self, Liveness};
+use super::{idle, lookup};
+use crate::base::{Error, Name, Result, text};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::WorkspaceStore;
+
+/// Each takes a file descriptor for its lock, and a process may have few.
+const REMOVED_AT_ONCE: usize = 64;
 
 /// What a cleanup of worktrees did.
 #[derive(Clone, Debug, Default, Serialize)]
 pub struct Cleaned {
     /// The worktrees that are gone.
     pub removed: Vec<Removed>,
-    /// The agents that keep theirs, since they are running.
+    /// The agents that keep theirs, since they are starting or running.
     pub running: Vec<Name>,
 }
 
@@ -28,33 +32,69 @@ pub fn cleanup(team: &TeamScope, agent: Option<&Name>) -> Result<Cleaned> {
 }
 
 fn cleanup_one(team: &TeamScope, agent: &Name) -> Result<Cleaned> {
-    let workspace = lookup::get(team, agent)?;
-    let agent = &workspace.agent_name;
-    if liveness::of(team, agent)? == Liveness::Alive {
+    let agent = lookup::get(team, agent)?.agent_name;
+    let cleaned = remove_idle(team, slice::from_ref(&agent))?;
+    if !cleaned.running.is_empty() {
         return Err(Error::refused(format!("'{agent}' is running in that worktree"))
             .hint(format!("stop it first with `clawteam agent stop {} {agent}`", team.name())));
     }
-    Ok(Cleaned { removed: save_and_remove(team, &[workspace], None)?, running: Vec::new() })
+    Ok(cleaned)
 }
 
 fn cleanup_unused(team: &TeamScope) -> Result<Cleaned> {
-    let mut running = Vec::new();
-    let mut unused = Vec::new();
-    for workspace in lookup::list(team)? {
-        if liveness::of(team, &workspace.agent_name)? == Liveness::Alive {
-            running.push(workspace.agent_name);
-        } else {
-            unused.push(workspace);
+    let agents: Vec<Name> = lookup::list(team)?.into_iter().map(|workspace| workspace.agent_name).collect();
+
+    let mut all = Cleaned::default();
+    for batch in agents.chunks(REMOVED_AT_ONCE) {
+        match remove_idle(team, batch) {
+            Ok(cleaned) => {
+                all.removed.extend(cleaned.removed);
+                all.running.extend(cleaned.running);
+            }
+            Err(error) if all.removed.is_empty() => return Err(error),
+            Err(error) => {
+                all.removed.iter().for_each(Removed::log_way_back);
+                let earlier = text::count(all.removed.len(), "worktree");
+                return Err(error.prefixed(format!("after the first {earlier}")));
+            }
         }
     }
-    Ok(Cleaned { removed: save_and_remove(team, &unused, None)?, running })
+    Ok(all)
+}
+
+/// Removes the worktrees of those of `agents` that are neither starting nor running.
+pub fn remove_idle(team: &TeamScope, agents: &[Name]) -> Result<Cleaned> {
+    let mut running = Vec::new();
+    let mut spawn_locks = Vec::new();
+    for agent in agents {
+        match idle::lock_if_idle(team, agent)? {
+            Some(lock) => spawn_locks.push(lock),
+            None => running.push(agent.clone()),
+        }
+    }
+
+    // Read under the locks, since a spawn or another cleanup may have changed it.
+    let mut unused = lookup::list(team)?;
+    unused.retain(|workspace| {
+        agents.contains(&workspace.agent_name) && !running.contains(&workspace.agent_name)
+    });
+    Ok(Cleaned { removed: save_and_remove(team, &unused, spawn_locks)?, running })
 }
 
 /// Removes every worktree of the team, and then their folder. Its agents must have been stopped.
 pub fn remove_all(team: &TeamScope) -> Result<Vec<Removed>> {
     let store = WorkspaceStore::new(team.paths());
     let mut workspaces = store.list()?;
-    discard_check_worktree(team);
+    if !store.dir().exists() {
+        return Ok(Vec::new());
+    }
+
+    // A check may run for hours, so this does not wait for it.
+    let Some(check_lock) = store.try_lock_check_worktree()? else {
+        return Err(Error::refused("a merge is being checked, so no worktree was removed")
+            .hint("wait for that merge or end it, then try again"));
+    };
+    discard_check_worktree(team, &check_lock);
 
     // A folder that the registry has lost may hold work too.
     for agent in store.agents_with_folders()? {
@@ -64,7 +104,7 @@ pub fn remove_all(team: &TeamScope) -> Result<Vec<Removed>> {
         }
     }
 
-    let removed = save_and_remove(team, &workspaces, None)?;
+    let removed = save_and_remove(team, &workspaces, Vec::new())?;
     store.delete_dir().inspect_err(|_| removed.iter().for_each(Removed::log_way_back))?;
     Ok(removed)
 }

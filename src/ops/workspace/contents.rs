@@ -2,12 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
-use super::disposable::is_disposable;
-use super::lookup;
-use crate::base::Result;
+use super::disposable::{self, Elsewhere, Sorted};
+use super::{copy, lookup};
+use crate::base::{Result, files};
 use crate::git::capture::{self, Capture};
 use crate::git::worktree_list::{self, ListedWorktree};
-use crate::git::{CommitId, Repository, Worktree, merge, submodule};
+use crate::git::{CommitId, Record, Repository, Worktree, history, submodule};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::Workspace;
 
@@ -17,132 +17,157 @@ pub struct Contents {
     pub workspace: Workspace,
     /// What is saved through this handle is on the disk before anything is deleted.
     pub repository: Repository,
-    /// Git's record of the worktree.
     pub listed: Option<ListedWorktree>,
+    pub record: Option<Record>,
     /// Another worktree that has the agent's branch checked out.
     pub branch_also_in: Option<PathBuf>,
     pub branch_tip: Option<CommitId>,
-    /// `None` if the folder is gone, or is not a worktree of the repository.
+    /// `None` if git has no record of the worktree.
     pub capture: Option<Capture>,
-    /// Whether the files, on disk or staged, differ from the commit that is checked out.
-    pub is_dirty: bool,
-    /// Commits that nothing else would keep. If the one that is checked out is among them, it is first.
+    /// `None` if the folder is gone, or is not a worktree of the repository. Then none of it is disposable.
+    pub files: Option<Sorted>,
+    /// Commits that are no ancestors of the base. If the one that is checked out is among them, it is first.
     pub unmerged: Vec<CommitId>,
-    /// What git cannot store, relative to the worktree. The empty path is the whole folder.
-    pub outside_git: Vec<PathBuf>,
+    /// Every commit that the worktree or its branch has been at.
+    pub visited: Vec<CommitId>,
 }
 
 impl Contents {
-    /// Looks at a workspace. `landed` is a commit that is known to be merged, though perhaps not into
-    /// the base.
-    ///
     /// The caller holds the repository's lock, from here until the worktree is removed.
-    pub fn of(team: &TeamScope, workspace: &Workspace, landed: Option<&CommitId>) -> Result<Self> {
+    pub fn of(team: &TeamScope, workspace: &Workspace) -> Result<Self> {
         let mut contents = Self {
             workspace: workspace.clone(),
             repository: lookup::repository(team, workspace).durable(),
             listed: None,
+            record: None,
             branch_also_in: None,
             branch_tip: None,
             capture: None,
-            is_dirty: false,
+            files: None,
             unmerged: Vec::new(),
-            outside_git: Vec::new(),
+            visited: Vec::new(),
         };
         if contents.repository.exists() {
-            contents.read_git_records()?;
-        }
-
-        let worktree = Worktree::at(&contents.repository, &workspace.worktree_path);
-        let mut parked = Vec::new();
-        if contents.listed.is_some() && workspace.is_present() {
-            contents.capture = Some(capture::take(&worktree)?);
-            parked = worktree.parked_commits()?;
-        }
-        contents.unmerged = contents.find_unmerged(&parked, landed)?;
-
-        if let Some(capture) = &contents.capture {
-            contents.is_dirty = is_dirty(&contents.repository, capture)?;
-            contents.outside_git = find_outside_git(&worktree, capture, &workspace.repo_root)?;
-        } else if !is_empty_or_gone(&workspace.worktree_path) {
-            // Git does not know this folder, so none of it is stored.
-            contents.outside_git.push(PathBuf::new());
+            lookup::repair_if_moved(team, workspace)?;
+            contents.find_in_git()?;
+            contents.read_files(team)?;
+            contents.read_commits()?;
         }
         Ok(contents)
     }
 
+    pub fn is_dirty(&self) -> bool {
+        self.capture.as_ref().is_some_and(Capture::is_dirty)
+    }
+
+    pub fn has_files_to_move(&self) -> bool {
+        match &self.files {
+            Some(files) => !files.to_keep.is_empty(),
+            None => !is_empty_or_gone(&self.workspace.worktree_path),
+        }
+    }
+
+    /// Whether there is anything for an agent to continue. A removal does not go by this.
     pub fn holds_work(&self) -> bool {
-        self.is_dirty || !self.unmerged.is_empty() || !self.outside_git.is_empty()
+        if self.is_dirty() || !self.unmerged.is_empty() {
+            return true;
+        }
+        let (Some(files), Some(capture)) = (&self.files, &self.capture) else {
+            return self.has_files_to_move();
+        };
+        let worktree = self.worktree();
+        let is_work = |path| !capture.submodules.contains(path) || submodule::may_hold_work(&worktree, path);
+        files.to_keep.iter().any(is_work)
     }
 
     /// Whether an agent could go on working in the worktree as it is.
     pub fn is_usable(&self) -> bool {
         let is_fully_made = self.listed.as_ref().is_some_and(|listed| !listed.is_half_made);
-        is_fully_made && self.capture.is_some()
+        is_fully_made && self.files.is_some()
     }
 
-    fn read_git_records(&mut self) -> Result<()> {
+    fn worktree(&self) -> Worktree {
+        Worktree::at(&self.repository, &self.workspace.worktree_path)
+    }
+
+    fn find_in_git(&mut self) -> Result<()> {
+        let Workspace { worktree_path, branch_name, .. } = &self.workspace;
+        let mut on_branch = None;
         for listed in worktree_list::read(&self.repository)? {
-            if listed.is_at(&self.workspace.worktree_path) {
+            if listed.is_at(worktree_path) {
                 self.listed = Some(listed);
-            } else if listed.uses_branch(&self.repository, &self.workspace.branch_name) {
-                self.branch_also_in = Some(listed.path);
+            } else if listed.uses_branch(&self.repository, branch_name) {
+                on_branch = Some(listed);
             }
+        }
+
+        if self.listed.is_none() {
+            self.listed = on_branch.take_if(|other| was_in_another_data_dir(&other.path, worktree_path));
+        }
+        self.branch_also_in = on_branch.map(|other| other.path);
+        if let Some(listed) = &self.listed {
+            self.record = Record::of(&self.repository, listed)?;
         }
         self.branch_tip = self.repository.resolve(&self.workspace.branch_ref())?;
         Ok(())
     }
 
-    fn find_unmerged(&self, parked: &[CommitId], landed: Option<&CommitId>) -> Result<Vec<CommitId>> {
-        let checked_out = self.listed.as_ref().and_then(|listed| listed.head.as_ref());
-        let tips = checked_out.into_iter().chain(&self.branch_tip).chain(parked);
-        let base = self.workspace.base_revision();
-
-        let mut unmerged = Vec::new();
-        for commit in tips {
-            if unmerged.contains(commit) || landed == Some(commit) {
-                continue;
-            }
-            if !merge::has_landed(&self.repository, commit, &base)? {
-                unmerged.push(commit.clone());
-            }
+    fn read_files(&mut self, team: &TeamScope) -> Result<()> {
+        let Some(record) = &self.record else { return Ok(()) };
+        if !record.is_linked_from(&self.workspace.worktree_path) {
+            self.capture = Some(capture::take_staged(record.without_files())?);
+            return Ok(());
         }
-        Ok(unmerged)
-    }
-}
 
-fn is_dirty(repository: &Repository, capture: &Capture) -> Result<bool> {
-    let Some(head) = &capture.head else { return Ok(true) };
-    let committed = repository.tree_of(head)?;
-    Ok(capture.on_disk != committed || capture.staged != Some(committed))
-}
+        // Git may be unable to store a file, for want of a filter or of leave to read it. Then the files
+        // that differ from what is staged are not disposable, and move to `saved/`.
+        let worktree = self.worktree();
+        let capture = capture::take(&worktree).or_else(|_| capture::take_staged(&worktree))?;
 
-/// Ignored files that are worth keeping, and inner repositories that hold work.
-fn find_outside_git(worktree: &Worktree, capture: &Capture, main_checkout: &Path) -> Result<Vec<PathBuf>> {
-    let mut paths = worktree.ignored_files()?;
-    paths.retain(|path| !is_disposable(worktree.dir(), path, main_checkout));
-
-    for path in &capture.inner_repositories {
-        let dir = worktree.dir().join(path);
-        let holds_work = if submodule::is_submodule(&dir) {
-            submodule::has_unpushed_work(worktree.repository(), &dir)?
-        } else {
-            !is_empty_or_gone(&dir)
+        let base = self.repository.resolve(&self.workspace.base_revision())?;
+        let landed = match (&capture.head, &base) {
+            (Some(head), Some(base)) => history::merge_base(&self.repository, head, base)?,
+            _ => None,
         };
-        if holds_work {
-            paths.push(path.clone());
-        }
+        let unchanged_copies = copy::unchanged_copies(team.local(), &self.workspace.repo_root, &worktree);
+        let elsewhere =
+            Elsewhere { repository: &self.repository, capture: &capture, landed, unchanged_copies };
+
+        self.files = Some(disposable::sort(&worktree, &elsewhere)?);
+        self.capture = Some(capture);
+        Ok(())
     }
 
-    // A folder moves with all that it holds, so nothing inside it may be listed again.
-    paths.sort();
-    paths.dedup_by(|inner, outer| inner.starts_with(outer));
-    Ok(paths)
+    fn read_commits(&mut self) -> Result<()> {
+        let mut tips = Vec::new();
+        tips.extend(self.capture.as_ref().and_then(|capture| capture.head.clone()));
+        tips.extend(self.branch_tip.clone());
+        if let Some(record) = &self.record {
+            tips.extend(record.held_commits()?);
+            self.visited.extend(record.visited_commits()?);
+        }
+        if self.branch_tip.is_some() {
+            self.visited.extend(history::reflog(&self.repository, &self.workspace.branch_ref())?);
+        }
+
+        let base = self.workspace.base_revision();
+        for commit in &tips {
+            if !self.unmerged.contains(commit) && !history::is_in_any(&self.repository, commit, &[&base])? {
+                self.unmerged.push(commit.clone());
+            }
+        }
+        self.visited.extend(tips);
+        Ok(())
+    }
+}
+
+/// Whether `listed` is gone, and was `workspaces/<team>/<agent>` as `ours` is.
+fn was_in_another_data_dir(listed: &Path, ours: &Path) -> bool {
+    let has_same_ending = listed.iter().rev().take(3).eq(ours.iter().rev().take(3));
+    has_same_ending && !files::exists(listed)
 }
 
 fn is_empty_or_gone(dir: &Path) -> bool {
-    match dir.read_dir() {
-        Ok(mut entries) => entries.next().is_none(),
-        Err(_) => !dir.exists(),
-    }
+    let is_empty = files::is_folder(dir) && dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    is_empty || !files::exists(dir)
 }

@@ -1,19 +1,19 @@
 //! Giving a new worktree the ignored files that the setting `workspace_copy` lists, such as `.env`.
 
-use std::path::Path;
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use crate::base::{Error, Result, text};
+use crate::base::{Error, Result, files, text};
 use crate::git::Worktree;
 use crate::ops::scope::LocalHost;
 
 /// Copies the listed files from the checkout at `from`. Gives a note for the user if some were left out.
 pub fn copy_listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<Option<String>> {
-    let globs = local.settings().read("workspace_copy", parse_globs)?.unwrap_or_default();
-    if globs.is_empty() || !from.join(".git").exists() {
+    let listed = listed_files(local, from, worktree)?;
+    if listed.is_empty() {
         return Ok(None);
     }
-    let listed = Worktree::at(worktree.repository(), from).untracked_files_matching(&globs)?;
 
     // A file that the worktree does not ignore would end up in a commit, secrets and all.
     let ignored = worktree.ignored_among(&listed)?;
@@ -30,6 +30,29 @@ pub fn copy_listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) ->
     }
     let left_out = text::brief_list(&left_out, ", ");
     Ok(Some(format!("not copied, since no committed .gitignore covers them: {left_out}")))
+}
+
+/// The listed files that `worktree` has just as copying them from the checkout at `from` would give them.
+/// If they cannot be listed, there are none.
+pub fn unchanged_copies(local: &LocalHost, from: &Path, worktree: &Worktree) -> HashSet<PathBuf> {
+    let is_unchanged = |path: &PathBuf| {
+        let original = from.join(path);
+        let copy = worktree.dir().join(path);
+        // Git lists nothing behind a link, so an original that is a plain file is not the copy itself.
+        files::are_same_files(&original, &copy)
+            || copy
+                .read_link()
+                .is_ok_and(|target| link_target(&original).is_ok_and(|wanted| wanted == target))
+    };
+    listed_files(local, from, worktree).unwrap_or_default().into_iter().filter(is_unchanged).collect()
+}
+
+fn listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<Vec<PathBuf>> {
+    let globs = local.settings().read("workspace_copy", parse_globs)?.unwrap_or_default();
+    if globs.is_empty() || !from.join(".git").exists() {
+        return Ok(Vec::new());
+    }
+    Worktree::at(worktree.repository(), from).untracked_files_matching(&globs)
 }
 
 /// Reads patterns between commas, or a JSON list of them.
@@ -64,10 +87,13 @@ fn copy_unless_present(from: &Path, to: &Path) -> io::Result<()> {
     }
 
     if from.is_symlink() {
-        // A relative link would lead nowhere from the worktree. One that is broken is kept as it is.
-        let target = from.canonicalize().or_else(|_| from.read_link())?;
-        return std::os::unix::fs::symlink(target, to);
+        return std::os::unix::fs::symlink(link_target(from)?, to);
     }
     fs::copy(from, to)?;
     Ok(())
+}
+
+/// A relative link would lead nowhere from the worktree. One that is broken is kept as it is.
+fn link_target(link: &Path) -> io::Result<PathBuf> {
+    link.canonicalize().or_else(|_| link.read_link())
 }

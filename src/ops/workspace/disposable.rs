@@ -1,53 +1,167 @@
-//! Which ignored files may be deleted with a worktree, because they can be had again.
+//! Which files of a worktree may be deleted, because they can be had again. All others are moved to `saved/`.
+//!
+//! The folder itself is walked, so nothing depends on what git chooses to list. A file is disposable
+//! only if one of these is proven:
+//!
+//! - It has the very bytes of its blob, in a tree that a ref will keep.
+//! - Git converts it, and checking out a commit that has landed gives the very same bytes.
+//! - It lies in a cache folder that git ignores.
+//! - It is our own copy of a `workspace_copy` file, and the original is still the same.
+//!
+//! A folder with a `.git` in it is never entered.
 
-use std::path::Path;
-use std::{fs, io};
+use std::collections::{BTreeMap, HashSet};
+use std::fs;
+use std::path::{Path, PathBuf};
 
-/// What tools fill again by themselves. Many more folders say so with a `CACHEDIR.TAG`.
-const CACHE_NAMES: [&str; 8] =
-    ["node_modules", "__pycache__", ".venv", "venv", ".tox", ".gradle", ".next", ".DS_Store"];
-const COMPILED_EXTENSIONS: [&str; 3] = ["pyc", "o", "class"];
-/// A larger file is kept without being compared.
-const LARGEST_COMPARED_BYTES: u64 = 64 << 20;
+use walkdir::WalkDir;
 
-/// Whether the ignored `path` in `worktree` is a cache, is compiled, or is the same in `main_checkout`.
-pub fn is_disposable(worktree: &Path, path: &Path, main_checkout: &Path) -> bool {
-    if path.ancestors().any(|ancestor| is_cache(worktree, ancestor)) || is_compiled(path) {
-        return true;
+use crate::base::Result;
+use crate::base::files::{self, Stamp};
+use crate::git::capture::Capture;
+use crate::git::stored::{self, Entry};
+use crate::git::{CommitId, Repository, Worktree, caches};
+
+/// Git is asked about this name in a folder. A cache may be ignored from above, or by its own `.gitignore`.
+const ANY_NAME: &str = "any name at all";
+
+/// Where else a worktree's files may be.
+pub struct Elsewhere<'a> {
+    pub repository: &'a Repository,
+    /// The removal sees to it that a ref keeps its files.
+    pub capture: &'a Capture,
+    /// The newest commit that the worktree shares with its base.
+    pub landed: Option<CommitId>,
+    pub unchanged_copies: HashSet<PathBuf>,
+}
+
+/// A worktree's files, sorted. Paths are relative to its top.
+pub struct Sorted {
+    /// Each as it was before it was compared.
+    disposable: BTreeMap<PathBuf, Stamp>,
+    /// Those that go once they are empty, outermost first.
+    folders: Vec<PathBuf>,
+    /// Files, links, and folders that were not entered.
+    pub to_keep: Vec<PathBuf>,
+}
+
+/// What a walk of the worktree finds.
+#[derive(Default)]
+struct Found {
+    files: BTreeMap<PathBuf, Stamp>,
+    folders: Vec<PathBuf>,
+    /// Repositories, and what cannot be read.
+    not_entered: Vec<PathBuf>,
+}
+
+pub fn sort(worktree: &Worktree, elsewhere: &Elsewhere) -> Result<Sorted> {
+    let top = worktree.dir();
+    let Found { files: mut unproven, mut folders, not_entered } = walk(top);
+    let entries = stored::entries(elsewhere.repository, &elsewhere.capture.on_disk)?;
+    let caches = ignored_caches(worktree, &folders, &entries)?;
+    let is_in_cache =
+        |path: &Path| !caches.is_empty() && path.ancestors().any(|folder| caches.contains(folder));
+
+    let mut proven = stored_in_git(top, &unproven, &entries, elsewhere)?;
+    proven.extend(unproven.keys().filter(|path| is_in_cache(path)).cloned());
+    proven.extend(elsewhere.unchanged_copies.iter().cloned());
+    let disposable = proven.iter().filter_map(|path| unproven.remove_entry(path)).collect();
+
+    let mut to_keep = not_entered;
+    to_keep.extend(unproven.into_keys());
+    if !to_keep.is_empty() {
+        // An empty folder holds no byte. It goes along with what is kept, and is not saved alone.
+        let is_empty =
+            |folder: &Path| top.join(folder).read_dir().is_ok_and(|mut names| names.next().is_none());
+        folders.retain(|folder| is_in_cache(folder) || entries.contains_key(folder) || !is_empty(folder));
     }
-    // What cannot be compared is kept.
-    adds_nothing(&worktree.join(path), &main_checkout.join(path)).unwrap_or(false)
+    Ok(Sorted { disposable, folders, to_keep })
 }
 
-fn is_cache(worktree: &Path, path: &Path) -> bool {
-    let Some(name) = path.file_name() else { return false };
-    CACHE_NAMES.iter().any(|cache| name == *cache) || worktree.join(path).join("CACHEDIR.TAG").exists()
-}
-
-fn is_compiled(path: &Path) -> bool {
-    path.extension()
-        .is_some_and(|extension| COMPILED_EXTENSIONS.iter().any(|compiled| extension == *compiled))
-}
-
-/// Whether `original` has every byte that `copy`, a file or a folder, has.
-fn adds_nothing(copy: &Path, original: &Path) -> io::Result<bool> {
-    let metadata = copy.symlink_metadata()?;
-    if metadata.is_dir() {
-        for entry in fs::read_dir(copy)? {
-            let name = entry?.file_name();
-            if !adds_nothing(&copy.join(&name), &original.join(&name))? {
-                return Ok(false);
+impl Sorted {
+    /// Deletes the disposable files under `top`. One that has changed since it was compared stays, and
+    /// so does one that cannot be deleted.
+    pub fn delete_disposable(&self, top: &Path) {
+        for folder in &self.folders {
+            files::make_writable(&top.join(folder));
+        }
+        for (path, stamp) in &self.disposable {
+            let path = top.join(path);
+            if path.symlink_metadata().is_ok_and(|metadata| Stamp::of(&metadata) == *stamp) {
+                let _ = fs::remove_file(path);
             }
         }
-        return Ok(true);
+        for folder in self.folders.iter().rev() {
+            let _ = fs::remove_dir(top.join(folder));
+        }
+    }
+}
+
+fn walk(top: &Path) -> Found {
+    let relative = |path: &Path| path.strip_prefix(top).unwrap_or(path).to_owned();
+    let mut found = Found::default();
+
+    // What is mounted here belongs to someone else.
+    let mut walker = WalkDir::new(top).min_depth(1).same_file_system(true).into_iter();
+    while let Some(entry) = walker.next() {
+        let (entry, metadata) = match entry.and_then(|entry| Ok((entry.clone(), entry.metadata()?))) {
+            Ok(read) => read,
+            Err(error) => {
+                found.not_entered.push(relative(error.path().unwrap_or(top)));
+                continue;
+            }
+        };
+
+        let path = relative(entry.path());
+        if metadata.is_dir() && files::exists(&entry.path().join(".git")) {
+            found.not_entered.push(path);
+            walker.skip_current_dir();
+        } else if metadata.is_dir() {
+            found.folders.push(path);
+        } else if path != Path::new(".git") {
+            found.files.insert(path, Stamp::of(&metadata));
+        }
+    }
+    found
+}
+
+/// The caches among `folders` that git ignores as a whole, and in which it tracks nothing.
+fn ignored_caches(
+    worktree: &Worktree,
+    folders: &[PathBuf],
+    entries: &BTreeMap<PathBuf, Entry>,
+) -> Result<HashSet<PathBuf>> {
+    let mut questions = Vec::new();
+    for folder in folders.iter().filter(|folder| caches::is_cache(&worktree.dir().join(folder))) {
+        let next_entry = entries.range(folder.clone()..).next();
+        if !next_entry.is_some_and(|(path, _)| path.starts_with(folder)) {
+            questions.push(folder.join(ANY_NAME));
+        }
+    }
+    if questions.is_empty() {
+        return Ok(HashSet::new());
     }
 
-    // A link, a socket or a pipe has no content of its own.
-    if !metadata.is_file() {
-        return Ok(true);
+    let ignored = worktree.ignored_among(&questions)?;
+    Ok(ignored.iter().filter_map(|path| path.parent()).map(Path::to_owned).collect())
+}
+
+/// Those of `files` that git gives back byte for byte.
+fn stored_in_git(
+    top: &Path,
+    files: &BTreeMap<PathBuf, Stamp>,
+    entries: &BTreeMap<PathBuf, Entry>,
+    elsewhere: &Elsewhere,
+) -> Result<Vec<PathBuf>> {
+    let mut tracked = Vec::new();
+    for (path, entry) in entries.iter().filter(|(path, _)| files.contains_key(*path)) {
+        tracked.push((path.as_path(), entry));
     }
-    if metadata.len() > LARGEST_COMPARED_BYTES || metadata.len() != original.metadata()?.len() {
-        return Ok(false);
-    }
-    Ok(fs::read(copy)? == fs::read(original)?)
+
+    // A filter's own store, as that of Git LFS, may drop what only a saved ref needs. So a checkout
+    // counts only for what has landed.
+    let unproven = stored::not_given_back(elsewhere.repository, top, &tracked, elsewhere.landed.as_ref())?;
+    let unproven: HashSet<&Path> = unproven.iter().map(PathBuf::as_path).collect();
+    let paths = tracked.into_iter().map(|(path, _)| path);
+    Ok(paths.filter(|path| !unproven.contains(path)).map(Path::to_owned).collect())
 }

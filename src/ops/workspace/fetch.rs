@@ -1,8 +1,8 @@
 //! Carrying the commits of an agent on another host to the team's home, as a git bundle.
 //!
 //! Home sends [`PackWork`], then [`ReadBundle`] for one piece after another, and [`NoteMerged`] once it
-//! has merged the work. A request names an agent and commits, and nothing else. So home can read that
-//! agent's work, and can neither change nor remove its files.
+//! has merged the work. A request names an agent and commits, and nothing else. So home can have that
+//! agent's work committed and read it, and can neither change nor remove its files.
 
 use std::io::Write;
 use std::path::Path;
@@ -12,12 +12,13 @@ use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 use tempfile::NamedTempFile;
 
-use super::checkpoint::{adopt_merged, work_of};
+use super::checkpoint::adopted_work_of;
 use super::own_refs::OwnRef;
 use super::{locate, lookup};
 use crate::base::{Error, Name, Result};
-use crate::git::capture::Work;
-use crate::git::{self, CommitId, Repository, bundle, history, refs};
+use crate::git::refs::Deletion;
+use crate::git::work::Work;
+use crate::git::{self, CommitId, LeftOut, Repository, bundle, history, refs};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
 use crate::store::roster::Host;
@@ -44,6 +45,7 @@ pub struct Packed {
     base_branch: Option<String>,
     /// False if home has it all.
     has_bundle: bool,
+    left_out: Vec<LeftOut>,
 }
 
 impl Operation for PackWork {
@@ -58,25 +60,32 @@ impl Operation for PackWork {
         let store = WorkspaceStore::new(team.paths());
         let Some(workspace) = store.find(&self.agent)? else { return Ok(None) };
 
+        let agent = &workspace.agent_name;
+        // Home may ask again while a request that it gave up on is still being answered.
+        let _lock = store.lock_transfer(agent)?;
+
+        // Home cannot know what the agent does next, so the files go on its branch before they travel.
+        let Work { commit, left_out, .. } = adopted_work_of(team, &workspace)?;
         let repository = lookup::repository(team, &workspace);
-        let commit = work_of(team, &workspace)?.commit;
-        let offered_ref = OwnRef::Offered.of(team.name(), &self.agent);
+        let offered_ref = OwnRef::Offered.of(team.name(), agent);
         refs::set(&repository, &offered_ref, &commit)?;
 
         let lacking = bundle::select(&repository, &offered_ref, &at_home)?;
         if let Some(lacking) = &lacking {
-            let path = store.make_room_for_bundle(&self.agent)?;
+            let path = store.make_room_for_bundle(agent)?;
             bundle::create(&repository, lacking, &path)?;
         }
         Ok(Some(Packed {
             commit: commit.to_string(),
             base_branch: workspace.default_target().map(str::to_owned),
             has_bundle: lacking.is_some(),
+            left_out,
         }))
     }
 }
 
-/// Reads a piece of that bundle. Reading at its end gives nothing, and deletes it.
+/// Reads a piece of that bundle. Reading at its end gives nothing, and deletes it. That read may be
+/// repeated, since its answer can be lost.
 #[derive(Serialize, Deserialize)]
 pub struct ReadBundle {
     agent: Name,
@@ -89,18 +98,20 @@ impl Operation for ReadBundle {
 
     fn apply(self, team: &TeamScope) -> Result<ByteBuf> {
         let store = WorkspaceStore::new(team.paths());
-        let piece = store.read_bundle(&self.agent, self.offset, PIECE_BYTES)?;
+        let agent = lookup::get(team, &self.agent)?.agent_name;
+        let piece = store.read_bundle(&agent, self.offset, PIECE_BYTES)?;
         if piece.is_empty() {
-            store.delete_bundle(&self.agent)?;
+            store.delete_bundle(&agent)?;
         }
         Ok(piece.into())
     }
 }
 
-/// Tells the agent's host that the work which it packed has been merged.
+/// Tells the agent's host that a commit which it packed has been merged.
 #[derive(Serialize, Deserialize)]
 pub struct NoteMerged {
     agent: Name,
+    commit: String,
 }
 
 impl Operation for NoteMerged {
@@ -108,19 +119,12 @@ impl Operation for NoteMerged {
     type Output = ();
 
     fn apply(self, team: &TeamScope) -> Result<()> {
+        let Some(commit) = CommitId::parse(&self.commit) else {
+            return Err(Error::invalid("the request holds something other than a commit id"));
+        };
         let workspace = lookup::get(team, &self.agent)?;
-        let repository = lookup::repository(team, &workspace);
-        let offered_ref = OwnRef::Offered.of(team.name(), &self.agent);
-        let Some(commit) = repository.resolve(&offered_ref)? else { return Ok(()) };
-
-        // A commit that is on no branch is the one that was made of the uncommitted files.
-        if workspace.is_present()
-            && !history::is_on_a_branch(&repository, &commit)?
-            && let Some(head) = repository.first_parent(&commit)?
-        {
-            adopt_merged(team, &workspace, &Work { commit: commit.clone(), head })?;
-        }
-        refs::set(&repository, &OwnRef::Merged.of(team.name(), &self.agent), &commit)
+        let merged_ref = OwnRef::Merged.of(team.name(), &workspace.agent_name);
+        refs::set(&lookup::repository(team, &workspace), &merged_ref, &commit)
     }
 }
 
@@ -129,7 +133,7 @@ impl Operation for NoteMerged {
 /// The work of an agent on another host, in a repository on this one.
 pub struct Fetched {
     pub repository: Repository,
-    pub commit: CommitId,
+    pub work: Work,
     /// `None` if its worktree started from a detached `HEAD`.
     pub base_branch: Option<String>,
 }
@@ -137,6 +141,8 @@ pub struct Fetched {
 /// Brings `agent`'s work from `host` to its [`OwnRef::Fetched`]. `None` if it has no worktree there.
 pub fn fetch(team: &TeamScope, agent: &Name, host: &Host, repo: Option<&Path>) -> Result<Option<Fetched>> {
     let repository = receiving_repository(team, repo)?;
+    // The other host has one bundle for each agent.
+    let _lock = WorkspaceStore::new(team.paths()).lock_transfer(agent)?;
     let known = history::recent_commits(&repository, &OwnRef::Fetched.folder(), COMMITS_NAMED)?;
 
     let request = PackWork { agent: agent.clone(), have: known.iter().map(CommitId::to_string).collect() };
@@ -148,18 +154,31 @@ pub fn fetch(team: &TeamScope, agent: &Name, host: &Host, repo: Option<&Path>) -
     let fetched_ref = OwnRef::Fetched.of(team.name(), agent);
     if packed.has_bundle {
         let downloaded = download(team, agent, host)?;
-        let offered_ref = OwnRef::Offered.of(team.name(), agent);
-        bundle::fetch(&repository, downloaded.path(), &offered_ref, &fetched_ref)?;
+        bundle::fetch(&repository, downloaded.path(), &commit, &fetched_ref)?;
     }
     // This also proves that the commit is here, whether or not a bundle came.
     refs::set(&repository, &fetched_ref, &commit)?;
-    Ok(Some(Fetched { repository, commit, base_branch: packed.base_branch }))
+    let work = Work { left_out: packed.left_out, ..Work::committed(commit) };
+    Ok(Some(Fetched { repository, work, base_branch: packed.base_branch }))
 }
 
-/// Drops the ref that kept fetched work, once it is merged, and tells the agent's host.
-pub fn finish(team: &TeamScope, repository: &Repository, agent: &Name, host: &Host) -> Result<()> {
-    refs::delete(repository, &OwnRef::Fetched.of(team.name(), agent))?;
-    network::call(team, host, NoteMerged { agent: agent.clone() }, NodeHandle::PATIENCE)
+/// Drops the ref that kept `commit`, once that is merged, and tells the agent's host.
+pub fn finish(
+    team: &TeamScope,
+    repository: &Repository,
+    agent: &Name,
+    host: &Host,
+    commit: &CommitId,
+) -> Result<()> {
+    let _lock = WorkspaceStore::new(team.paths()).lock_transfer(agent)?;
+    // Another merge may have fetched newer work, or finished first.
+    let name = OwnRef::Fetched.of(team.name(), agent);
+    if repository.resolve(&name)?.as_ref() == Some(commit) {
+        refs::delete_together(repository, &[Deletion { name, expected: Some(commit.clone()) }])?;
+    }
+
+    let request = NoteMerged { agent: agent.clone(), commit: commit.to_string() };
+    network::call(team, host, request, NodeHandle::PATIENCE)
 }
 
 /// The repository that the user named; or else the one that they are in; or else that of the team's

@@ -5,7 +5,7 @@ use std::path::Path;
 use clawteam_transport::parallel_map;
 
 use crate::base::{Error, Name, Result};
-use crate::git::{self, CommitId, Repository, Worktree};
+use crate::git::{self, CommitId, Repository, Worktree, links};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
@@ -57,15 +57,21 @@ pub fn worktree(team: &TeamScope, workspace: &Workspace) -> Result<Worktree> {
     worktree_if_present(team, workspace).ok_or_else(|| unusable(team, workspace))
 }
 
-/// The worktree, unless a commit there would be one on the base, which is the user's own branch.
-pub fn worktree_to_commit_in(team: &TeamScope, workspace: &Workspace) -> Result<Worktree> {
-    let worktree = worktree(team, workspace)?;
-    if worktree.branch_ref()? == Some(workspace.base_revision()) {
-        let Workspace { agent_name, base_branch, branch_name, .. } = workspace;
-        return Err(Error::refused(format!("'{agent_name}' has {base_branch} itself checked out"))
-            .hint(format!("run `git switch {branch_name}` in its worktree")));
+/// The same, for a command that may write to the repository.
+pub fn worktree_to_change(team: &TeamScope, workspace: &Workspace) -> Result<Worktree> {
+    repair_if_moved(team, workspace)?;
+    worktree(team, workspace)
+}
+
+/// Tells git where a worktree is, if it has moved, as it does with the data dir.
+pub fn repair_if_moved(team: &TeamScope, workspace: &Workspace) -> Result<()> {
+    let dir = &workspace.worktree_path;
+    if links::has_moved(dir)
+        && let Some(git_dir) = links::git_dir_of(dir)
+    {
+        links::repair(&repository(team, workspace), dir, &git_dir.join("modules"))?;
     }
-    Ok(worktree)
+    Ok(())
 }
 
 /// The commit that the agent has checked out or, if its folder is gone, the tip of its branch.

@@ -3,6 +3,9 @@
 //! The work is first gathered as one commit in a repository on this host. The merge commit is made away
 //! from every checkout, and checked if the user asked for that. Only then does the target move, so a
 //! failure before that point changes nothing. Last, the agent's worktree is tidied.
+//!
+//! Uncommitted files land only once their commit is on the agent's branch. Whatever the agent commits next
+//! then builds on what was merged, and cannot conflict with it.
 
 use std::path::PathBuf;
 use std::slice;
@@ -10,21 +13,24 @@ use std::slice;
 use serde::Serialize;
 
 use super::check::Checker;
-use super::checkpoint::{adopt_merged, work_of};
+use super::checkpoint::{adopt, adopted_work_of, can_adopt, work_of};
+use super::cleanup::remove_idle;
+use super::fetch::Fetched;
+use super::hidden::save_hidden_content;
 use super::own_refs::OwnRef;
-use super::remove::{Removed, save_and_remove};
+use super::remove::Removed;
 use super::{fetch, lookup};
 use crate::base::{Error, Name, Result, text};
 use crate::git::branch::{self, Advance};
-use crate::git::capture::Work;
-use crate::git::{CommitId, Repository, Signing, diff, history, merge};
+use crate::git::work::Work;
+use crate::git::{CommitId, LeftOut, Repository, Signing, diff, history, merge, refs};
 use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::scope::TeamScope;
 use crate::store::roster::Host;
 use crate::store::workspaces::{self, Workspace};
 
-/// How often a merge is worked out, if the target keeps moving while it is checked.
+/// How often a merge is worked out, if the target keeps moving.
 const ATTEMPTS: usize = 20;
 
 /// How to merge.
@@ -51,6 +57,9 @@ pub struct Merged {
     pub commit: Option<String>,
     /// The files that the merge changed.
     pub files: Vec<String>,
+    /// What the agent has that the merge did not take.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
     /// The worktree, if it was removed.
     pub removed: Option<Removed>,
 }
@@ -110,25 +119,28 @@ pub fn merge_source(
     // The hook goes first, so that what it changes in the worktree is merged too.
     hooks::fire(team, Event::BeforeWorkspaceMerge, &[("agent_name", agent), ("branch", &agents_branch)]);
 
-    let Some(merge) = PendingMerge::gather(team, source, options)? else { return Ok(None) };
+    let Some(mut merge) = PendingMerge::gather(team, source, options)? else { return Ok(None) };
     if merge.target == agents_branch {
         return Err(Error::invalid(format!("{agents_branch} is the branch of '{agent}' itself")));
     }
 
+    let advance = merge.land(checker)?;
     let mut merged = Merged {
         agent: agent.clone(),
         target: merge.target.clone(),
         commit: None,
         files: Vec::new(),
+        left_out: merge.work.left_out.clone(),
         removed: None,
     };
-    if let Some(advance) = merge.land(checker)? {
+    if let Some(advance) = advance {
         merged.commit = Some(advance.to.to_string());
-        merged.files = advance.files.iter().map(|file| file.to_string_lossy().into_owned()).collect();
+        merged.files =
+            advance.changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect();
     }
 
     // The merge has happened, whatever becomes of the tidying.
-    match merge.tidy(options) {
+    match merge.tidy() {
         Ok(removed) => merged.removed = removed,
         Err(error) => {
             tracing::warn!("the work of '{agent}' is merged, but its worktree is as it was: {error}");
@@ -141,35 +153,39 @@ pub fn merge_source(
 struct PendingMerge<'a> {
     team: &'a TeamScope,
     source: &'a Source,
+    options: &'a MergeOptions,
     repository: Repository,
     work: Work,
+    /// Whether `work` is on the agent's branch, as far as it needs to be.
+    is_settled: bool,
     target: String,
 }
 
 impl<'a> PendingMerge<'a> {
     /// `None` if an agent on another host has no worktree.
-    fn gather(team: &'a TeamScope, source: &'a Source, options: &MergeOptions) -> Result<Option<Self>> {
+    fn gather(team: &'a TeamScope, source: &'a Source, options: &'a MergeOptions) -> Result<Option<Self>> {
         match source {
             Source::Local(workspace) => {
                 let repository = lookup::repository(team, workspace);
                 let work = work_of(team, workspace)?;
                 let target = choose_target(source.agent(), options, workspace.default_target())?;
-                Ok(Some(Self { team, source, repository, work, target }))
+                let is_settled = work.uncommitted.is_none();
+                Ok(Some(Self { team, source, options, repository, work, is_settled, target }))
             }
             Source::Remote { agent, host } => {
                 let Some(fetched) = fetch::fetch(team, agent, host, options.repo.as_deref())? else {
                     return Ok(None);
                 };
-                let work = Work::committed(fetched.commit);
-                let target = choose_target(agent, options, fetched.base_branch.as_deref())?;
-                Ok(Some(Self { team, source, repository: fetched.repository, work, target }))
+                let Fetched { repository, work, base_branch } = fetched;
+                let target = choose_target(agent, options, base_branch.as_deref())?;
+                Ok(Some(Self { team, source, options, repository, work, is_settled: true, target }))
             }
         }
     }
 
     /// Moves the target to a merge of the work, and gives that move. `None` if it had all the work already.
-    fn land(&self, mut checker: Option<&mut Checker>) -> Result<Option<Advance<'_>>> {
-        let repository = &self.repository;
+    fn land(&mut self, mut checker: Option<&mut Checker>) -> Result<Option<Advance>> {
+        let repository = &self.repository.clone();
         let signing = repository.configured_signing()?;
 
         for _ in 0..ATTEMPTS {
@@ -188,9 +204,7 @@ impl<'a> PendingMerge<'a> {
                 lock = Some(repository.lock()?);
             }
 
-            // The user's own git does not take our lock, so the target may have moved in either case.
-            if self.target_tip()? == advance.from {
-                branch::advance(repository, &advance)?;
+            if self.try_to_advance(&advance)? {
                 return Ok(Some(advance));
             }
             drop(lock);
@@ -198,14 +212,48 @@ impl<'a> PendingMerge<'a> {
         Err(Error::refused(format!("{} keeps moving, so nothing was merged", self.target)).hint("try again"))
     }
 
+    /// Neither the agent's git nor the user's takes our lock. False if either has moved on.
+    fn try_to_advance(&mut self, advance: &Advance) -> Result<bool> {
+        // Nothing is committed or saved for a merge that could not land anyway.
+        let checkout = branch::check_advance(&self.repository, advance)?;
+        if self.target_tip()? != advance.from || !self.settle()? {
+            return Ok(false);
+        }
+        if let Some(checkout) = checkout {
+            save_hidden_content(self.team, self.source.agent(), &checkout, &advance.from, &advance.changes)?;
+        }
+        branch::advance(&self.repository, advance)
+    }
+
+    /// Puts the commit of the uncommitted files on the agent's branch. False if the agent has used git
+    /// meanwhile. Then its newer work takes the place of that commit, and is settled at once, so that a busy
+    /// agent costs one more attempt and no more.
+    fn settle(&mut self) -> Result<bool> {
+        let (Source::Local(workspace), false) = (self.source, self.is_settled) else { return Ok(true) };
+        self.is_settled = true;
+
+        // We never move another branch than the agent's own. Nor need we, if the agent will not go on.
+        let will_go_on =
+            self.options.keep_worktree || liveness::of(self.team, &workspace.agent_name)? == Liveness::Alive;
+        if !will_go_on && !can_adopt(workspace, &self.work) {
+            return Ok(true);
+        }
+
+        if adopt(self.team, workspace, &self.work)? {
+            return Ok(true);
+        }
+        self.work = adopted_work_of(self.team, workspace)?;
+        Ok(false)
+    }
+
     /// Makes the merge commit on the target's present tip, and moves no ref. `None` if there is no need.
-    fn work_out(&self, signing: Signing) -> Result<Option<Advance<'_>>> {
+    fn work_out(&self, signing: Signing) -> Result<Option<Advance>> {
         let Self { team, repository, target, .. } = self;
         let agent = self.source.agent();
         let work = &self.work.commit;
 
         let tip = self.target_tip()?;
-        if merge::has_landed(repository, work, tip.as_str())? {
+        if history::is_ancestor(repository, work, tip.as_str())? {
             return Ok(None);
         }
         if history::merge_base(repository, &tip, work)?.is_none() {
@@ -222,8 +270,8 @@ impl<'a> PendingMerge<'a> {
         }
         let message = format!("Merge the work of {agent} (team {}) into {target}", team.name());
         let commit = repository.commit(&trial.tree, &[tip.clone(), work.clone()], &message, signing)?;
-        let files = diff::changed_files(repository, &tip, &commit)?;
-        Ok(Some(Advance { branch: target, from: tip, to: commit, files }))
+        let changes = diff::between_commits(repository, &tip, &commit)?;
+        Ok(Some(Advance { branch: target.clone(), from: tip, to: commit, changes }))
     }
 
     /// Takes the target as a branch's name and nothing else, so `main~1` is not found.
@@ -264,26 +312,28 @@ impl<'a> PendingMerge<'a> {
         Error::refused(message).hint(hint)
     }
 
-    /// Lets the agent's branch catch up with what was merged, and removes its worktree if nobody needs
-    /// that. One on another host is never removed.
-    fn tidy(&self, options: &MergeOptions) -> Result<Option<Removed>> {
-        let team = self.team;
+    /// Notes that the work has landed, and removes the worktree if nobody needs that. One on another host
+    /// is never removed.
+    fn tidy(&self) -> Result<Option<Removed>> {
+        let Self { team, repository, work, .. } = self;
         let workspace: &Workspace = match self.source {
             Source::Local(workspace) => workspace,
             Source::Remote { agent, host } => {
-                fetch::finish(team, &self.repository, agent, host)?;
+                fetch::finish(team, repository, agent, host, &work.commit)?;
                 return Ok(None);
             }
         };
+        let agent = &workspace.agent_name;
 
-        if workspace.is_present() {
-            adopt_merged(team, workspace, &self.work)?;
+        let shows_as_merged = self.target == workspace.base_branch && can_adopt(workspace, work);
+        if !shows_as_merged {
+            refs::set(repository, &OwnRef::Merged.of(team.name(), agent), &work.commit)?;
         }
-        if options.keep_worktree || liveness::of(team, &workspace.agent_name)? == Liveness::Alive {
+
+        if self.options.keep_worktree {
             return Ok(None);
         }
-        let mut removed = save_and_remove(team, slice::from_ref(workspace), Some(&self.work.commit))?;
-        Ok(removed.pop())
+        Ok(remove_idle(team, slice::from_ref(agent))?.removed.pop())
     }
 }
 

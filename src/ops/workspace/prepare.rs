@@ -6,10 +6,12 @@
 use super::contents::Contents;
 use super::copy::copy_listed_files;
 use super::lookup;
+use super::put_back::put_back;
 use super::remove::{Removed, remove, save_workspace};
+use super::respell::take_over_other_spelling;
 use super::save::{Saved, save};
-use crate::base::{Error, Name, Result};
-use crate::git::{self, CommitId, Location, capture, refs, worktree_list};
+use crate::base::{Error, Name, Result, files};
+use crate::git::{self, CommitId, Location, worktree_list};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
@@ -56,6 +58,7 @@ pub fn prepare(
     fresh: bool,
 ) -> Result<Prepared> {
     team.local().prepare_data_dir()?;
+    take_over_other_spelling(team, agent)?;
     let lock = git::lock_repository(&location.common_dir)?;
     let store = WorkspaceStore::new(team.paths());
     let recorded = store.list()?;
@@ -119,14 +122,15 @@ impl Prepared {
         // The registry says nothing of this repository, but the folder or the branch may be there.
         let unrecorded = self.workspace.clone();
         let repository = lookup::repository(&self.team, &unrecorded);
-        if unrecorded.worktree_path.exists() || repository.resolve(&unrecorded.branch_ref())?.is_some() {
+        if files::exists(&unrecorded.worktree_path) || repository.resolve(&unrecorded.branch_ref())?.is_some()
+        {
             return self.continue_or_replace(unrecorded, fresh);
         }
         Ok(NextStep::AddAtStart)
     }
 
     fn continue_or_replace(&mut self, earlier: Workspace, fresh: bool) -> Result<NextStep> {
-        let contents = Contents::of(&self.team, &earlier, None)?;
+        let contents = Contents::of(&self.team, &earlier)?;
         let should_continue = contents.holds_work() && !fresh;
         self.refuse_if_in_the_way(&contents, should_continue)?;
 
@@ -142,7 +146,7 @@ impl Prepared {
             }
         }
 
-        let saved = save(self.team.name(), contents)?;
+        let saved = save(&self.team, contents)?;
         let removed = remove(&self.team, &saved)?;
         self.notes.extend(removed.way_back());
         self.replaced = Some(Replaced { saved, removed });
@@ -203,14 +207,15 @@ impl Prepared {
         let _lock = git::lock_repository(&self.location.common_dir)?;
 
         if self.is_added {
-            let saved = save_workspace(team, &self.workspace, None)?;
+            let saved = save_workspace(team, &self.workspace)?;
             remove(team, &saved)?.log_way_back();
         }
 
         let mut entry = self.earlier_entry.as_ref();
         if let Some(Replaced { saved, removed }) = &self.replaced {
-            removed.log_way_back();
-            let is_back = put_back(team, saved.contents())?;
+            let is_back = put_back(team, &saved.contents, removed).inspect_err(|_| removed.log_way_back())?;
+            // The files are back, and the ref stays.
+            Removed { saved_files: None, ..removed.clone() }.log_way_back();
             if !is_back {
                 entry = None;
             }
@@ -230,22 +235,4 @@ impl Prepared {
     fn store(&self) -> WorkspaceStore {
         WorkspaceStore::new(self.team.paths())
     }
-}
-
-/// Makes a removed worktree again, with its commits and uncommitted files. False if it had no branch.
-fn put_back(team: &TeamScope, contents: &Contents) -> Result<bool> {
-    let Some(branch_tip) = &contents.branch_tip else { return Ok(false) };
-    let workspace = &contents.workspace;
-    let repository = lookup::repository(team, workspace);
-    refs::create(&repository, &workspace.branch_ref(), branch_tip)?;
-
-    if let Some(capture) = &contents.capture {
-        let head = match &capture.head {
-            Some(commit) if commit != branch_tip => commit.as_str(),
-            _ => &workspace.branch_name,
-        };
-        let worktree = worktree_list::add_again(&repository, &workspace.worktree_path, head)?;
-        capture::restore(&worktree, capture)?;
-    }
-    Ok(true)
 }

@@ -1,7 +1,10 @@
 //! The last step of a removal: deleting worktrees whose work has been saved.
+//!
+//! No folder is deleted as a whole. The disposable files go one by one, and whatever is then left moves
+//! to `saved/`, even if it was written a moment ago.
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable::Lock;
 use serde::Serialize;
@@ -10,12 +13,12 @@ use super::contents::Contents;
 use super::lookup;
 use super::own_refs::OwnRef;
 use super::save::{Saved, save};
-use crate::base::{Name, Result, text};
+use crate::base::{Name, Result, files, text};
 use crate::git::refs::{self, Deletion};
-use crate::git::{self, CommitId, worktree_list};
+use crate::git::{self, links};
 use crate::ops::hooks::{self, Event};
 use crate::ops::scope::TeamScope;
-use crate::store::workspaces::{Workspace, WorkspaceStore};
+use crate::store::workspaces::{self, Workspace, WorkspaceStore};
 
 /// A worktree that was removed, and where its work went.
 #[derive(Clone, Debug, Serialize)]
@@ -26,7 +29,10 @@ pub struct Removed {
     pub repo_root: PathBuf,
     /// The ref that holds its unmerged commits and uncommitted files, if it had any.
     pub saved_ref: Option<String>,
-    /// The folder that holds what git does not store: ignored files and nested repositories.
+    /// The ref that holds commits which only its reflog knew, such as amended ones.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub kept_ref: Option<String>,
+    /// The folder that holds what git cannot give back byte for byte, such as ignored files.
     pub saved_files: Option<PathBuf>,
 }
 
@@ -58,18 +64,19 @@ impl Removed {
 }
 
 /// Saves and removes these worktrees. If the work of any cannot be saved, none is removed.
-/// `landed` is a commit that is known to be merged, though perhaps not into the base.
+///
+/// `spawn_locks` keep their agents from starting, and are released before any hook runs.
 pub fn save_and_remove(
     team: &TeamScope,
     workspaces: &[Workspace],
-    landed: Option<&CommitId>,
+    spawn_locks: Vec<Lock>,
 ) -> Result<Vec<Removed>> {
     let locks = lock_repositories(team, workspaces)?;
 
     let mut all_saved = Vec::new();
     for workspace in workspaces {
         let agent = &workspace.agent_name;
-        let saved = save_workspace(team, workspace, landed).map_err(|error| {
+        let saved = save_workspace(team, workspace).map_err(|error| {
             error.prefixed(format!("the work of '{agent}' cannot be saved, so nothing was removed"))
         })?;
         all_saved.push(saved);
@@ -84,6 +91,7 @@ pub fn save_and_remove(
 
     // A hook may run a command that takes the same locks.
     drop(locks);
+    drop(spawn_locks);
     for removed in &all_removed {
         hooks::fire(team, Event::AfterWorkspaceCleanup, &[("agent_name", &removed.agent)]);
     }
@@ -91,9 +99,8 @@ pub fn save_and_remove(
 }
 
 /// Looks at a workspace and saves its work. The caller holds the repository's lock.
-pub fn save_workspace(team: &TeamScope, workspace: &Workspace, landed: Option<&CommitId>) -> Result<Saved> {
-    let contents = Contents::of(team, workspace, landed)?;
-    save(team.name(), contents)
+pub fn save_workspace(team: &TeamScope, workspace: &Workspace) -> Result<Saved> {
+    save(team, Contents::of(team, workspace)?)
 }
 
 /// Takes each repository's lock once, and all in one order, so that nobody waits for ever.
@@ -111,40 +118,46 @@ fn lock_repositories(team: &TeamScope, workspaces: &[Workspace]) -> Result<Vec<L
 /// Removes one worktree, its branch and its entry. The caller has held the repository's lock since it
 /// looked at the contents.
 pub fn remove(team: &TeamScope, saved: &Saved) -> Result<Removed> {
-    let store = WorkspaceStore::new(team.paths());
-    let contents = saved.contents();
+    let Saved { contents, saved_ref, kept_ref, .. } = saved;
     let agent = &contents.workspace.agent_name;
-    let has_files_to_move = !contents.outside_git.is_empty();
+    let saved_dir = WorkspaceStore::new(team.paths()).new_saved_dir(agent);
+
+    let outcome = take_apart(team, contents, &saved_dir);
     let removed = Removed {
         agent: agent.clone(),
         repo_root: contents.workspace.repo_root.clone(),
-        saved_ref: saved.saved_ref().map(str::to_owned),
-        saved_files: has_files_to_move.then(|| store.new_saved_dir(agent)),
+        saved_ref: saved_ref.clone(),
+        kept_ref: kept_ref.clone(),
+        saved_files: files::exists(&saved_dir).then_some(saved_dir),
     };
-
-    take_apart(team, contents, &removed).inspect_err(|_| removed.log_way_back())?;
+    outcome.inspect_err(|_| removed.log_way_back())?;
     Ok(removed)
 }
 
-/// Files are moved out before the folder goes. The entry goes last, so that after a crash another
-/// cleanup still finds what is left.
-fn take_apart(team: &TeamScope, contents: &Contents, removed: &Removed) -> Result<()> {
+/// The entry goes last, so that after a crash another cleanup still finds what is left.
+fn take_apart(team: &TeamScope, contents: &Contents, saved_dir: &Path) -> Result<()> {
     let store = WorkspaceStore::new(team.paths());
-    let agent = &removed.agent;
+    let Contents { workspace, repository, .. } = contents;
+    let agent = &workspace.agent_name;
 
-    if let Some(saved_dir) = &removed.saved_files {
-        for path in &contents.outside_git {
-            store.move_to_saved(agent, path, saved_dir)?;
+    if let Some(files) = &contents.files {
+        // First it stops being a worktree. Otherwise a merge could take the gaps for the agent's deletions.
+        store.unlink_from_git(agent)?;
+        files.delete_disposable(&workspace.worktree_path);
+    }
+    store.move_rest_to_saved(agent, saved_dir)?;
+
+    if let Some(record) = &contents.record {
+        let saved_git_dir = workspaces::saved_git_dir(saved_dir);
+        for path in record.other_files()? {
+            store.move_into(&path, &saved_git_dir)?;
+        }
+        record.delete()?;
+        if let Err(error) = links::repair(repository, saved_dir, &saved_git_dir.join("modules")) {
+            tracing::warn!("git may not find the repositories in {}: {error}", saved_dir.display());
         }
     }
-    if contents.capture.is_none() {
-        // Git refuses to remove a folder that is not a worktree.
-        store.delete_empty_folder(agent)?;
-    }
-    if let Some(listed) = &contents.listed {
-        worktree_list::remove(&contents.repository, &listed.path)?;
-    }
-    if contents.repository.exists() {
+    if repository.exists() {
         delete_refs(team.name(), contents)?;
     }
     store.forget(agent)

@@ -2,12 +2,13 @@
 
 use serde::Serialize;
 
-use super::checkpoint::checkpoint;
+use super::checkpoint::{checkpoint, keeps_using_git, require_own_branch};
 use super::dependencies::{Dependencies, whole_board};
+use super::hidden::save_hidden_content;
 use super::lookup;
 use crate::base::{Error, Name, Result, text};
 use crate::git::merge::{self, WorktreeMerge};
-use crate::git::{CommitId, Worktree, history};
+use crate::git::{CommitId, LeftOut, Worktree, diff, history};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::Workspace;
 
@@ -22,6 +23,9 @@ pub struct Synced {
     pub checkpoint: Option<String>,
     /// Agents whose work it depends on, but that is on another host or in another repository.
     pub elsewhere: Vec<Name>,
+    /// What that commit left out.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub left_out: Vec<LeftOut>,
 }
 
 /// All that an agent's work builds on.
@@ -42,20 +46,30 @@ struct UpstreamBranch {
 pub fn sync(team: &TeamScope, agent: &Name) -> Result<Synced> {
     let workspace = lookup::get(team, agent)?;
     let agent = &workspace.agent_name;
-    let worktree = lookup::worktree_to_commit_in(team, &workspace)?;
+    let worktree = lookup::worktree_to_change(team, &workspace)?;
     worktree.require_no_operation()?;
+    let branch_ref = worktree.branch_ref()?;
+    require_own_branch(&workspace, branch_ref.as_deref())?;
 
     let Upstream { branches, elsewhere } = find_upstream(team, &workspace)?;
-    let mut synced = Synced { agent: agent.clone(), merged: Vec::new(), checkpoint: None, elsewhere };
+    let mut synced = Synced {
+        agent: agent.clone(),
+        merged: Vec::new(),
+        checkpoint: None,
+        elsewhere,
+        left_out: Vec::new(),
+    };
     for branch in branches {
         if history::is_ancestor(worktree.repository(), &branch.commit, "HEAD")? {
             continue;
         }
         // `git merge --abort` cannot always bring back what was not committed.
-        if let Some(commit) = checkpoint(team, agent, None)? {
-            synced.checkpoint = Some(commit.to_string());
-        }
-        merge_branch(&workspace, &worktree, &branch)?;
+        let committed = checkpoint(team, agent, None)?;
+        synced.checkpoint = committed.commit.or(synced.checkpoint);
+        synced.left_out = committed.left_out;
+
+        save_what_would_be_overwritten(team, &workspace, &worktree, &branch.commit)?;
+        merge_branch(&workspace, &worktree, branch_ref.as_deref(), &branch)?;
         synced.merged.push(branch.name);
     }
     Ok(synced)
@@ -90,11 +104,30 @@ fn find_upstream(team: &TeamScope, workspace: &Workspace) -> Result<Upstream> {
     Ok(Upstream { branches, elsewhere })
 }
 
-fn merge_branch(workspace: &Workspace, worktree: &Worktree, branch: &UpstreamBranch) -> Result<()> {
+fn save_what_would_be_overwritten(
+    team: &TeamScope,
+    workspace: &Workspace,
+    worktree: &Worktree,
+    commit: &CommitId,
+) -> Result<()> {
+    let repository = worktree.repository();
+    let head = lookup::head(team, workspace)?;
+    let merged = merge::trial(repository, &head, commit)?.tree;
+    let changes = diff::between_trees(repository, &repository.tree_of(&head)?, &merged)?;
+    save_hidden_content(team, &workspace.agent_name, worktree, &head, &changes)
+}
+
+fn merge_branch(
+    workspace: &Workspace,
+    worktree: &Worktree,
+    checked_out: Option<&str>,
+    branch: &UpstreamBranch,
+) -> Result<()> {
     let agent = &workspace.agent_name;
     let message = format!("Merge {} into the work of {agent}", branch.name);
-    let files = match merge::into_worktree(worktree, &workspace.branch_name, &branch.commit, &message)? {
+    let files = match merge::into_worktree(worktree, checked_out, &branch.commit, &message)? {
         WorktreeMerge::Done => return Ok(()),
+        WorktreeMerge::Overtaken => return Err(keeps_using_git(workspace)),
         WorktreeMerge::Conflicts(files) => text::brief_list(&files, ", "),
     };
 

@@ -1,5 +1,4 @@
 use std::fs;
-use std::path::Path;
 
 use clawteam_transport::durable;
 use serde_json::{Value, json};
@@ -110,19 +109,49 @@ fn deleting_the_folder_saves_what_the_store_did_not_make() {
 }
 
 #[test]
-fn a_folder_of_a_worktree_or_the_whole_of_it_moves_to_saved() {
+fn what_is_left_of_a_worktree_moves_to_saved_and_back() {
     let (_data_dir, store) = new_store();
     let ann = name("ann");
-    durable::replace(&store.worktree_path(&ann).join("out/result"), b"42").unwrap();
-    durable::replace(&store.worktree_path(&ann).join("rest"), b"43").unwrap();
+    let result = store.worktree_path(&ann).join("out/result");
+    durable::replace(&result, b"42").unwrap();
 
-    let part = store.new_saved_dir(&ann);
-    store.move_to_saved(&ann, Path::new("out/"), &part).unwrap();
-    assert_eq!(fs::read(part.join("out/result")).unwrap(), b"42");
-    assert!(store.delete_empty_folder(&ann).is_err());
-
-    let whole = part.with_added_extension("whole");
-    store.move_to_saved(&ann, Path::new(""), &whole).unwrap();
-    assert_eq!(fs::read(whole.join("rest")).unwrap(), b"43");
+    let saved_dir = store.new_saved_dir(&ann);
+    store.move_rest_to_saved(&ann, &saved_dir).unwrap();
+    assert_eq!(fs::read(saved_dir.join("out/result")).unwrap(), b"42");
     assert_eq!(store.agents_with_folders().unwrap(), []);
+
+    durable::replace(&result, b"as committed").unwrap();
+    store.move_back(&ann, &saved_dir, None).unwrap();
+    assert_eq!(fs::read(result).unwrap(), b"42");
+    assert!(!saved_dir.exists());
+}
+
+#[test]
+fn no_entry_is_lost_while_others_delete_the_empty_registry() {
+    let (_data_dir, store) = new_store();
+    std::thread::scope(|scope| {
+        for agent in ["ann", "bob", "cy"] {
+            scope.spawn(|| {
+                for _ in 0..100 {
+                    record(&store, agent);
+                    assert!(store.find(&name(agent)).unwrap().is_some());
+                    store.forget(&name(agent)).unwrap();
+                    store.delete_registry_if_empty().unwrap();
+                }
+            });
+        }
+    });
+}
+
+#[test]
+fn the_end_of_a_bundle_can_be_read_again_once_it_is_deleted() {
+    let (_data_dir, store) = new_store();
+    let ann = name("ann");
+    durable::replace(&store.make_room_for_bundle(&ann).unwrap(), b"commits").unwrap();
+    assert_eq!(store.read_bundle(&ann, 0, 100).unwrap(), b"commits");
+
+    store.delete_bundle(&ann).unwrap();
+
+    assert_eq!(store.read_bundle(&ann, 7, 100).unwrap(), b"");
+    assert!(store.read_bundle(&ann, 0, 100).is_err());
 }

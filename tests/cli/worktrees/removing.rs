@@ -1,15 +1,7 @@
-use std::path::PathBuf;
-
 use serde_json::Value;
 
-use super::Project;
+use super::{Project, saved};
 use crate::sandbox::assert_says;
-
-/// The ref and the folder that one removal saved to.
-fn saved(cleaned: &Value) -> (String, PathBuf) {
-    let text = |key: &str| cleaned["removed"][0][key].as_str().unwrap_or_default().to_owned();
-    (text("saved_ref"), text("saved_files").into())
-}
 
 #[test]
 fn every_kind_of_change_is_saved_whatever_the_hooks_say() {
@@ -58,7 +50,8 @@ fn ignored_files_and_nested_repositories_are_moved_aside_but_caches_are_not() {
     let ann = project.worktree("ann");
     project.sh(
         &ann,
-        "echo secret > .env; echo result > run.log; mkdir -p node_modules/x build sub; touch node_modules/x/y build/CACHEDIR.TAG
+        "echo secret > .env; echo result > run.log; mkdir -p node_modules/x build sub; touch node_modules/x/y
+         echo Signature: 8a477f597d28d172789f06886806bc55 > build/CACHEDIR.TAG
          git init -q sub/new; echo a > sub/new/a
          git init -q added; (cd added; echo b > b; git add b; git commit -qm b); git add added",
     );
@@ -67,24 +60,22 @@ fn ignored_files_and_nested_repositories_are_moved_aside_but_caches_are_not() {
 
     assert_eq!(
         project.sh(&files, "ls -A; cat run.log sub/new/a; git -C added log --format=%s"),
-        "added\nrun.log\nsub\nresult\na\nb"
+        ".env\nadded\nrun.log\nsub\nresult\na\nb"
     );
     assert!(!ann.exists());
 }
 
 #[test]
 fn if_one_worktree_cannot_be_saved_nothing_at_all_is_removed() {
-    let (project, library) = (Project::new(), Project::new());
-    project.mine(&format!("git submodule -q add '{}' lib; git commit -qm lib", library.repo.display()));
+    let project = Project::new();
     let (ann, bob) = (project.worktree("ann"), project.worktree("bob"));
-    project.sh(&bob, "git submodule -q update --init");
-    project.commit(&bob.join("lib"), "fix", "x");
+    project.sh(&bob, "echo x > wip; git update-ref refs/clawteam/saved/t/bob HEAD");
 
-    assert_says(&project.cli("team cleanup t --force").refused(), "bob/lib has work that is on no remote");
-    assert!(ann.exists() && bob.join("lib/fix").exists());
+    assert_says(&project.cli("team cleanup t --force").refused(), "'bob' cannot be saved");
+    assert!(ann.exists() && bob.join("wip").exists());
     project.cli("team status t").ok();
 
-    project.sh(&bob.join("lib"), "git push -q origin HEAD:refs/heads/fix");
+    project.mine("git update-ref -d refs/clawteam/saved/t/bob");
     project.cli("team cleanup t --force").ok();
     assert!(!project.data("workspaces/t").exists());
 }
@@ -106,11 +97,11 @@ fn a_ref_that_cannot_be_written_or_a_damaged_registry_stops_the_cleanup() {
 }
 
 #[test]
-fn work_that_landed_by_any_kind_of_merge_is_simply_removed() {
-    for landing in [
-        "git merge -q --no-edit clawteam/t/ann",
-        "git merge -q --squash clawteam/t/ann; git commit -qm squashed",
-        "git cherry-pick main..clawteam/t/ann",
+fn a_branch_goes_without_a_saved_ref_only_if_the_base_has_its_very_commits() {
+    for (landing, unmerged, saved_refs) in [
+        ("git merge -q --no-edit clawteam/t/ann", 0, 0),
+        ("git merge -q --squash clawteam/t/ann; git commit -qm squashed", 2, 1),
+        ("git cherry-pick main..clawteam/t/ann", 2, 1),
     ] {
         let project = Project::new();
         let ann = project.worktree("ann");
@@ -121,9 +112,9 @@ fn work_that_landed_by_any_kind_of_merge_is_simply_removed() {
         project.mine(landing);
         project.commit(&project.repo, "a", "rewritten");
 
-        assert_eq!(project.cli("workspace status t ann").json()["unmerged_commits"], 0, "{landing}");
+        assert_eq!(project.cli("workspace status t ann").json()["unmerged_commits"], unmerged, "{landing}");
         project.cli("workspace cleanup t").ok();
-        assert_eq!(project.mine("git for-each-ref --format='%(refname)'"), "refs/heads/main", "{landing}");
+        assert_eq!(project.saved_refs().len(), saved_refs, "{landing}");
     }
 }
 

@@ -164,6 +164,27 @@ fn home_merges_a_remote_agents_work_of_many_pieces_again_and_again() {
 }
 
 #[test]
+fn merges_of_one_remote_agent_at_the_same_moment_all_succeed_and_leave_nothing_to_save() {
+    let home = Project::on(Host::p2p().with_team(&[]));
+    home.start_repository();
+    let away = Project::on(Host::p2p().joining(&home, "bea"));
+    away.mine(&format!("git clone -q '{}' .", home.repo.display()));
+    away.sh(&away.running("Dee"), "head -c 2500000 /dev/urandom > large; ln -s /nowhere link");
+
+    let merges = ["dee", "DEE", "Dee"].map(|typed| home.cli("workspace merge t").arg(typed).start());
+    for merge in merges {
+        assert_says(&merge.ok(), "Left out: link");
+    }
+
+    assert_eq!(home.mine("wc -c < large; git rev-list --merges --count main"), "2500000\n1");
+    assert_eq!(away.cli("workspace status t dee").json()["unmerged_commits"], 0);
+    away.cli("agent stop t dee").ok();
+    let removed = &away.cli("workspace cleanup t").json()["removed"][0];
+    assert!(removed["saved_ref"].is_null());
+    assert_eq!(away.mine(&format!("git cat-file -s {}:large", removed["kept_ref"])), "2500000");
+}
+
+#[test]
 #[ignore = "needs tmux"]
 fn the_example_goes_from_a_plan_to_a_merged_main() {
     let example = std::path::Path::new(crate::sandbox::PROGRAM).with_file_name("examples/plan_to_merge");

@@ -1,5 +1,6 @@
 //! `clawteam workspace`: each agent's git worktree, and the way its work gets in and out.
 
+mod left_out;
 mod merge;
 
 use std::path::PathBuf;
@@ -115,14 +116,18 @@ fn describe_status(status: &WorkspaceStatus) -> String {
 
 fn checkpoint(app: &App, args: AgentArgs, message: Option<&str>) -> Result<()> {
     let agent = &args.agent;
-    let commit = app.team(&args.of.team)?.checkpoint(agent, message)?;
+    let checkpoint = app.team(&args.of.team)?.checkpoint(agent, message)?;
 
-    let (status, text) = match &commit {
+    let (status, text) = match &checkpoint.commit {
         Some(commit) => ("checkpoint_created", describe_checkpoint(agent, commit)),
         None => ("no_changes", format!("{agent} has nothing to commit.")),
     };
-    let json = json!({ "status": status, "team": args.of.team, "agent": agent, "commit": commit });
-    app.out.show(&json, |_| text)
+    let mut json =
+        json!({ "status": status, "team": args.of.team, "agent": agent, "commit": checkpoint.commit });
+    if !checkpoint.left_out.is_empty() {
+        json["left_out"] = json!(checkpoint.left_out);
+    }
+    app.out.show(&json, |_| text + &left_out::describe(&checkpoint.left_out))
 }
 
 fn describe_checkpoint(agent: &Name, commit: &str) -> String {
@@ -152,7 +157,7 @@ fn describe_sync(synced: &Synced) -> String {
         let others = comma_list(&synced.elsewhere);
         lines.push(format!("The work of {others} is elsewhere, and arrives only through the base branch."));
     }
-    lines.join("\n")
+    lines.join("\n") + &left_out::describe(&synced.left_out)
 }
 
 fn cleanup(app: &App, team: &Name, agent: Option<&Name>) -> Result<()> {

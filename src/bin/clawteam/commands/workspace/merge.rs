@@ -8,6 +8,7 @@ use clawteam::workspace::{MergeOptions, MergeReport, Merged, Outcome};
 use clawteam::{Name, Result, Team};
 use serde_json::json;
 
+use super::left_out;
 use crate::app::App;
 use crate::render::errors;
 use crate::render::hints::FrontEnd;
@@ -108,7 +109,7 @@ fn describe_merge(merged: &Merged) -> String {
             text += &format!("\n{line}");
         }
     }
-    text
+    text + &left_out::describe(&merged.left_out)
 }
 
 /// How many agents' merges ended in each way.
