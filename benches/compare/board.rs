@@ -1,12 +1,13 @@
 //! The task board on one host.
 
+use std::process::Command;
 use std::time::Duration;
 
 use clawteam::task::{ClaimTask, CreateTask, DeleteTask, ListTasks, Status, UpdateTask};
 
 use crate::mail::until_next_returns;
 use crate::report::{compare, comparisons, median, ms, state};
-use crate::rig::{Host, OURS, Size, peer, timed};
+use crate::rig::{Host, OURS, Size, peer, succeed, timed};
 
 pub fn run() {
     comparisons();
@@ -34,11 +35,24 @@ pub fn run() {
         let floor = median(300, || timed(ours.other(peer("floor"), ". done .clawteam/tasks/t")));
         compare("", claiming, "the floor, with a `stat` of each task", floor);
     }
+    index_gain();
     let host = Host::new(OURS).with_team(Size::USUAL);
     state(
         "Start of `task create` until a waiting `next` has exited",
         ms(until_next_returns(&host, &host, "w2", "task create t job")),
     );
+}
+
+/// Both file systems are in memory, and a board keeps an index only on tmpfs.
+fn index_gain() {
+    for tasks in [200, 2000] {
+        let [with_index, without] = ["tmpfs", "ramfs"].map(|file_system| {
+            let host = Host::new(OURS);
+            succeed(Command::new("mount").args(["-t", file_system, "none"]).arg(host.home()));
+            claim(&host.with_team(Size { tasks, ..Size::USUAL }))
+        });
+        compare(&format!("`task claim` in memory, {tasks} tasks"), with_index, "with no `.index`", without);
+    }
 }
 
 fn first_task(host: &Host) -> String {

@@ -36,7 +36,7 @@ fn main() {
     if std::env::var_os(INSIDE).is_none() {
         rig::install();
         let mut isolated = Command::new("unshare");
-        isolated.args(["--map-root-user", "--net"]).arg(std::env::current_exe().unwrap());
+        isolated.args(["--map-root-user", "--net", "--mount"]).arg(std::env::current_exe().unwrap());
         return rig::with_homes(|| rig::succeed(isolated.args(std::env::args_os().skip(1)).env(INSIDE, "1")));
     }
     rig::succeed(Command::new("ip").args(["link", "set", "lo", "up"]));
