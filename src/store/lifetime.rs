@@ -6,10 +6,11 @@
 //! | Lock | Shared by | Held alone by a cleanup |
 //! |---|---|---|
 //! | `.starting.lock` | Each spawn, from start to end | From its start to its end |
-//! | `.writing.lock` | Each write | While it deletes. Before that, agents that it stops still report their end |
+//! | `.writing.lock` | Each write, and the node while it stores mail | While it deletes. Before that, agents that it stops still report their end |
 
 use std::path::PathBuf;
 
+use clawteam_transport::FileTransport;
 use clawteam_transport::durable::Lock;
 
 use super::TeamPaths;
@@ -74,6 +75,6 @@ impl TeamLifetime {
     }
 
     fn writing_path(&self) -> PathBuf {
-        self.paths.dir().join(".writing.lock")
+        FileTransport::new(self.paths.dir()).writing_lock_path()
     }
 }

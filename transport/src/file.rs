@@ -52,6 +52,12 @@ impl FileTransport {
         Ok(())
     }
 
+    /// The lock that a node shares while it stores letters here. Whoever removes the folder takes it alone,
+    /// since a letter that was stored meanwhile would bring a part of the folder back.
+    pub fn writing_lock_path(&self) -> PathBuf {
+        self.dir.join(".writing.lock")
+    }
+
     /// Every letter that was sent or received here.
     pub fn history(&self) -> History {
         History::new(self.dir.join("events"))

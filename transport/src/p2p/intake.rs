@@ -59,8 +59,9 @@ pub(super) fn store(
     letters: &[WireLetter],
     judge: impl FnOnce(&[&WireLetter]) -> Vec<Verdict>,
 ) -> Result<StoreOutcome> {
-    // The group has been removed, and a lock would bring its folder back.
-    if !files.dir().exists() {
+    // The folder is looked for under this lock, which its removal may have had until now.
+    let in_use = Lock::shared_in_existing_dir(&files.writing_lock_path())?;
+    if in_use.is_none() || !files.dir().exists() {
         return Ok(StoreOutcome::TryAgain);
     }
     // A store begun by an earlier task or node may still be running.
@@ -215,5 +216,28 @@ mod tests {
         assert!(matches!(outcome, StoreOutcome::Stored { refused } if refused.len() == letters.len()));
         assert_eq!(durable::list(root.path()).unwrap(), ["team"]);
         assert!(durable::list(&files.dir().join("inboxes/ann")).unwrap().is_empty());
+    }
+
+    #[test]
+    fn a_letter_that_comes_during_a_removal_leaves_nothing_behind() {
+        let root = tempfile::tempdir().unwrap();
+        let files = FileTransport::new(root.path().join("team"));
+        files.create_inbox("ann").unwrap();
+        let removing = Lock::exclusive(&files.writing_lock_path()).unwrap();
+
+        let outcome = std::thread::scope(|scope| {
+            let storing = scope.spawn(|| {
+                let letters = [letter("1700000000000-0a", "ann")];
+                store(&files, "0123456789ab".parse().unwrap(), &letters, |_| vec![Verdict::Accept])
+            });
+            // Long enough for a store that ignored the lock to be under way.
+            std::thread::sleep(std::time::Duration::from_millis(50));
+            std::fs::remove_dir_all(files.dir()).unwrap();
+            drop(removing);
+            storing.join().unwrap().unwrap()
+        });
+
+        assert!(matches!(outcome, StoreOutcome::TryAgain));
+        assert!(!files.dir().exists());
     }
 }
