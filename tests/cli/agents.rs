@@ -1,17 +1,28 @@
-//! Spawning and supervising. Agents are shell scripts, but for `real_clis`.
+//! Spawning and supervising. Agents are shell scripts, except on an `island`.
 
 mod adapters;
+mod allowed;
+#[cfg(target_os = "linux")]
+mod denials;
 mod ending;
 mod exclusion;
+mod forged;
 mod holds;
 mod hosts;
 #[cfg(target_os = "linux")]
+mod island;
+#[cfg(target_os = "linux")]
 mod model_server;
+#[cfg(target_os = "linux")]
+mod other_clis;
+#[cfg(target_os = "linux")]
+mod own_settings;
 #[cfg(target_os = "linux")]
 mod real_clis;
 mod skill;
 mod spawning;
 mod terminal;
+mod their_tmux;
 
 use std::fs;
 use std::ops::Deref;
@@ -25,7 +36,7 @@ use serde_json::Value;
 use crate::sandbox::{Call, Host, PROGRAM, eventually};
 
 /// A host with a repository, and a folder of stand-in programs. Its agents are stopped on drop.
-struct Site(Host);
+pub struct Site(Host);
 
 impl Deref for Site {
     type Target = Host;

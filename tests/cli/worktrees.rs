@@ -7,6 +7,8 @@ mod promise;
 mod removing;
 mod spawning;
 mod teamwork;
+mod their_repositories;
+mod untrusted;
 
 use std::ops::Deref;
 use std::path::{Path, PathBuf};

@@ -1,0 +1,1 @@
+//! What agents are told to run is allowed, and nothing allowed reaches outside the worktree.

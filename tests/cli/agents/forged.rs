@@ -1,0 +1,1 @@
+//! Nothing outside a sandbox trusts what an agent in one can write.

@@ -1,0 +1,1 @@
+//! The other real CLIs.

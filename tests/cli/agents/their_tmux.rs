@@ -1,0 +1,1 @@
+//! Spawning under the user's own tmux settings.

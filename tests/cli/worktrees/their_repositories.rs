@@ -1,0 +1,1 @@
+//! A new worktree is one that the repository's owner could work in.

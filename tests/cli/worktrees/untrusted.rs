@@ -1,0 +1,1 @@
+//! Our git takes no repository or config from where an agent can write.
