@@ -2,12 +2,16 @@
 //!
 //! A pane is addressed by its id and its server's socket, never by a name: tmux matches names by
 //! prefix, and tiling or a person changes them.
+//!
+//! The server is the user's, with their settings and hooks. Those that would end an agent, or keep its
+//! dead pane, are overridden for our own sessions and panes. Only `exit-unattached` is turned off for
+//! the whole server, since tmux has it at no other level.
 
 use std::ffi::OsStr;
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 
-use crate::base::{Environment, Name, Result};
+use crate::base::{Environment, Error, Name, Result, text};
 use crate::process::tool;
 
 /// The pane option that holds a pane's label. Its title will not do: programs set that as they please.
@@ -40,20 +44,51 @@ pub fn open_window(
     window: &str,
     command: &[&OsStr],
 ) -> Result<Pane> {
+    let exact_session = format!("={session}:");
     let open = |how: &[&str]| {
         let mut tmux = Pane::default().client(environment);
         tmux.args(how).args(["-d", "-n", window, "-P", "-F", PANE_FORMAT, "--"]).args(command);
-        tool::run(&mut tmux)
+        keep_running_unattached(&mut tmux, &exact_session);
+        opened_pane(tmux)
     };
-    let exact_session = format!("={session}:");
     let open_in_any_case = || {
         open(&["new-window", "-t", &exact_session])
             .or_else(|_| open(&["new-session", "-s", session, "-x", "160", "-y", "48"]))
     };
 
     // Between those two calls, another process may create the session, or the server may be leaving.
-    let answer = open_in_any_case().or_else(|_| open_in_any_case())?;
-    Ok(Pane::parse(&answer).unwrap_or_default())
+    let pane = open_in_any_case().or_else(|_| open_in_any_case())?;
+
+    // This is an option of the pane, so that it holds in whichever window the pane is tiled.
+    if let Err(error) = pane.run(environment, &["set-option", "-p", "-t", &pane.id, "remain-on-exit", "off"])
+    {
+        tracing::warn!("the pane may stay after its program has ended: {error}");
+    }
+    Ok(pane)
+}
+
+/// Adds to `tmux` the commands that let `session` go on with nobody attached. They cannot wait for a
+/// call of their own, since tmux ends such a session whenever a client leaves.
+fn keep_running_unattached(tmux: &mut Command, session: &str) {
+    let keep_session = [";", "set-option", "-t", session, "destroy-unattached", "off"];
+    tmux.args([";", "set-option", "-s", "exit-unattached", "off"]).args(keep_session);
+
+    // A user's hook may turn it on for each new or attached session. Such hooks run while this waits.
+    tmux.args([";", "run-shell", "true"]).args(keep_session);
+}
+
+/// Runs `tmux`, and gives the pane that it printed. Its status does not tell whether it opened one:
+/// that is also a failure if one of the user's hooks fails afterwards.
+fn opened_pane(mut tmux: Command) -> Result<Pane> {
+    // A server that this starts must not keep the caller's folder in use.
+    tmux.stdin(Stdio::null()).current_dir("/");
+    let output = tmux.output().map_err(|cause| Error::io("run tmux", cause))?;
+
+    Pane::parse(&String::from_utf8_lossy(&output.stdout)).ok_or_else(|| {
+        let complaint = text::one_line(&String::from_utf8_lossy(&output.stderr), 300);
+        Error::system(format!("tmux opened no window ({}): {complaint}", output.status))
+            .hint("check your tmux settings, or use `clawteam spawn subprocess`")
+    })
 }
 
 /// The pane that `process` was started in, on the server at `socket`.
@@ -118,21 +153,32 @@ impl Pane {
         let mut tmux = self.client(environment);
         tmux.args(["select-window", "-t", &self.id, ";", "select-pane", "-t", &self.id, ";"]);
 
-        let socket = self.socket.to_string_lossy();
-        let is_inside_server = environment.get("TMUX").is_some_and(|server| server.starts_with(&*socket));
-        if is_inside_server {
+        if self.can_switch_caller(environment) {
             tmux.args(["switch-client", "-t", &self.id]);
         } else {
-            // With it, tmux refuses to attach from inside another server.
+            // With it, tmux refuses to attach from inside a session.
             tmux.env_remove("TMUX");
             tmux.args(["attach-session", "-t", &self.id]);
         }
+        keep_running_unattached(&mut tmux, &self.id);
         tmux
     }
 
-    /// Reads what tmux has printed for [`PANE_FORMAT`].
+    /// Whether the caller is in a session of this pane's server, and that outlasts being left.
+    fn can_switch_caller(&self, environment: &Environment) -> bool {
+        let server = format!("{},", self.socket.display());
+        if !environment.get("TMUX").is_some_and(|inside| inside.starts_with(&server)) {
+            return false;
+        }
+        // With no target, tmux answers for the caller's session. The word differs between its versions.
+        let answer = self.run(environment, &["display-message", "-p", "#{destroy-unattached}"]);
+        answer.is_ok_and(|answer| matches!(answer.lines().next(), Some("0" | "off")))
+    }
+
+    /// Reads what tmux has printed for [`PANE_FORMAT`], among what the user's hooks may print.
     fn parse(answer: &str) -> Option<Self> {
-        let (id, socket) = answer.trim_end_matches('\n').split_once(' ')?;
+        let line = answer.lines().find(|line| line.starts_with('%'))?;
+        let (id, socket) = line.split_once(' ')?;
         Some(Self { id: id.to_owned(), socket: socket.into() })
     }
 
