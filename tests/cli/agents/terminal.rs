@@ -13,6 +13,16 @@ const REPL: &str = r#"while printf '> ' && IFS= read -r line; do printf '%s\n' "
 const MAIL: &str = "[clawteam] You have mail. Run: clawteam next t\n";
 /// Long enough for a notice that should not come to have come.
 const A_WHILE: Duration = Duration::from_millis(1500);
+/// It answers as `wsh` does, with a tmux session for a block, and stores its variables as that does.
+const WSH: &str = r#"echo "$*" >> ~/wsh-calls
+    export TMUX_TMPDIR=$HOME
+    case $1 in
+    run) env > ~/wave-database
+         while [ "$1" != -- ]; do shift; done; shift
+         tmux new-session -d -s 5f3a -- "$@" && echo 'run block created: block:5f3a' ;;
+    termscrollback) tmux capture-pane -p -t "$3" ;;
+    deleteblock) tmux kill-session -t "$3" ;;
+    esac"#;
 
 impl Site {
     fn press(&self, agent: &str, keys: &str) {
@@ -200,15 +210,7 @@ fn agents_are_told_apart_after_their_panes_are_tiled() {
 #[ignore = "needs tmux"]
 fn an_agent_runs_in_a_wave_block() {
     let site = Site::new();
-    // It answers as `wsh` does, with a tmux session for a block.
-    let wsh = r#"echo "$*" >> ~/wsh-calls
-        case $1 in
-        run) while [ "$1" != -- ]; do shift; done; shift
-             tmux new-session -d -s 5f3a -- "$@" && echo 'run block created: block:5f3a' ;;
-        termscrollback) tmux capture-pane -p -t "$3" ;;
-        deleteblock) tmux kill-session -t "$3" ;;
-        esac"#;
-    site.script("bin/wsh", wsh);
+    site.script("bin/wsh", WSH);
     site.start("ann", "wsh --task Go", REPL);
     assert_says(&site.text_with("lines", "run it again."), "You are ann");
     assert_says(&site.text("wsh-calls"), "setmeta -b 5f3a frame:title=t/ann");
@@ -217,6 +219,20 @@ fn an_agent_runs_in_a_wave_block() {
     site.text_with("lines", MAIL);
     site.run("agent stop t ann").ok();
     eventually("the block closes", || !site.tmux("has-session -t 5f3a").output().status.success());
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn a_key_reaches_the_agent_and_not_waves_database() {
+    let site = Site::new();
+    site.script("bin/wsh", WSH);
+    site.script("bin/ann.sh", "echo $SOME_KEY > ~/seen; exec sleep 60");
+    site.spawn("wsh -n ann -- ann.sh").env("SOME_KEY", "secret").env("WAVETERM_JWT", "token").ok();
+
+    assert_eq!(site.text_with("seen", "\n"), "secret\n");
+    let stored = site.text("wave-database");
+    assert_says(&stored, "WAVETERM_JWT=token");
+    assert!(!stored.contains("secret") && !stored.contains("CLAWTEAM"), "{stored}");
 }
 
 #[test]
