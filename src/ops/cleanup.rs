@@ -9,24 +9,17 @@ use crate::store::lifetime::TeamLifetime;
 
 /// Stops the team's agents on this host, saves their unmerged work, and then deletes its worktrees, mail,
 /// tasks and records, but not its snapshots. If saving fails, nothing is deleted.
-pub fn remove_team(team: &TeamScope, farewell: &dyn Farewell) -> Result<Vec<Removed>> {
+///
+/// `farewell` does what this host owes the others, once nothing more can be written. It may refuse.
+pub fn remove_team(team: &TeamScope, farewell: impl FnOnce() -> Result<()>) -> Result<Vec<Removed>> {
     let _no_spawns = TeamLifetime::new(team.paths()).end_spawns()?;
     let removed = remove_agents_and_worktrees(team)?;
     hooks::fire(team, Event::TeamShutdown, &[]);
 
-    let deleted = farewell.say().and_then(|()| teams::delete_records(team, || farewell.confirm()));
+    let deleted = teams::delete_records(team, farewell);
     // An error takes the place of the result, which would have said where the saved work is.
     deleted.inspect_err(|_| removed.iter().for_each(Removed::log_way_back))?;
     Ok(removed)
-}
-
-/// What this host owes the team's other hosts before its files go. Either step may refuse.
-pub trait Farewell {
-    /// Runs once the agents have stopped, while mail can still be sent.
-    fn say(&self) -> Result<()>;
-
-    /// Runs once nothing more can be written.
-    fn confirm(&self) -> Result<()>;
 }
 
 /// The same for a team that never got going, of which no hook and no other host has heard.

@@ -16,5 +16,6 @@ pub use inbox::{Delivery, Inbox};
 pub use person::{AckPersonMail, ReadPersonMail};
 pub use route::{APPLICANT_PREFIX, expecting_reply_here, sender};
 pub use send::{
-    Sent, broadcast, check_recipient, forward_early_mail, send, send_again, send_all, tell_leader,
+    Sent, broadcast, check_recipient, forward_early_mail, send, send_again, send_all, send_answer,
+    tell_leader,
 };

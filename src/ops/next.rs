@@ -125,7 +125,7 @@ impl Search<'_> {
 
     /// A shutdown request by itself, however much mail is before it; or else the oldest mail.
     fn claim_mail(&mut self) -> Result<Delivery> {
-        if let Some(request) = self.inbox.claim_where(1, is_shutdown_request)?.if_any() {
+        if let Some(request) = self.inbox.claim_first_of(Kind::ShutdownRequest)?.if_any() {
             return Ok(request);
         }
         let delivery = self.inbox.claim(MAIL_AT_ONCE)?;
@@ -133,7 +133,7 @@ impl Search<'_> {
         if delivery.messages.len() > 1 && delivery.messages.iter().any(is_shutdown_request) {
             // It came between the two claims, and can be claimed alone only once these are let go.
             drop(delivery);
-            return self.inbox.claim_where(1, is_shutdown_request);
+            return self.inbox.claim_first_of(Kind::ShutdownRequest);
         }
         Ok(delivery)
     }

@@ -1,15 +1,23 @@
-//! The lock under which a request gets its one answer.
+//! The record of each request's one answer, and the lock under which it is given.
 //!
-//! The answer itself is mail, and is found in the history. But a letter enters the history just before it
-//! enters its inbox, so a crash can leave an answer on record that nobody has received. A note beside the
-//! lock shows that.
+//! The answer itself is mail. The record outlasts that in the history, which may be pruned. It is written
+//! as `.sending` before the mail, and renamed after, so a crash between the two shows.
 
 use std::path::PathBuf;
 
 use clawteam_transport::durable::{self, Lock};
+use serde::{Deserialize, Serialize};
 
 use super::TeamPaths;
-use crate::base::{Result, text};
+use crate::base::{Result, json, text};
+
+/// How a request was answered.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Verdict {
+    pub by: String,
+    pub is_approved: bool,
+}
 
 pub struct AnswerStore {
     paths: TeamPaths,
@@ -17,7 +25,8 @@ pub struct AnswerStore {
 
 /// The sole right to answer one request.
 pub struct AnswerLock {
-    note: PathBuf,
+    sending: PathBuf,
+    sent: PathBuf,
     _lock: Lock,
 }
 
@@ -33,21 +42,30 @@ impl AnswerStore {
         let name = text::fingerprint(text::folded(request_id).as_bytes());
         let stem = self.paths.dir().join("answers").join(name);
         let lock = Lock::exclusive(&stem.with_extension("lock"))?;
-        Ok(AnswerLock { note: stem.with_extension("sending"), _lock: lock })
+        Ok(AnswerLock {
+            sending: stem.with_extension("sending"),
+            sent: stem.with_extension("json"),
+            _lock: lock,
+        })
     }
 }
 
 impl AnswerLock {
-    /// Whether an earlier answer may have stopped half way.
-    pub fn was_cut_short(&self) -> bool {
-        self.note.exists()
+    /// The answer that has been sent, if there is a record of one.
+    pub fn verdict(&self) -> Result<Option<Verdict>> {
+        json::read(&self.sent)
     }
 
-    /// Runs `send`, with the note in place until it has succeeded.
-    pub fn while_sending<T>(&self, send: impl FnOnce() -> Result<T>) -> Result<T> {
-        durable::replace(&self.note, b"")?;
+    /// Whether an earlier answer may have stopped half way.
+    pub fn was_cut_short(&self) -> bool {
+        self.sending.exists()
+    }
+
+    /// Runs `send`, and makes `verdict` the record once that has succeeded.
+    pub fn while_sending<T>(&self, verdict: &Verdict, send: impl FnOnce() -> Result<T>) -> Result<T> {
+        json::write(&self.sending, verdict)?;
         let sent = send()?;
-        durable::remove(&self.note)?;
+        durable::relocate(&self.sending, &self.sent)?;
         Ok(sent)
     }
 }

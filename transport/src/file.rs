@@ -15,6 +15,7 @@ mod deliver;
 mod header;
 mod history;
 mod names;
+mod passed;
 mod queue;
 
 use std::path::{Path, PathBuf};
@@ -50,6 +51,12 @@ impl FileTransport {
         backlog::forget(&inbox)?;
         wake_watchers(inbox.dir());
         Ok(())
+    }
+
+    /// False only if no letter for `recipient` is `wanted`. In a long inbox, each letter is read once for
+    /// all searches that go by the name `search`, which must therefore all want the same.
+    pub fn may_hold(&self, recipient: &str, search: &str, wanted: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
+        passed::may_hold(&self.inbox(recipient)?, search, wanted)
     }
 
     /// The lock that a node shares while it stores letters here. Whoever removes the folder takes it alone,

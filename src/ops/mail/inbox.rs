@@ -12,7 +12,7 @@ use super::route;
 use crate::base::{Error, ErrorKind, Name, Remedy, Result, is_person, text};
 use crate::ops::hooks::{self, Event};
 use crate::ops::scope::TeamScope;
-use crate::store::mail::{MailStore, Message};
+use crate::store::mail::{Kind, MailStore, Message};
 use crate::store::roster::RosterStore;
 
 /// A delivery ends with the message that takes it past this.
@@ -127,6 +127,16 @@ impl Inbox {
     pub fn claim_where(&self, limit: usize, wanted: impl Fn(&Message) -> bool) -> Result<Delivery> {
         let wanted = |body: &[u8]| Message::parse(body).is_ok_and(|message| wanted(&message));
         self.take(&mut self.claims(&wanted)?, limit)
+    }
+
+    /// Claims the oldest message of one kind, without reading all of a long inbox each time.
+    pub(crate) fn claim_first_of(&self, kind: Kind) -> Result<Delivery> {
+        let is_of_kind = |message: &Message| message.kind == kind;
+        let wanted = |body: &[u8]| Message::parse(body).is_ok_and(|message| is_of_kind(&message));
+        if !MailStore::new(self.team.paths()).transport().may_hold(&self.name, kind.as_str(), &wanted)? {
+            return Ok(Delivery::default());
+        }
+        self.claim_where(1, is_of_kind)
     }
 
     /// Sleeps until there is mail, and claims it. The delivery is empty if `watch` ends first.

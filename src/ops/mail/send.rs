@@ -34,6 +34,28 @@ pub fn send(team: &TeamScope, to: &str, draft: Draft) -> Result<Sent> {
 
 /// Sends messages in order, for far less than the cost of sending each.
 pub fn send_all(team: &TeamScope, to: &str, drafts: Vec<Draft>) -> Result<Vec<Sent>> {
+    for draft in &drafts {
+        refuse_answer(draft)?;
+    }
+    send_unchecked(team, to, drafts)
+}
+
+/// Sends the one answer to a request. The caller holds that request's lock.
+pub fn send_answer(team: &TeamScope, to: &str, answer: Draft) -> Result<Sent> {
+    Ok(send_unchecked(team, to, vec![answer])?.remove(0))
+}
+
+/// As plain mail, a verdict could be a request's second, or come from the one who asked.
+fn refuse_answer(draft: &Draft) -> Result<()> {
+    if draft.kind.is_verdict() && (draft.request_id.is_some() || draft.reply_to.is_some()) {
+        let error =
+            Error::refused(format!("a request is not answered by mail of type {}", draft.kind.as_str()));
+        return Err(error.hint("approve or reject the plan, the join or the shutdown itself"));
+    }
+    Ok(())
+}
+
+fn send_unchecked(team: &TeamScope, to: &str, drafts: Vec<Draft>) -> Result<Vec<Sent>> {
     let roster = team.roster()?;
     let Some(first) = drafts.first() else { return Ok(Vec::new()) };
     let destination = destination_for(team, &roster, to, first)?;
@@ -62,6 +84,7 @@ pub fn check_recipient(team: &TeamScope, to: &str, draft: &Draft) -> Result<()> 
 /// Sends a copy to every member but the sender and those named in `except`. If the copies come to over
 /// 16 MiB, the result leaves their text out.
 pub fn broadcast(team: &TeamScope, draft: Draft, except: &[String]) -> Result<Vec<Sent>> {
+    refuse_answer(&draft)?;
     let roster = team.roster()?;
     let mut left_out =
         except.iter().map(|name| team.find_member(&roster, name)).collect::<Result<Vec<_>>>()?;

@@ -153,7 +153,7 @@ impl UpdateTask {
                 verbs::permit_status(task, status, caller, &has_ended)?;
             }
             if new_owner.as_ref().is_some_and(|owner| *owner != task.holder) {
-                verbs::permit_ending_hold(task, caller, &has_ended)?;
+                verbs::permit_reassigning(task, caller, &has_ended)?;
             }
         }
 

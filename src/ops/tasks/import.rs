@@ -19,6 +19,8 @@ use crate::store::tasks::{Board, Priority, Task};
 const MAX_PLANNED_TASKS: usize = document::MAX_LIST_LENGTH;
 /// What a plan may call its list of tasks.
 const LIST_KEYS: [&str; 2] = ["tasks", "task"];
+/// What a plan may say of itself beside that list. These have no effect.
+const LABEL_KEYS: [&str; 6] = ["title", "name", "description", "goal", "version", "$schema"];
 
 /// Creates all of these tasks or none, and gives them in the same order.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -77,6 +79,11 @@ impl ImportTasks {
 
         let mut tasks = Vec::new();
         for (number, task) in (1..).zip(listed) {
+            // A list would be read as the fields in their order.
+            if !task.is_object() {
+                let error = Error::invalid(format!("task {number} is not a table")).prefixed(path.display());
+                return Err(error.hint("`clawteam task import --help` shows the form"));
+            }
             tasks.push(PlannedTask::deserialize(task).map_err(|cause| {
                 Error::invalid(format!("{}: task {number}: {cause}", path.display())).caused_by(cause)
             })?);
@@ -85,8 +92,8 @@ impl ImportTasks {
     }
 }
 
-/// The list of tasks in a plan that is a table. Whatever else may hold tasks is refused, since leaving it
-/// out would import only a part of the plan. Plain values beside the list, such as a title, do no harm.
+/// The list of tasks in a plan that is a table. Anything else but a label is refused, since leaving it
+/// out would import only a part of what was meant.
 fn list_in(table: Map<String, Value>) -> Result<Option<Value>> {
     let mut list = None;
     for (key, value) in table {
@@ -96,11 +103,9 @@ fn list_in(table: Map<String, Value>) -> Result<Option<Value>> {
                     Error::invalid("it has both 'tasks' and 'task'").hint("put every task under 'tasks'")
                 );
             }
-        } else if value.is_object() || value.is_array() {
+        } else if !LABEL_KEYS.contains(&key.as_str()) || value.is_object() || value.is_array() {
             let error = Error::invalid(format!("'{}' is no part of a plan", text::one_line(&key, 70)));
             return Err(error.hint("put every task under 'tasks', and take out the rest"));
-        } else {
-            tracing::warn!("the key '{}' of the plan has no effect", text::one_line(&key, 70));
         }
     }
     Ok(list)

@@ -50,6 +50,21 @@ pub enum Kind {
 }
 typed_as_word!(Kind, "message type");
 
+impl Kind {
+    /// Whether it approves or rejects a request.
+    pub(crate) fn is_verdict(self) -> bool {
+        matches!(
+            self,
+            Self::JoinApproved
+                | Self::JoinRejected
+                | Self::PlanApproved
+                | Self::PlanRejected
+                | Self::ShutdownApproved
+                | Self::ShutdownRejected
+        )
+    }
+}
+
 /// A message as it is stored and shown.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

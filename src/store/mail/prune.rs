@@ -18,7 +18,7 @@ struct Entry {
 }
 
 /// The names of the entries for unread mail, and for questions and requests that have no answer. The
-/// answer to whatever stays must stay too, or that could be answered a second time.
+/// answer to whatever stays must stay too, or that would look unanswered.
 pub fn entries_to_keep(mail: &MailStore) -> Result<HashSet<String>> {
     let mut kept_ids = HashSet::new();
     for inbox in mail.inboxes()? {
@@ -37,9 +37,21 @@ pub fn entries_to_keep(mail: &MailStore) -> Result<HashSet<String>> {
     let answered: HashSet<_> = entries.iter().filter_map(|entry| entry.answers.as_ref()).collect();
     let open = entries.iter().filter(|entry| entry.expects_answer && !answered.contains(&entry.id));
     kept_ids.extend(open.map(|entry| entry.id.clone()));
+    // An answer is looked up by way of its request.
+    let unread_answers = entries.iter().filter(|entry| kept_ids.contains(&entry.id));
+    let their_requests: Vec<_> = unread_answers.filter_map(|entry| entry.answers.clone()).collect();
+    kept_ids.extend(their_requests);
 
-    let is_kept =
-        |entry: &&Entry| [&entry.id].into_iter().chain(&entry.answers).any(|id| kept_ids.contains(id));
+    // The history keeps each other host's latest entries. The answer to such a request therefore stays until
+    // the prune after the one that takes the request, or that would look open again.
+    let from_other_hosts = entries.iter().filter(|entry| entry.expects_answer && entry.name.contains('@'));
+    let may_stay: HashSet<_> = from_other_hosts.map(|entry| &entry.id).collect();
+
+    let is_kept = |entry: &&Entry| {
+        let answers_what_stays =
+            entry.answers.as_ref().is_some_and(|id| kept_ids.contains(id) || may_stay.contains(id));
+        kept_ids.contains(&entry.id) || answers_what_stays
+    };
     Ok(entries.iter().filter(is_kept).map(|entry| entry.name.clone()).collect())
 }
 

@@ -116,12 +116,8 @@ pub fn permit_status(task: &Task, status: Status, caller: &Caller, has_ended: Ha
     }
 
     let advances = matches!(status, Status::InProgress | Status::Completed) && status != task.status;
-    if advances && task.was_reassigned_from(&caller.actor) {
-        return Err(Error::refused(format!(
-            "task {id} is no longer for '{}': it was reassigned",
-            caller.actor
-        ))
-        .hint("commit what you have, and ask for the next task"));
+    if advances {
+        refuse_old_holder(task, caller)?;
     }
     if advances && !task.blocked_by.is_empty() {
         return Err(waits_for_others(task).remedy(Remedy::CompleteOrForce));
@@ -142,6 +138,14 @@ pub fn permit_status(task: &Task, status: Status, caller: &Caller, has_ended: Ha
 /// Forcing a change means leaving this out.
 pub fn permit_ending_hold(task: &Task, caller: &Caller, has_ended: HasEnded) -> Result<()> {
     if caller.role == Role::Leader { Ok(()) } else { require_hold(task, caller, has_ended) }
+}
+
+/// The same for reassigning, which the agent that has just lost the task may not do.
+pub fn permit_reassigning(task: &Task, caller: &Caller, has_ended: HasEnded) -> Result<()> {
+    if caller.role == Role::Worker {
+        refuse_old_holder(task, caller)?;
+    }
+    permit_ending_hold(task, caller, has_ended)
 }
 
 /// Starts, completes, releases, reopens or blocks a task.
@@ -254,6 +258,14 @@ fn require_hold(task: &Task, caller: &Caller, has_ended: HasEnded) -> Result<()>
         Role::Unnamed => error.remedy(Remedy::ActAsHolder(hold.holder)),
         _ => error.remedy(Remedy::AskHolder(hold.holder)),
     })
+}
+
+fn refuse_old_holder(task: &Task, caller: &Caller) -> Result<()> {
+    if !task.was_reassigned_from(&caller.actor) {
+        return Ok(());
+    }
+    let message = format!("task {} is no longer for '{}': it was reassigned", task.id, caller.actor);
+    Err(Error::refused(message).hint("commit what you have, and ask for the next task"))
 }
 
 fn waits_for_others(task: &Task) -> Error {

@@ -91,3 +91,36 @@ fn a_guest_is_not_removed_while_it_has_mail_for_a_host_that_is_away() {
     cy.run("team cleanup t --force --discard-queued").ok();
     assert!(!cy.data("teams/t").exists());
 }
+
+#[test]
+fn every_send_that_a_guest_accepts_during_its_cleanup_arrives() {
+    let home = Host::p2p().with_team(&[]);
+    let bea = Host::p2p().joining(&home, "bea");
+
+    let accepted = std::thread::scope(|scope| {
+        let send = |_: &usize| bea.run_as("bea", "inbox send t leader note").output().status.success();
+        let sending = scope.spawn(move || (0..500).take_while(send).count());
+        eventually("mail flows", || home.run_as("leader", "inbox peek t").json()["count"] != 0);
+        // Under load, mail may be queued for longer than a cleanup waits.
+        eventually("bea's host leaves", || bea.run("team cleanup t --force").output().status.success());
+        sending.join().unwrap()
+    });
+
+    assert_eq!(home.run_as("leader", "inbox peek t").json()["count"], accepted);
+    assert_eq!(home.run("team hosts t").json().as_array().unwrap().len(), 1);
+}
+
+#[test]
+fn a_host_that_has_left_keeps_the_mail_that_it_never_delivered() {
+    let home = Host::p2p().with_team(&[]);
+    let bea = Host::p2p().joining(&home, "bea");
+    let cy = Host::p2p().joining(&home, "cy");
+    eventually("bea knows of cy", || bea.run("team status t").ok().contains("cy"));
+    cy.run("node stop").ok();
+    bea.run_as("bea", "inbox send t cy precious").ok();
+    bea.run("team leave t").ok();
+
+    assert_says(&bea.run("team cleanup t --force").refused(), "mail was never delivered");
+    assert_says(&bea.run("inbox log t").ok(), "precious");
+    bea.run("team cleanup t --force --discard-queued").ok();
+}

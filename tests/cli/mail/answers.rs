@@ -74,7 +74,7 @@ fn an_answer_that_a_crash_kept_from_its_inbox_is_delivered_by_the_next_try() {
     // As a kill between the history and the inbox leaves it.
     host.receive("ann");
     let lock = fs::read_dir(host.data("teams/t/answers")).unwrap().next().unwrap().unwrap().path();
-    fs::write(lock.with_extension("sending"), "").unwrap();
+    fs::rename(lock.with_extension("json"), lock.with_extension("sending")).unwrap();
 
     for _ in 0..2 {
         assert_says(&host.run(&format!("plan approve t {plan} ann")).refused(), "rejected it");
@@ -99,6 +99,55 @@ fn a_prune_keeps_what_may_yet_be_answered_and_the_answers_to_what_it_keeps() {
         host.run_as("ann", "inbox send t leader because --reply-to").arg(text_of(&id)).ok();
     }
     assert_says(&host.run(&format!("plan approve t {plan} ann")).refused(), "has been answered");
+}
+
+#[test]
+fn an_answer_stands_after_it_was_pruned_and_its_request_restored() {
+    let host = Host::new().with_team(&["ann"]);
+    let plan = submit_plan(&host, "ann");
+    let snapshot = host.run("team snapshot t").json()["id"].take();
+    host.run(&format!("plan reject t {plan} ann")).ok();
+    host.receive("ann");
+    host.receive("leader");
+    host.run("team prune t --older-than 0s").ok();
+    host.run("team restore t --force").arg(text_of(&snapshot)).ok();
+
+    assert_says(&host.run(&format!("plan approve t {plan} ann")).refused(), "rejected it");
+}
+
+#[test]
+fn a_request_from_another_host_does_not_look_open_after_a_prune() {
+    let home = Host::p2p().with_team(&[]);
+    let bea = Host::p2p().joining(&home, "bea");
+    let plan = submit_plan(&bea, "bea");
+    home.collect("leader", 1);
+    home.run(&format!("plan approve t {plan} bea")).ok();
+    home.run("team prune t --older-than 0s").ok();
+
+    assert_eq!(home.run("board show t").json()["requests"], Value::Array(Vec::new()));
+    assert_says(&bea.run(&format!("plan reject t {plan} bea")).refused(), "approved it");
+}
+
+#[test]
+fn an_unread_answer_keeps_its_request_through_a_prune() {
+    let host = Host::new().with_team(&[]);
+    let join = host.run("team request-join t dan --no-wait").json()["requestId"].take();
+    host.run("team approve-join t").arg(text_of(&join)).ok();
+    host.receive("leader");
+    host.run("team prune t --older-than 0s").ok();
+
+    assert_eq!(host.run("team join-status t").arg(text_of(&join)).json()["status"], "approved");
+}
+
+#[test]
+fn plain_mail_cannot_carry_a_verdict() {
+    let host = Host::new().with_team(&["ann"]);
+    let plan = submit_plan(&host, "ann");
+    let request = host.run_as("leader", "inbox receive t").json()[0]["id"].take();
+
+    let forged = host.run_as("ann", "inbox send t ann yes --type plan_approved --reply-to");
+    assert_says(&forged.arg(text_of(&request)).refused(), "is not answered by mail");
+    host.run(&format!("plan reject t {plan} ann")).ok();
 }
 
 #[test]

@@ -63,3 +63,24 @@ fn mail_from_several_restores_is_read_in_the_order_it_was_sent() {
     }
     assert_eq!(host.receive("leader"), ["1", "2", "3", "4", "5", "6", "7"]);
 }
+
+#[test]
+fn a_shutdown_request_overtakes_a_long_inbox_that_has_been_searched_before() {
+    let host = Host::new().with_team(&["ann"]);
+    host.run("inbox send t ann --each-line").stdin("note\n".repeat(400)).ok();
+    assert_eq!(host.run_as("ann", "next t").json()["kind"], "mail");
+
+    host.run("lifecycle request-shutdown t leader ann").ok();
+    assert_eq!(host.run_as("ann", "next t").json()["kind"], "shutdown");
+}
+
+#[test]
+fn a_plan_with_a_stray_key_or_a_list_for_a_task_is_refused() {
+    let host = Host::new().with_team(&[]);
+    let import = |plan: &str| host.run("task import t -").stdin(plan);
+
+    assert_says(&import("owner = 'ann'\n[[tasks]]\nsubject = 'a'").refused(), "'owner' is no part of a plan");
+    assert_says(&import(r#"{"tasks": [["name", "subject"]]}"#).refused(), "task 1 is not a table");
+    import("title = 'Shop'\n[[tasks]]\nsubject = 'a'").ok();
+    assert_eq!(host.run("task stats t").json()["total"], 1);
+}

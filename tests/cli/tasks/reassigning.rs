@@ -109,3 +109,11 @@ fn a_plan_with_a_part_that_would_be_dropped_is_refused_whole() {
     }
     assert_eq!(host.run("task stats t").json()["total"], 0);
 }
+
+#[test]
+fn the_old_holder_cannot_give_the_task_back_to_itself() {
+    let (host, task) = held_by_ann();
+    host.run_as("leader", &format!("task update t {task} --owner bob")).ok();
+
+    assert_says(&host.run_as("ann", &format!("task update t {task} --owner ann")).refused(), "reassigned");
+}

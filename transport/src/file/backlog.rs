@@ -19,7 +19,7 @@ use crate::durable::{self, Lock};
 use crate::{Result, clock};
 
 /// Listing fewer letters than this is about as quick as saving the listing.
-const LONG_INBOX: usize = 256;
+pub(super) const LONG_INBOX: usize = 256;
 const SHORTEST_LIFE: Duration = Duration::from_secs(1);
 /// A longer inbox takes longer to list anew, and so is listed less often.
 const LIFE_PER_LETTER: Duration = Duration::from_micros(100);
