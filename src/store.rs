@@ -20,6 +20,7 @@ pub mod sessions;
 pub mod snapshots;
 pub mod tasks;
 pub mod teams;
+mod unlinked;
 pub mod workspaces;
 
 pub use paths::{Area, RawFile, TeamPaths, json_files};

@@ -1,8 +1,7 @@
 //! A log that cannot fill the disk.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable;
@@ -27,7 +26,7 @@ impl BoundedLog {
     }
 
     fn append(path: &Path, limit: u64) -> io::Result<Self> {
-        let file = OpenOptions::new().append(true).create(true).mode(0o600).open(path)?;
+        let file = durable::without_links().append(true).create(true).open(path)?;
         Ok(Self { path: path.to_owned(), length: file.metadata()?.len(), file, limit })
     }
 }

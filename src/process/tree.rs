@@ -42,6 +42,15 @@ pub fn exists(process: Pid) -> bool {
     !list(ProcessesToUpdate::Some(&[id]), UpdateKind::Never).is_empty()
 }
 
+/// Whether the first argument of `process` is `word`.
+pub fn has_first_argument(process: Pid, word: &str) -> bool {
+    let id = sysinfo::Pid::from_u32(process.as_raw_nonzero().get().cast_unsigned());
+    let Ok(mut system) = System::new() else { return false };
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, details);
+    system.process(id).and_then(|process| process.cmd().get(1)).is_some_and(|first| first == word)
+}
+
 impl Tree<'_> {
     /// Asks them all to end, kills those that do not, and gives any that still remain. `child` is
     /// one of them, and so is all of its session, whatever they have done to their variables.
@@ -103,7 +112,10 @@ fn in_marked_sessions(all: &[Process], run: &str, leaders: &HashSet<Pid>) -> Has
 
 /// Whether `root` or a child of it has all of `variables`. In tmux, the root is a shell that exports them.
 fn carries_all(all: &[Process], root: Pid, variables: &[String]) -> bool {
-    let mut near = all.iter().filter(|process| process.id == root || process.parent == Some(root));
+    // An orphan is a child of the system's first process, and must not vouch for that.
+    let session = all.iter().find(|process| process.id == root).and_then(|process| process.session);
+    let is_own_child = |process: &Process| process.parent == Some(root) && process.session == session;
+    let mut near = all.iter().filter(|process| process.id == root || is_own_child(process));
     near.any(|process| variables.iter().all(|variable| process.has(variable)))
 }
 

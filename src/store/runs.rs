@@ -12,8 +12,10 @@
 //! | `agents/<agent>/alive.lock` | Held by its supervisor |
 //! | `agents/<agent>/report.lock` | Held while its end is reported, and while a new run is registered |
 //! | `agents/<agent>/checked-in` | Written each time that it asks for work |
-//! | `agents/<agent>/policy.toml` | Its permissions, for a CLI that wants them in a file |
 //! | The rest of `agents/<agent>/` | Its [`AgentLog`] and its [`NewsRecords`] |
+//!
+//! An agent in a sandbox can write all of these, so nothing in them is run, and no link among them is
+//! followed to change a file.
 
 mod activity;
 mod log;
@@ -34,7 +36,8 @@ pub use self::log::AgentLog;
 pub use self::news::{NewsRecords, Told};
 pub use self::run::{Exit, Run};
 use crate::base::{Name, Result, json};
-use crate::store::TeamPaths;
+use crate::store::unlinked::require_no_link;
+use crate::store::{Area, TeamPaths};
 
 const SPAWN_LOCK: &str = "spawn.lock";
 
@@ -71,6 +74,7 @@ impl RunStore {
 
     /// Makes `run` the latest of `agent`, with no activity and an empty log.
     pub fn register(&self, agent: &Name, run: Run) -> Result<()> {
+        self.require_own_folders(agent)?;
         // A report of the earlier run's end must not read this run's entry or log.
         let _report = self.lock_report(agent)?;
         self.set(agent, Some(run))?;
@@ -156,6 +160,7 @@ impl RunStore {
     }
 
     pub fn set_activity(&self, agent: &Name, activity: &Activity) -> Result<()> {
+        require_no_link(self.paths.dir(), &self.activity_dir())?;
         json::write(&self.activity_path(agent), activity)
     }
 
@@ -176,7 +181,7 @@ impl RunStore {
     /// does not tell.
     pub fn check_in(&self, agent: &Name, conversation: &str) {
         // One that was not spawned has no folder, and needs no note.
-        let _ = std::fs::write(self.check_in_path(agent), conversation);
+        let _ = durable::overwrite(&self.check_in_path(agent), conversation.as_bytes());
     }
 
     /// How long ago `agent` last asked for work, if it ever has.
@@ -193,16 +198,16 @@ impl RunStore {
     // An agent's other files.
 
     pub fn log(&self, agent: &Name) -> AgentLog {
-        AgentLog::new(self.agent_dir(agent))
+        AgentLog::new(self.paths.dir(), self.agent_dir(agent))
     }
 
     pub fn news(&self, agent: &Name) -> NewsRecords {
-        NewsRecords::new(self.agent_dir(agent))
+        NewsRecords::new(self.paths.dir(), self.agent_dir(agent))
     }
 
-    /// It is here so that it is not in the agent's worktree.
+    /// It is where no agent can write, since it says what this one may do.
     pub fn policy_path(&self, agent: &Name) -> PathBuf {
-        self.agent_dir(agent).join("policy.toml")
+        self.paths.area(Area::Commands).join(format!("{agent}.policy.toml"))
     }
 
     pub fn write_policy(&self, agent: &Name, policy: &str) -> Result<()> {
@@ -216,10 +221,16 @@ impl RunStore {
 
     /// Removes the folder and the activity of `agent`. Its entry in the registry stays.
     pub fn remove_files(&self, agent: &Name) -> Result<()> {
+        self.require_own_folders(agent)?;
         // A failure of one does not spare the other.
         let activity = durable::unlink(&self.activity_path(agent));
         let folder = durable::remove_dir(&self.agent_dir(agent));
         Ok(activity.and(folder)?)
+    }
+
+    fn require_own_folders(&self, agent: &Name) -> Result<()> {
+        require_no_link(self.paths.dir(), &self.agent_dir(agent))?;
+        require_no_link(self.paths.dir(), &self.activity_dir())
     }
 
     fn registry_path(&self) -> PathBuf {

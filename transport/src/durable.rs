@@ -9,7 +9,7 @@ mod stage;
 mod sweep;
 
 use std::fs::{self, DirBuilder, File, OpenOptions};
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, SystemTime};
@@ -17,6 +17,7 @@ use std::time::{Duration, SystemTime};
 use itertools::Itertools;
 pub use lock::Lock;
 pub use replace::{Replacement, replace, replace_cache};
+use rustix::fs::OFlags;
 pub(crate) use stage::{NewFile, stage, sync_dirs};
 pub use sweep::sweep;
 pub(crate) use sweep::{TEMPORARY_PREFIX, remove_abandoned};
@@ -93,6 +94,20 @@ fn with_dir<T>(dir: &Path, create: impl Fn() -> Result<T>) -> Result<T> {
 pub fn sync_dir(dir: &Path) -> Result<()> {
     let folder = File::open(dir).at("sync", dir)?;
     folder.sync_all().at("sync", dir)
+}
+
+/// Options that refuse a symbolic link. A sandboxed writer of these folders could leave one, and so have a
+/// process outside the sandbox write to any file. Whatever opens an existing file to write starts from these.
+pub fn without_links() -> OpenOptions {
+    let mut options = OpenOptions::new();
+    options.mode(0o600).custom_flags(OFlags::NOFOLLOW.bits().cast_signed());
+    options
+}
+
+/// Gives a file new content in place, without waiting for the disk or making its folder.
+pub fn overwrite(path: &Path, bytes: &[u8]) -> Result<()> {
+    let mut file = without_links().write(true).create(true).truncate(true).open(path).at("write", path)?;
+    file.write_all(bytes).at("write", path)
 }
 
 pub(crate) fn create_new(path: &Path) -> io::Result<File> {

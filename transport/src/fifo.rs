@@ -15,7 +15,8 @@ use rustix::io::Errno;
 use crate::Result;
 use crate::error::At;
 
-const NONBLOCK: i32 = OFlags::NONBLOCK.bits() as i32;
+/// A link in a pipe's place could lead our writes to any file.
+const FLAGS: i32 = OFlags::NONBLOCK.union(OFlags::NOFOLLOW).bits() as i32;
 
 pub(crate) fn create(path: &Path) -> Result<()> {
     nix::unistd::mkfifo(path, Mode::from_bits_truncate(0o600)).at("create", path)
@@ -23,13 +24,13 @@ pub(crate) fn create(path: &Path) -> Result<()> {
 
 /// Fails if the pipe has no reader.
 pub(crate) fn open_writer(path: &Path) -> io::Result<File> {
-    OpenOptions::new().write(true).custom_flags(NONBLOCK).open(path)
+    OpenOptions::new().write(true).custom_flags(FLAGS).open(path)
 }
 
 /// Opens a pipe as its reader, and as a writer too, so that it does not report an end each time
 /// that another writer leaves.
 pub(crate) fn open_both_ends(path: &Path) -> io::Result<File> {
-    OpenOptions::new().read(true).write(true).custom_flags(NONBLOCK).open(path)
+    OpenOptions::new().read(true).write(true).custom_flags(FLAGS).open(path)
 }
 
 /// Whether this is how [`open_writer`] fails for want of a reader.

@@ -19,6 +19,7 @@ use crate::store::tasks::Task;
 
 /// Past this many unread messages, new mail is known by the count alone.
 const MAIL_TRACKED: usize = 16;
+pub const MAX_NOTICE_BYTES: usize = 2000;
 
 /// The news for one agent on this host.
 pub struct News {
@@ -65,7 +66,7 @@ impl News {
         }
         let _lock = self.records.lock()?;
         let line = match self.records.take_notice()? {
-            Some(notice) => Some(notice),
+            Some(notice) => Some(safe_to_type(&notice)),
             None => self.take_word_of_work()?,
         };
         if line.is_some() {
@@ -130,6 +131,13 @@ impl News {
         // With its time, a task that has come back to the board is news again.
         Ok(Some(ready.map(|task| format!("{} {}", task.id, task.updated_at)).collect()))
     }
+}
+
+/// A notice as one line under our mark. Any agent can write one, and a CLI takes a line that starts with
+/// `!` or `/`, or holds a control character, as an order from its user.
+fn safe_to_type(notice: &str) -> String {
+    let line = text::harmless(&text::one_line(notice, MAX_NOTICE_BYTES)).into_owned();
+    format!("[clawteam] {line}")
 }
 
 /// Whether `agent` hands work out, and so leaves unowned tasks to the others.

@@ -42,7 +42,10 @@ pub fn halt(team: &TeamScope, agent: &Name, run: &Run) -> Result<bool> {
 /// Asks the supervisor to stop its agent and leave, and kills it if it does not.
 fn end_supervisor(runs: &RunStore, agent: &Name, run: &Run) -> Result<()> {
     let send = |signal| {
-        if let Some(supervisor) = run.process() {
+        // Agents can write the registry, and so name any process.
+        if let Some(supervisor) = run.process()
+            && tree::has_first_argument(supervisor, "supervise")
+        {
             tree::send_signal(supervisor, signal);
         }
     };

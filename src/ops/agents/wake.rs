@@ -3,14 +3,12 @@
 use clawteam_transport::Watch;
 
 use super::find;
-use super::news::News;
-use crate::base::{Error, Name, Result, text};
+use super::news::{MAX_NOTICE_BYTES, News};
+use crate::base::{Error, Name, Result};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::scope::TeamScope;
 use crate::store::mail::{MailStore, Message};
 use crate::store::runs::{Activity, AgentState, RunStore};
-
-const MAX_NOTICE_BYTES: usize = 2000;
 
 /// A line for an agent's prompt.
 #[derive(Clone, Debug, Default)]
@@ -26,9 +24,8 @@ pub struct Notice {
 }
 
 impl Notice {
-    /// One line that is safe to type.
     fn to_line(&self) -> Result<String> {
-        let mut parts = vec![format!("[clawteam] From {}: {}", self.source, self.summary)];
+        let mut parts = vec![format!("From {}: {}", self.source, self.summary)];
         parts.extend(self.details.iter().cloned());
         if let Some(action) = &self.next_action {
             parts.push(format!("Next: {action}"));
@@ -41,7 +38,7 @@ impl Notice {
             ))
             .hint("send longer text with `clawteam inbox send`"));
         }
-        Ok(text::harmless(&text::one_line(&line, MAX_NOTICE_BYTES)).into_owned())
+        Ok(line)
     }
 }
 

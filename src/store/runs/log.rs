@@ -14,6 +14,7 @@ use clawteam_transport::{Watch, durable};
 use crate::base::log::BoundedLog;
 use crate::base::{Error, Result};
 use crate::process::plain_text::end_of;
+use crate::store::unlinked::require_no_link;
 
 const FILE_BYTES: u64 = 4 << 20;
 const CURRENT_FOLDER: &str = "log";
@@ -21,6 +22,7 @@ const PREVIOUS_FOLDER: &str = "previous-log";
 
 /// The log of one agent.
 pub struct AgentLog {
+    team_dir: PathBuf,
     agent_dir: PathBuf,
 }
 
@@ -31,11 +33,12 @@ pub struct LogFollower {
 }
 
 impl AgentLog {
-    pub(super) fn new(agent_dir: PathBuf) -> Self {
-        Self { agent_dir }
+    pub(super) fn new(team_dir: &Path, agent_dir: PathBuf) -> Self {
+        Self { team_dir: team_dir.to_owned(), agent_dir }
     }
 
     pub fn open_for_writing(&self) -> Result<BoundedLog> {
+        require_no_link(&self.team_dir, &self.agent_dir.join(CURRENT_FOLDER))?;
         BoundedLog::open(&self.path(), FILE_BYTES)
     }
 
@@ -73,6 +76,7 @@ impl AgentLog {
     }
 
     fn move_folder(&self, from: &str, to: &str) -> Result<()> {
+        require_no_link(&self.team_dir, &self.agent_dir)?;
         let from = self.agent_dir.join(from);
         let to = self.agent_dir.join(to);
         durable::remove_dir(&to)?;
@@ -95,7 +99,7 @@ impl LogFollower {
 
     fn read_across_files(&mut self, bytes: &mut Vec<u8>) -> io::Result<()> {
         // Opened first: if this is another file, ours was complete before we read to its end.
-        let current = File::open(&self.path);
+        let current = open(&self.path);
         self.file.read_to_end(bytes)?;
 
         if let Ok(current) = current
@@ -119,8 +123,13 @@ fn read_end(path: &Path, max_bytes: usize) -> Result<Vec<u8>> {
     Ok(bytes)
 }
 
+/// The end of a log is mailed to the leader, so a link must not lead to another file.
+fn open(path: &Path) -> io::Result<File> {
+    durable::without_links().read(true).open(path)
+}
+
 fn open_near_end(path: &Path, max_bytes: usize) -> io::Result<File> {
-    let mut file = File::open(path)?;
+    let mut file = open(path)?;
     let start = file.metadata()?.len().saturating_sub(max_bytes as u64);
     file.seek(SeekFrom::Start(start))?;
     Ok(file)

@@ -9,14 +9,15 @@
 //! | `hook.lock` | Held by its CLI's hook, while that waits for news |
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clawteam_transport::durable::{self, Lock};
 use clawteam_transport::{Watch, random_hex};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Error, Result, json, time};
+use crate::base::{Result, json, time};
+use crate::store::unlinked::require_no_link;
 
 /// What was waiting for an agent when its news was last looked for.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -30,12 +31,13 @@ pub struct Told {
 
 /// The records of one agent's news.
 pub struct NewsRecords {
+    team_dir: PathBuf,
     agent_dir: PathBuf,
 }
 
 impl NewsRecords {
-    pub(super) fn new(agent_dir: PathBuf) -> Self {
-        Self { agent_dir }
+    pub(super) fn new(team_dir: &Path, agent_dir: PathBuf) -> Self {
+        Self { team_dir: team_dir.to_owned(), agent_dir }
     }
 
     /// Keeps the supervisor and the hook from both taking the same news.
@@ -54,6 +56,7 @@ impl NewsRecords {
         // A name with a dot is that of a file which is still being written.
         let Some(oldest) = names.iter().filter(|name| !name.starts_with('.')).min() else { return Ok(None) };
 
+        require_no_link(&self.team_dir, &self.notices_dir())?;
         let path = self.notices_dir().join(oldest);
         let line = durable::read(&path)?;
         durable::unlink(&path)?;
@@ -82,9 +85,7 @@ impl NewsRecords {
     }
 
     pub fn mark_woken(&self) -> Result<()> {
-        let path = self.woken_path();
-        std::fs::write(&path, time::now())
-            .map_err(|cause| Error::io(format!("write {}", path.display()), cause))
+        Ok(durable::overwrite(&self.woken_path(), time::now().as_bytes())?)
     }
 
     /// How long ago it was last woken, if it ever was.

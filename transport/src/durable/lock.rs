@@ -3,10 +3,9 @@
 
 use std::fs::{File, OpenOptions};
 use std::io::{self, ErrorKind};
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
-use super::{parent, with_dir};
+use super::{parent, with_dir, without_links};
 use crate::error::{At, Result, if_present};
 
 /// A `flock`, held until this is dropped or the process ends.
@@ -84,7 +83,7 @@ fn open_or_create(path: &Path) -> Result<File> {
 }
 
 fn lock_file_options() -> OpenOptions {
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).mode(0o600);
+    let mut options = without_links();
+    options.read(true).write(true).create(true);
     options
 }

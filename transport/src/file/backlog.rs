@@ -8,7 +8,7 @@
 //! The file only saves work: one that cannot be read or written is as good as none.
 
 use std::collections::HashSet;
-use std::fs::{File, OpenOptions};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Seek, SeekFrom};
 use std::path::PathBuf;
 use std::time::Duration;
@@ -112,7 +112,7 @@ fn save(inbox: &Queue, letters: &[LetterFile]) -> Result<()> {
 /// that is used up, expired or damaged is removed.
 fn resume(inbox: &Queue) -> Option<(LetterFile, BufReader<File>)> {
     let path = backlog_path(inbox);
-    let file = OpenOptions::new().read(true).write(true).open(&path).ok()?;
+    let file = durable::without_links().read(true).write(true).open(&path).ok()?;
     // The lock guards only the header. The names never change, so they are read on without it.
     let lock = Lock::wait_for_file(file.try_clone().ok()?, &path).ok()?;
     let mut names = BufReader::new(file);
@@ -182,7 +182,7 @@ mod tests {
         let inbox = files.inbox("ann").unwrap();
         fs::remove_file(inbox.path(&all(&inbox)[0])).unwrap();
 
-        let file = OpenOptions::new().read(true).write(true).open(backlog_path(&inbox)).unwrap();
+        let file = durable::without_links().read(true).write(true).open(backlog_path(&inbox)).unwrap();
         let never = Duration::from_micros(u64::MAX);
         Header { expires: never, ..Header::read(&file).unwrap() }.write(&file).unwrap();
         (dir, inbox)

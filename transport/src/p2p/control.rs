@@ -97,6 +97,15 @@ impl NodePaths {
     pub fn reply_pipe(&self, id: &str) -> PathBuf {
         self.requests_dir().join(format!("{id}.reply"))
     }
+
+    /// Whether `name` is that of a request's file or of its pipe.
+    pub fn is_request_file(name: &str) -> bool {
+        name.strip_suffix(".order").or_else(|| name.strip_suffix(".reply")).is_some_and(is_request_id)
+    }
+}
+
+pub(super) fn is_request_id(id: &str) -> bool {
+    id.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
 #[cfg(test)]

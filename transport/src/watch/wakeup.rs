@@ -7,6 +7,7 @@
 use std::fs::{self, DirBuilder, File};
 use std::io::{self, Read, Write};
 use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::FileTypeExt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -32,6 +33,10 @@ pub fn wake_watchers(dir: &Path) {
 }
 
 fn wake_or_remove(pipe: &Path) -> io::Result<()> {
+    // The folder itself may be a link to one that holds other files.
+    if !fs::symlink_metadata(pipe)?.file_type().is_fifo() {
+        return Ok(());
+    }
     match fifo::open_writer(pipe) {
         Ok(mut writer) => writer.write_all(&[0]),
         // Its process was killed.

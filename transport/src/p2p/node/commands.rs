@@ -52,7 +52,8 @@ impl ControlFiles {
     /// Removes what killed commands left.
     pub fn remove_abandoned_requests(&self) {
         let dir = self.paths.requests_dir();
-        if let Ok(names) = durable::list(&dir) {
+        if let Ok(mut names) = durable::list(&dir) {
+            names.retain(|name| NodePaths::is_request_file(name));
             let _ = durable::remove_abandoned(&dir, names);
         }
     }
@@ -116,6 +117,10 @@ async fn serve_request(shared: Arc<Shared>, paths: NodePaths, id: String) -> io:
 
 /// Reads a request and removes its files, even if they cannot be used.
 fn take_request(paths: &NodePaths, id: &str) -> io::Result<(Request, pipe::Sender)> {
+    // Any agent can write to the control pipe, and these files are about to be removed.
+    if !control::is_request_id(id) {
+        return Err(io::ErrorKind::InvalidInput.into());
+    }
     let request_path = paths.request_file(id);
     let reply_path = paths.reply_pipe(id);
     let bytes = fs::read(&request_path);
