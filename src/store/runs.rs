@@ -30,12 +30,14 @@ use std::time::Duration;
 
 use clawteam_transport::Watch;
 use clawteam_transport::durable::{self, Lock};
+use serde::{Deserialize, Serialize};
 
 pub use self::activity::{Activity, AgentState};
 pub use self::log::AgentLog;
 pub use self::news::{NewsRecords, Told};
 pub use self::run::{Exit, Run};
 use crate::base::{Name, Result, json};
+use crate::process::backend::Place;
 use crate::store::unlinked::require_no_link;
 use crate::store::{Area, TeamPaths};
 
@@ -43,6 +45,13 @@ const SPAWN_LOCK: &str = "spawn.lock";
 
 /// The latest run of each agent. A key that the Python ClawTeam wrote need not be a [`Name`].
 pub type Registry = BTreeMap<String, Run>;
+
+/// Where a run was started, kept where no agent can write.
+#[derive(Serialize, Deserialize)]
+struct PlaceRecord {
+    run: String,
+    place: Place,
+}
 
 /// The runs of one team.
 #[derive(Clone, Debug)]
@@ -77,9 +86,22 @@ impl RunStore {
         self.require_own_folders(agent)?;
         // A report of the earlier run's end must not read this run's entry or log.
         let _report = self.lock_report(agent)?;
+        json::write(&self.place_path(agent), &PlaceRecord { run: run.id.clone(), place: run.place.clone() })?;
         self.set(agent, Some(run))?;
         durable::unlink(&self.activity_path(agent))?;
         self.log(agent).set_aside()
+    }
+
+    /// Where `run` is. The registry's word is not taken for it, since that names a tmux server, and a
+    /// server can have its clients run any command. A run that we did not start is looked for by its process.
+    pub fn place_of(&self, agent: &Name, run: &Run) -> Result<Place> {
+        let record: Option<PlaceRecord> = json::read(&self.place_path(agent))?;
+        if let Some(record) = record.filter(|record| record.run == run.id) {
+            return Ok(record.place);
+        }
+        let mut place = Place::default();
+        place.backend.clone_from(&run.place.backend);
+        Ok(place)
     }
 
     /// Sets or removes the entry of `agent`, and touches no other file.
@@ -235,6 +257,10 @@ impl RunStore {
 
     fn registry_path(&self) -> PathBuf {
         self.paths.dir().join("spawn_registry.json")
+    }
+
+    fn place_path(&self, agent: &Name) -> PathBuf {
+        self.paths.area(Area::Commands).join(format!("{agent}.place"))
     }
 
     fn agent_dir(&self, agent: &Name) -> PathBuf {

@@ -40,13 +40,14 @@ pub fn how_to_watch(backend: Backend, team: &Name, agent: &Name) -> String {
 
 /// The panes of the live agents in tmux, the oldest first. Fails if there is none.
 fn live_panes(team: &TeamScope) -> Result<Vec<LabelledPane>> {
-    let mut runs = RunStore::new(team.paths()).all()?;
+    let store = RunStore::new(team.paths());
+    let mut runs = store.all()?;
     runs.sort_by(|(_, one), (_, other)| one.spawned_at.total_cmp(&other.spawned_at));
 
     let mut panes = Vec::new();
     for (agent, run) in runs {
         if liveness::of_run(team, &agent, &run)? == Liveness::Alive
-            && let Some(pane) = run.place.pane(team.local().environment(), run.pid)
+            && let Some(pane) = store.place_of(&agent, &run)?.pane(team.local().environment(), run.pid)
         {
             panes.push(LabelledPane { label: agent, pane });
         }

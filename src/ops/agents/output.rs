@@ -14,10 +14,11 @@ const SCROLLBACK_LINES: usize = 5000;
 /// The end of what `agent`, which was spawned on this host, has printed.
 pub fn output(team: &TeamScope, agent: &Name, max_bytes: usize) -> Result<String> {
     let (agent, run) = find::latest_run(team, agent)?;
+    let place = RunStore::new(team.paths()).place_of(&agent, &run)?;
 
     // A full-screen program's log holds every repaint; its window holds the outcome.
     if liveness::of_run(team, &agent, &run)? != Liveness::Dead
-        && let Some(shown) = run.place.scrollback(team.local().environment(), run.pid, SCROLLBACK_LINES)
+        && let Some(shown) = place.scrollback(team.local().environment(), run.pid, SCROLLBACK_LINES)
     {
         let shown = format!("{}\n", shown.trim_end());
         return Ok(end_of(&shown, max_bytes).to_owned());

@@ -5,7 +5,7 @@ use std::os::unix::fs::symlink;
 use std::process::Command;
 
 use super::Site;
-use crate::sandbox::assert_says;
+use crate::sandbox::{assert_says, eventually};
 
 /// Puts a link to `target` in the place of `name` in the team's folder.
 fn plant_link(site: &Site, name: &str, target: &str) {
@@ -65,4 +65,19 @@ fn a_stop_signals_no_process_but_a_supervisor() {
     bystander.kill().unwrap();
     bystander.wait().unwrap();
     assert!(has_survived);
+}
+
+#[test]
+fn no_tmux_server_is_dialled_on_the_registrys_word() {
+    let site = Site::new();
+    site.script("bin/tmux", r#"echo "$@" >> ~/tmux-calls"#);
+    site.start("ann", "subprocess --no-workspace", "echo hers; exec sleep 60");
+    let mut registry = site.registry();
+    registry["ann"]["backend"] = "tmux".into();
+    registry["ann"]["tmux_pane"] = "%1".into();
+    registry["ann"]["tmux_socket"] = "/forged".into();
+    site.put("data/teams/t/spawn_registry.json", &registry.to_string());
+
+    eventually("its log is shown", || site.run("agent logs t ann").ok().contains("hers"));
+    assert_eq!(site.text("tmux-calls"), "");
 }
