@@ -54,7 +54,11 @@ impl Tool {
 
     /// Its entry in `tools/list`.
     pub fn listing(&self) -> rmcp::model::Tool {
-        let annotations = ToolAnnotations::new().read_only(self.only_reads).open_world(false);
+        let mut annotations = ToolAnnotations::new().read_only(self.only_reads).open_world(false);
+        if !self.only_reads {
+            // No tool deletes a team, a task or a file. A client that is not told so assumes the worst.
+            annotations = annotations.destructive(false);
+        }
         rmcp::model::Tool::new(self.name, self.schema.description(), self.schema.compact())
             .annotate(annotations)
     }
