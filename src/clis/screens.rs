@@ -9,7 +9,11 @@ use crate::process::screen::Screen;
 
 /// How much of the end of a screen holds the input box, or a dialog's choices.
 const FOOT_LINES: usize = 12;
-/// How much of it holds the menu of a program that is not known.
+/// How far above the input box a line of progress may be.
+const PROGRESS_LINES: usize = 8;
+/// What a footer says during a turn, as far as a narrow pane shows it.
+const INTERRUPT_HELP: &str = "esc to int";
+/// How much of a screen's end holds the menu of a program that is not known.
 const MENU_LINES: usize = 5;
 /// The signs that mark the selected line of a menu.
 const SELECTED: [char; 4] = ['❯', '›', '●', '>'];
@@ -82,8 +86,12 @@ impl Reading {
 impl Screens {
     /// `may_bypass` if the user chose to skip permissions.
     pub fn read(&self, screen: &Screen, may_bypass: bool) -> Reading {
-        let lines: Vec<&str> =
-            screen.text.lines().map(without_frame).filter(|line| !line.is_empty()).collect();
+        let rows: Vec<&str> = screen.text.lines().filter(|row| !without_frame(row).is_empty()).collect();
+        let lines: Vec<&str> = rows.iter().copied().map(without_frame).collect();
+        if let Some(reading) = self.read_around_box(&rows, &lines) {
+            return reading;
+        }
+
         let foot = &lines[lines.len().saturating_sub(FOOT_LINES)..];
         let is_working = foot.iter().any(|line| (self.shows_progress)(line));
 
@@ -102,6 +110,24 @@ impl Screens {
         } else {
             Reading::Unknown
         }
+    }
+
+    /// Reads a screen whose input box lies between two rules that start at the margin. Below the box
+    /// may be the user's own status line, of any height and content, but that is indented.
+    fn read_around_box(&self, rows: &[&str], lines: &[&str]) -> Option<Reading> {
+        let bottom = rows.iter().rposition(is_rule)?;
+        let top = rows[..bottom].iter().rposition(is_rule)?;
+        if !rows[top + 1].starts_with(SELECTED) {
+            return None;
+        }
+        let Input { is_empty } = (self.find_input)(&lines[top..=bottom])?;
+
+        let above = &lines[top.saturating_sub(PROGRESS_LINES)..top];
+        let is_working = above.iter().any(|line| (self.shows_progress)(line))
+            || lines[bottom..]
+                .iter()
+                .any(|line| line.contains(INTERRUPT_HELP) && (self.shows_progress)(line));
+        Some(if is_working { Reading::Working } else { Reading::Idle { is_empty } })
     }
 
     fn asks(&self, line: &str) -> bool {
@@ -158,7 +184,6 @@ pub fn read_any_screen(screen: &Screen, awaits_input: impl FnOnce() -> bool) -> 
 
 /// What is typed after `sign` in a box between two rules. Menus use the same sign, but no box.
 pub fn typed_between_rules<'a>(foot: &[&'a str], sign: char) -> Option<&'a str> {
-    let is_rule = |line: &&str| line.starts_with("───");
     let below = foot.iter().rposition(is_rule)?;
     let above = foot[..below].iter().rposition(is_rule)?;
 
@@ -166,6 +191,10 @@ pub fn typed_between_rules<'a>(foot: &[&'a str], sign: char) -> Option<&'a str> 
     let has_one_line = below == above + 2;
     // Of several lines the first may be blank, but the last is not.
     Some(if has_one_line { first_line } else { foot[below - 1] })
+}
+
+fn is_rule(line: &&str) -> bool {
+    line.starts_with("───")
 }
 
 fn without_frame(line: &str) -> &str {

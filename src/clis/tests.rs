@@ -90,3 +90,13 @@ fn a_cli_is_known_by_any_of_its_names_wherever_it_is_installed() {
     assert_eq!(super::of(&["/opt/bin/Claude-Code".into()]).names()[0], "claude");
     assert!(!super::of(&["/opt/claude/run".into()]).is_known());
 }
+
+#[test]
+fn a_status_line_of_any_height_and_content_changes_no_reading() {
+    let status = "  ───────\n  ❯ main\n  ───────\n  * Building…\n  ❯ 1. enter to confirm\n".repeat(4);
+    for (name, reading) in
+        [("claude-idle", EMPTY), ("claude-half-typed", TYPED_IN), ("claude-working", Reading::Working)]
+    {
+        assert_eq!(read_text("claude", sample(name) + &status, false), reading, "{name}");
+    }
+}
