@@ -13,6 +13,11 @@ if ! command -v npm >/dev/null; then
   apt-get update -qq
   DEBIAN_FRONTEND=noninteractive apt-get install -y -qq npm >/dev/null
 fi
+# Claude Code's sandbox needs the first two.
+if ! { command -v bwrap && command -v socat && command -v git-lfs; } >/dev/null; then
+  apt-get update -qq
+  DEBIAN_FRONTEND=noninteractive apt-get install -y -qq bubblewrap socat git-lfs >/dev/null
+fi
 if [ "$(cat "$agent_prefix/installed" 2>/dev/null)" != "${agent_clis[*]}" ]; then
   mkdir -p "$agent_prefix"
   npm install --prefix "$agent_prefix" --no-audit --no-fund "${agent_clis[@]}"

@@ -7,8 +7,10 @@
 //! permissions, resuming and screens), declare it below, and add it to [`KNOWN`].
 
 mod agent_cli;
+mod install;
 mod invocation;
 mod permissions;
+mod project;
 mod screens;
 #[cfg(test)]
 mod tests;

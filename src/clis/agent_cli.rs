@@ -71,6 +71,19 @@ pub trait AgentCli: Sync {
         Ok(None)
     }
 
+    // The user's own settings.
+
+    /// Adds to `command` what an agent `needs` under the user's own settings, and takes nothing from
+    /// those. It is called with the bypass too.
+    fn add_settings(&self, _needs: &Needs, _command: &mut Command) -> Result<()> {
+        Ok(())
+    }
+
+    /// What to tell a user whose own settings keep `command`, as they gave it, from working unattended.
+    fn note_on_restrictions(&self, _command: &Command) -> Option<String> {
+        None
+    }
+
     // Conversations.
 
     /// How it continues an earlier conversation, if it can.
@@ -78,16 +91,24 @@ pub trait AgentCli: Sync {
         None
     }
 
-    // Signals and screens.
-
-    /// Has it run the shell command `hook` after each turn, and wake with what that prints. Without
-    /// such a hook, news is pasted at its prompt.
-    fn add_waking_hook(&self, _hook: &str, _command: &mut Command) {}
+    // Screens.
 
     /// What its screens look like in a terminal.
     fn screens(&self) -> Option<&'static Screens> {
         None
     }
+}
+
+/// What an agent needs of its CLI in order to be part of a team.
+pub struct Needs<'a> {
+    /// The variables that its commands must see.
+    pub environment: &'a Environment,
+    pub permissions: &'a Permissions,
+    /// A folder for programs that go first on its `PATH`, and other files that it is to use. No sandbox lets an agent write there.
+    pub programs: &'a Path,
+    /// In a terminal, the shell command to run after each turn, which prints what the agent is to be
+    /// woken with. If the CLI takes no such hook, news is pasted at its prompt.
+    pub waking_hook: Option<&'a str>,
 }
 
 /// One way to run a CLI.

@@ -1,11 +1,17 @@
 //! Claude Code.
 
+mod placeholders;
+mod settings;
+
 use std::process::Command;
 
+use clawteam_transport::durable;
 use serde_json::json;
 
-use super::agent_cli::{AgentCli, ConversationSource, Mode, ProviderVariables, Resuming, has_any};
+use self::settings::OwnSettings;
+use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, ProviderVariables, Resuming, has_any};
 use super::permissions::Permissions;
+use super::project;
 use super::screens::{Dialog, Input, Screens, typed_between_rules};
 use crate::base::{Environment, Error, Result};
 
@@ -58,11 +64,70 @@ impl AgentCli for Claude {
     /// It allows git's commands that only read by itself, and knows to ask about `--output`.
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
         if !has_any(command, &["--permission-mode"]) {
-            command.args(["--permission-mode", "acceptEdits"]);
+            let own = OwnSettings::of(command);
+            command.args(["--permission-mode", own.strict_mode().unwrap_or("acceptEdits")]);
         }
-        let rules = permissions.commands().map(|start| format!("Bash({start} *)"));
+
+        // An allowed command runs even in plan mode, so there none of ours may change the repository.
+        let only_plans =
+            project::flag_values(command, &["--permission-mode"]).pop().as_deref() == Some("plan");
+        let is_kept = |start: &&str| {
+            let changes_repository = start.starts_with("git ") || start.starts_with("clawteam workspace ");
+            !only_plans
+                || !changes_repository
+                || permissions.added_commands.iter().any(|added| added == start)
+        };
+        let rules = permissions.commands().filter(is_kept).map(|start| format!("Bash({start} *)"));
         command.arg("--allowedTools").args(rules);
         Ok(())
+    }
+
+    /// It joins the lists in these settings to the user's own, and their denials win.
+    fn add_settings(&self, needs: &Needs, command: &mut Command) -> Result<()> {
+        let folders = &needs.permissions.writable_folders;
+        let has_sandbox = OwnSettings::of(command).has_sandbox();
+        if has_sandbox {
+            // From inside the sandbox, a missing one could not be made.
+            for folder in folders {
+                durable::create_dir(folder)?;
+            }
+            placeholders::hide_from_git(needs.environment, needs.programs, command)?;
+        }
+
+        // A second `--settings` would replace the user's.
+        if has_any(command, &["--settings"]) {
+            if has_sandbox {
+                command.arg("--add-dir").args(folders);
+            }
+            return Ok(());
+        }
+
+        let mut settings = json!({});
+        if has_sandbox {
+            settings["sandbox"] = json!({ "filesystem": { "allowWrite": folders } });
+        }
+        if let Some(hook) = needs.waking_hook {
+            // It runs the hook in the background, and starts a turn if that exits with 2.
+            let hook =
+                json!({ "type": "command", "command": hook, "asyncRewake": true, "timeout": HOOK_SECONDS });
+            settings["hooks"] = json!({ "Stop": [{ "hooks": [hook] }] });
+        }
+        if settings != json!({}) {
+            command.arg("--settings").arg(settings.to_string());
+        }
+        Ok(())
+    }
+
+    fn note_on_restrictions(&self, command: &Command) -> Option<String> {
+        if has_any(command, &["--permission-mode"]) {
+            return None;
+        }
+        let own = OwnSettings::of(command);
+        let mode = own.strict_mode()?;
+        Some(format!(
+            "Your own permission mode for Claude Code, '{mode}', is kept, so it does not edit unasked. \
+             To let it, end the spawn with `-- claude --permission-mode acceptEdits`."
+        ))
     }
 
     fn resuming(&self) -> Option<Resuming> {
@@ -71,17 +136,6 @@ impl AgentCli for Claude {
             source: ConversationSource::Chosen,
             needs_prompt_pasted: false,
         })
-    }
-
-    /// It runs the hook in the background, and starts a turn if that exits with 2.
-    fn add_waking_hook(&self, hook: &str, command: &mut Command) {
-        if has_any(command, &["--settings"]) {
-            return;
-        }
-        let hook =
-            json!({ "type": "command", "command": hook, "asyncRewake": true, "timeout": HOOK_SECONDS });
-        let settings = json!({ "hooks": { "Stop": [{ "hooks": [hook] }] } });
-        command.arg("--settings").arg(settings.to_string());
     }
 
     fn screens(&self) -> Option<&'static Screens> {

@@ -1,11 +1,19 @@
 //! Codex.
 
+mod config;
+mod variables;
+
+use std::ffi::OsString;
+use std::path::Path;
 use std::process::Command;
 
 use clawteam_transport::durable;
 
-use super::agent_cli::{AgentCli, ConversationSource, Mode, ProviderVariables, Resuming, has_any};
+use self::config::{OwnConfig, Sandbox};
+use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, ProviderVariables, Resuming, has_any};
+use super::install::install;
 use super::permissions::Permissions;
+use super::project;
 use super::screens::{Dialog, Input, Screens, typed_between_rules};
 use crate::base::Result;
 
@@ -50,7 +58,11 @@ impl AgentCli for Codex {
 
     /// It confines commands in a sandbox, instead of taking a list of them.
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
-        if !has_any(command, &["-s", "--sandbox", "--approve-for-me"]) {
+        let sandbox = own_sandbox(command);
+        if sandbox == Sandbox::ReadOnly {
+            return Ok(());
+        }
+        if sandbox == Sandbox::Open && !has_any(command, &["-s", "--sandbox", "--approve-for-me"]) {
             command.args(["--sandbox", "workspace-write"]);
         }
         for folder in &permissions.writable_folders {
@@ -59,6 +71,27 @@ impl AgentCli for Codex {
             command.arg("--add-dir").arg(folder);
         }
         Ok(())
+    }
+
+    fn add_settings(&self, needs: &Needs, command: &mut Command) -> Result<()> {
+        if !needs.permissions.bypass {
+            put_git_on_path(needs.programs, command)?;
+        }
+
+        let own = OwnConfig::of(command);
+        if let Some(policy) = own.environment_policy() {
+            variables::pass_to_commands(policy, needs.environment, needs.programs, command);
+        }
+        for server in own.clawteam_servers() {
+            variables::pass_to_server(server, needs.environment, command);
+        }
+        Ok(())
+    }
+
+    fn note_on_restrictions(&self, command: &Command) -> Option<String> {
+        let note = "Your own read-only sandbox for Codex is kept, so it cannot edit, commit or send mail unasked. \
+                    To let it, end the spawn with `-- codex --sandbox workspace-write`.";
+        (own_sandbox(command) == Sandbox::ReadOnly).then(|| note.into())
     }
 
     fn resuming(&self) -> Option<Resuming> {
@@ -77,6 +110,24 @@ impl AgentCli for Codex {
             shows_progress,
         })
     }
+}
+
+fn own_sandbox(command: &Command) -> Sandbox {
+    // With this flag the user has asked for a sandbox that can write.
+    if has_any(command, &["--approve-for-me"]) { Sandbox::Open } else { OwnConfig::of(command).sandbox() }
+}
+
+/// Has its commands run git through `codex/git.sh`, which says why.
+fn put_git_on_path(programs: &Path, command: &mut Command) -> Result<()> {
+    install(programs, "git", include_str!("codex/git.sh"), 0o755)?;
+
+    let mut path = OsString::from(programs);
+    if let Some(rest) = project::variable(command, "PATH") {
+        path.push(":");
+        path.push(rest);
+    }
+    command.env("PATH", path);
+    Ok(())
 }
 
 fn find_input(foot: &[&str]) -> Option<Input> {

@@ -1,7 +1,7 @@
 //! Putting a CLI's command line together.
 //!
 //! The order is: its subcommand, its common flags, the user's arguments, the flags of its mode, its
-//! permissions, its hook, its conversation, and last its prompt.
+//! permissions, its settings, its conversation, and last its prompt.
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
@@ -9,7 +9,7 @@ use std::process::Command;
 
 use serde::{Deserialize, Serialize};
 
-use super::agent_cli::{AgentCli, ConversationSource, Mode, Prompt, has_any};
+use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, Prompt, has_any};
 use super::permissions::Permissions;
 use crate::base::{Environment, Name, Result};
 
@@ -52,8 +52,8 @@ impl Invocation {
         self.has_terminal && !asks_for_headless
     }
 
-    /// How to start it, given that its program is `cli`.
-    pub fn prepare(&self, cli: &dyn AgentCli, environment: &Environment) -> Result<Start> {
+    /// How to start it, given that its program is `cli`. `programs` is [`Needs::programs`].
+    pub fn prepare(&self, cli: &dyn AgentCli, environment: &Environment, programs: &Path) -> Result<Start> {
         let mode = self.mode(cli);
         let before_prompt = match mode.prompt {
             Prompt::After(words) if self.prompt.is_some() => words,
@@ -65,9 +65,9 @@ impl Invocation {
         let own_arguments = without_dangling(&self.command, before_prompt);
         command.args(first_arguments(cli, mode, own_arguments, &self.cwd, &self.agent));
         let policy = self.add_permissions(cli, &mut command)?;
-        if self.is_interactive(cli) {
-            cli.add_waking_hook(&self.waking_hook, &mut command);
-        }
+        let waking_hook = self.is_interactive(cli).then_some(self.waking_hook.as_str());
+        let needs = Needs { environment, permissions: &self.permissions, programs, waking_hook };
+        cli.add_settings(&needs, &mut command)?;
         let conversation = self.add_conversation(cli, &mut command);
 
         let prompt_to_paste = match mode.prompt {

@@ -14,7 +14,7 @@ use crate::store::runs::RunStore;
 /// hooks, which run outside any sandbox.
 const WRITABLE_AREAS: [Area; 5] = [Area::Teams, Area::Tasks, Area::Plans, Area::Costs, Area::Sessions];
 /// What a commit writes in a repository's git folder. Not the whole of it, for the same reason.
-const WRITABLE_GIT_FOLDERS: [&str; 4] = ["objects", "refs", "logs", "reftable"];
+const WRITABLE_GIT_FOLDERS: [&str; 6] = ["objects", "refs", "logs", "reftable", "rr-cache", "lfs"];
 
 const UNCHOSEN_BYPASS: &str = "\"skip_permissions\": true in config.json is ignored, since the Python ClawTeam writes it unasked. \
      Settle it with `clawteam config set skip_permissions true` (or false).";
@@ -42,6 +42,12 @@ pub fn choose(
         && settings.has_unchosen_bypass()
     {
         notes.push(UNCHOSEN_BYPASS.into());
+    }
+
+    if !bypass {
+        let mut as_given = environment.command(&command[0]);
+        as_given.args(&command[1..]).current_dir(environment.path(request.repo.clone().unwrap_or_default())?);
+        notes.extend(cli.note_on_restrictions(&as_given));
     }
 
     let mut added_commands = settings.read("allow", parse_commands)?.unwrap_or_default();
@@ -78,6 +84,9 @@ fn git_folders(cwd: &Path) -> Vec<PathBuf> {
         folders.extend(WRITABLE_GIT_FOLDERS.map(|folder| shared.join(folder)));
     }
     folders.push(own);
-    folders.retain(|folder| folder.is_dir());
+    // The folder of Git LFS is missing until the repository has its first large file.
+    let attributes = std::fs::read_to_string(cwd.join(".gitattributes")).unwrap_or_default();
+    let has_lfs = attributes.contains("filter=lfs");
+    folders.retain(|folder| folder.is_dir() || (has_lfs && folder.ends_with("lfs")));
     folders
 }

@@ -22,6 +22,9 @@ use crate::process::tree::{self, Tree};
 use crate::process::window::Window;
 use crate::store::runs::{Exit, RunStore};
 
+/// The folder in the data dir for programs that sandboxed agents run. `clis/codex/git.sh` knows its name.
+const SANDBOX_PROGRAMS: &str = "sandbox-bin";
+
 /// What an attempt takes from its supervisor.
 pub struct Attempt<'a> {
     pub team: &'a TeamScope,
@@ -60,7 +63,9 @@ impl Attempt<'_> {
         let agent = &invocation.agent;
         let cli = clis::of(&invocation.command);
 
-        let mut start = invocation.prepare(cli, &self.request.environment)?;
+        let environment = self.request.environment.clone().with(RUN_VARIABLE, &self.request.run);
+        let programs = self.team.local().data_dir().join(SANDBOX_PROGRAMS);
+        let mut start = invocation.prepare(cli, &environment, &programs)?;
         start.command.env(RUN_VARIABLE, &self.request.run);
         if let Some(policy) = &start.policy {
             runs.write_policy(agent, policy)?;

@@ -1,0 +1,30 @@
+//! Writing a file that agents use and share.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use clawteam_transport::durable;
+
+use crate::base::{Error, Result};
+
+/// Makes the file `name` in `folder` hold `text`, and gives its path. Another agent may be using it, so
+/// it appears whole.
+pub fn install(folder: &Path, name: &str, text: &str, mode: u32) -> Result<PathBuf> {
+    let file = folder.join(name);
+    if fs::read_to_string(&file).is_ok_and(|present| present == text) {
+        return Ok(file);
+    }
+
+    durable::create_dir(folder)?;
+    let write = || {
+        let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
+        fs::write(&draft, text)?;
+        fs::set_permissions(&draft, fs::Permissions::from_mode(mode))?;
+        draft.persist(&file).map_err(std::io::Error::from)
+    };
+    write().map_err(|cause| {
+        Error::system(format!("cannot write {}: {cause}", file.display())).caused_by(cause)
+    })?;
+    Ok(file)
+}
