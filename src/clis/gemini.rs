@@ -1,13 +1,14 @@
 //! Gemini CLI.
 
-use std::process::Command;
+mod policy;
+mod their_policies;
 
-use serde_json::json;
+use std::process::Command;
 
 use super::agent_cli::{AgentCli, ConversationSource, Mode, ProviderVariables, Resuming, has_any};
 use super::permissions::Permissions;
 use super::screens::{Input, Screens};
-use crate::base::{Error, Result};
+use crate::base::Result;
 
 /// Its trust dialog restarts it, and the prompt would then run twice.
 const NO_TRUST_DIALOG: &[&str] = &["--skip-trust"];
@@ -40,24 +41,23 @@ impl AgentCli for Gemini {
     }
 
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
-        if !has_any(command, &["--approval-mode", "-y"]) {
-            command.args(["--approval-mode", "auto_edit"]);
+        // `--policy` takes the place of the user's policies, so those are named too. They come first,
+        // since of two rules of one priority the earlier wins.
+        let mut paths = Vec::new();
+        if !has_any(command, &["--policy"]) {
+            paths = their_policies::in_force(command)?;
         }
-        command.arg("--policy").arg(&permissions.policy_file);
+        paths.push(policy::write_local_rules(permissions, command)?);
+        paths.push(permissions.policy_file.clone());
+        for path in paths {
+            policy::require_no_comma(&path)?;
+            command.arg("--policy").arg(path);
+        }
         Ok(())
     }
 
-    /// Of two rules that match, that of the higher priority wins.
     fn policy(&self, permissions: &Permissions) -> Result<Option<String>> {
-        let tool = "run_shell_command";
-        let allowed: Vec<&str> = permissions.commands_and_reading_git().collect();
-        let rules = json!({ "rule": [
-            { "toolName": tool, "commandPrefix": allowed, "decision": "allow", "priority": 100 },
-            { "toolName": tool, "commandRegex": "git .*--output", "decision": "ask_user", "priority": 101 },
-        ] });
-        let policy =
-            toml::to_string(&rules).map_err(|cause| Error::invalid(cause.to_string()).caused_by(cause))?;
-        Ok(Some(policy))
+        policy::text(permissions).map(Some)
     }
 
     fn resuming(&self) -> Option<Resuming> {

@@ -1,9 +1,11 @@
 //! OpenCode.
 
+mod plugin;
+
 use std::path::Path;
 use std::process::Command;
 
-use serde_json::{Map, Value, json};
+use serde_json::Value;
 
 use super::agent_cli::{AgentCli, ConversationSource, Mode, Resuming};
 use super::permissions::Permissions;
@@ -33,17 +35,9 @@ impl AgentCli for OpenCode {
         Some("--auto")
     }
 
-    /// It allows everything unless told otherwise. Its last rule that matches wins.
+    /// It allows everything unless told otherwise, and rules in a variable would replace the user's.
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
-        let mut shell = Map::new();
-        shell.insert("*".into(), "ask".into());
-        for start in permissions.commands_and_reading_git() {
-            shell.insert(format!("{start} *"), "allow".into());
-        }
-        shell.insert("git *--output*".into(), "ask".into());
-
-        command.env("OPENCODE_PERMISSION", json!({ "edit": "allow", "bash": shell }).to_string());
-        Ok(())
+        plugin::add(permissions, command)
     }
 
     fn resuming(&self) -> Option<Resuming> {

@@ -1,4 +1,11 @@
 //! What an agent may do without being asked. Each CLI is told so in its own way.
+//!
+//! Our own commands are allowed with any arguments, since they check those themselves. Git's are not:
+//! [`forms`] spells out the lines that are safe. [`guarded`] names the files that are no ordinary edit.
+
+pub(super) mod forms;
+pub(super) mod guarded;
+pub(super) mod theirs;
 
 use std::path::PathBuf;
 
@@ -6,13 +13,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Result, text};
 
-/// The starts of the commands that every agent may run. None of them takes a command to run.
+/// The starts of our commands that every agent may run. None of them takes a command to run.
 const ALWAYS_ALLOWED: &[&str] = &[
-    "git add",
-    "git commit",
-    "git status",
-    "git mv",
-    "git rm",
     "clawteam next",
     "clawteam task",
     "clawteam inbox send",
@@ -27,18 +29,32 @@ const ALWAYS_ALLOWED: &[&str] = &[
     "clawteam lifecycle approve-shutdown",
     "clawteam lifecycle reject-shutdown",
     "clawteam team status",
+    "clawteam team hosts",
+    "clawteam node status",
     "clawteam agent list",
     "clawteam board show",
     "clawteam context",
+    "clawteam workspace list",
     "clawteam workspace status",
     "clawteam workspace checkpoint",
     "clawteam workspace sync",
     "clawteam cost report",
+    "clawteam cost show",
     "clawteam session save",
 ];
 
-/// Allowed too, unless with `--output`, which writes to any file.
-const READING_GIT: [&str; 3] = ["git diff", "git log", "git show"];
+/// Git's commands for a CLI that can tell only how a command starts. No argument makes one of them write
+/// outside the repository. `git mv` is not among them, since it follows links out of the worktree.
+const GIT_STARTS: &[&str] = &[
+    "git add",
+    "git status",
+    "git rm",
+    "git commit -m",
+    "git commit -am",
+    "git commit -qm",
+    "git commit -a -m",
+    "git commit -q -m",
+];
 
 /// What one agent may do unasked, besides editing the files in its working directory.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -56,12 +72,12 @@ pub struct Permissions {
 impl Permissions {
     /// The starts of the commands that it may run with any arguments.
     pub fn commands(&self) -> impl Iterator<Item = &str> {
-        ALWAYS_ALLOWED.iter().copied().chain(self.added_commands.iter().map(String::as_str))
+        GIT_STARTS.iter().copied().chain(self.commands_besides_git())
     }
 
-    /// The same, with git's commands that only read. The CLI must be told to ask about `--output`.
-    pub fn commands_and_reading_git(&self) -> impl Iterator<Item = &str> {
-        self.commands().chain(READING_GIT)
+    /// Our own commands, and those that the user has added.
+    fn commands_besides_git(&self) -> impl Iterator<Item = &str> {
+        ALWAYS_ALLOWED.iter().copied().chain(self.added_commands.iter().map(String::as_str))
     }
 }
 

@@ -47,7 +47,7 @@ fn by_default_only_commits_mail_and_tasks_are_allowed() {
     site.run("config set allow 'make check, npm test'").ok();
     let given = site.arguments_of("claude", "--allow 'cargo  test *' -- claude");
     for allowed in
-        ["git commit", "clawteam next", "clawteam inbox send", "make check", "npm test", "cargo test"]
+        ["git commit -m", "clawteam next", "clawteam inbox send", "make check", "npm test", "cargo test"]
     {
         assert_says(&given, &format!("Bash({allowed} *)"));
     }

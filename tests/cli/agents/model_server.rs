@@ -2,6 +2,7 @@
 //!
 //! It runs the command in the latest `Run: clawteam …`, which is also how an agent is woken. If that
 //! gives a task, it writes a file, commits, completes and reports. If it gives `ping`, it answers.
+//! A test may give it a list of steps to take instead.
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
@@ -23,9 +24,12 @@ pub struct Heard {
     pub turns: Vec<Instant>,
     /// The latest conversation, as JSON.
     pub conversation: String,
+    /// The steps to take after an order, in place of the usual ones, whatever their results.
+    pub script: Vec<Step>,
 }
 
-enum Step {
+#[derive(Clone)]
+pub enum Step {
     Run(String),
     Write(String),
     Finish,
@@ -177,7 +181,11 @@ fn answer(path: &str, request: &Value, heard: &Mutex<Heard>) -> Option<String> {
         let (results, mut heard) = (turn.matches(api.result_mark).count(), heard.lock().unwrap());
         heard.turns.extend((results == 0).then(Instant::now));
         heard.conversation.clone_from(&conversation);
-        step = Step::next(&conversation, turn, results);
+        step = if heard.script.is_empty() {
+            Step::next(&conversation, turn, results)
+        } else {
+            heard.script.get(results).cloned()
+        };
     }
     let events = (api.events)(step.and_then(api.call), &clawteam::transport::random_hex::<6>());
     let named =
