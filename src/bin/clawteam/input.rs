@@ -11,6 +11,7 @@ use clawteam::message::{MAX_CONTENT_BYTES, too_large};
 use clawteam::{Error, Result, text};
 
 use crate::app::App;
+use crate::limits;
 
 /// The longest message, with room for a byte order mark and a line ending.
 const MOST_BYTES: u64 = MAX_CONTENT_BYTES as u64 + 5;
@@ -27,7 +28,7 @@ pub fn argument_or_stdin(app: &App, argument: Option<String>) -> Result<String> 
         _ => {}
     }
 
-    let bytes = read_file(Path::new("-"))?;
+    let bytes = read_file(app, Path::new("-"))?;
     let decoded = text::decode(&bytes, "standard input")?;
     let text = without_line_ending(&decoded);
     if !text.is_empty() {
@@ -41,11 +42,14 @@ pub fn argument_or_stdin(app: &App, argument: Option<String>) -> Result<String> 
 }
 
 /// The bytes of a file, or of standard input for `-`.
-pub fn read_file(path: &Path) -> Result<Vec<u8>> {
+pub fn read_file(app: &App, path: &Path) -> Result<Vec<u8>> {
     let cannot_read = |cause| Error::io(format!("read {}", path.display()), cause);
     let source: Box<dyn Read> = match path.to_str() {
         Some("-") => Box::new(io::stdin()),
-        _ => Box::new(File::open(path).map_err(cannot_read)?),
+        _ => {
+            limits::require_within_reach(&app.environment, path)?;
+            Box::new(File::open(path).map_err(cannot_read)?)
+        }
     };
 
     let mut bytes = Vec::new();

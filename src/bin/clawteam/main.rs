@@ -6,12 +6,14 @@
 //! | [`mcp`] | The server of `clawteam mcp` |
 //! | [`web`] | The server and the page of `clawteam board serve` |
 //! | [`tui`] | The full-screen view of `clawteam board live` |
+//! | [`limits`] | What a spawned agent may not ask of the commands |
 //! | [`render`] | Turns the library's values into text, for all of those |
 //! | [`app`], [`input`], [`output`], [`terminal`], [`logging`], [`server`] | What they have of the process |
 
 mod app;
 mod commands;
 mod input;
+mod limits;
 mod logging;
 mod mcp;
 mod not_provided;
@@ -42,6 +44,11 @@ fn main() -> ExitCode {
         Err(error) => return show_usage(&error),
     };
     let app = App { environment: environment_with(&cli.global), out: Output::new(cli.global.json) };
+    if let Some(dir) = &cli.global.data_dir
+        && let Err(error) = limits::require_own_data_dir(&Environment::current(), dir)
+    {
+        return app.out.fail(&error);
+    }
 
     // A process has one logger, and the node sets up its own, which also writes a file.
     if !matches!(cli.command, Command::Node(_)) {

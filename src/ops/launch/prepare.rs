@@ -60,7 +60,7 @@ pub fn prepare(template: &Template, options: &LaunchOptions, team: &Name) -> Res
     }
     let spawn = |role| spawn_request(role, template, options, team);
     Ok(PreparedTeam {
-        leader: spawn(&template.leader),
+        leader: spawn(&template.leader).for_leader(),
         workers: template.agents.iter().map(spawn).collect(),
         tasks: template.tasks.iter().map(|task| filled_task(task, &options.goal, team)).collect(),
     })

@@ -1,11 +1,18 @@
 //! What a caller asks for.
 
+mod recorded;
+
 use std::path::PathBuf;
 
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Identity, Name};
 
 pub const DEFAULT_PROGRAM: &str = "claude";
+
+/// The starts of the commands that only a team's leader may run unasked. Each refuses whatever would take
+/// a spawned agent beyond what it may do itself.
+const LEADERS_COMMANDS: [&str; 4] =
+    ["clawteam spawn", "clawteam workspace merge", "clawteam agent logs", "clawteam agent stop"];
 
 /// A request for an agent. What is `None` comes from the settings.
 #[derive(Clone, Debug)]
@@ -65,5 +72,21 @@ impl Spawn {
             skip_permissions: None,
             restart: 0,
         }
+    }
+
+    /// The same, for an agent that may also start, watch and stop workers, and merge their work.
+    #[must_use]
+    pub fn for_leader(mut self) -> Self {
+        // Such a request takes the whole of its earlier list, which holds these.
+        if self.repeats_last() && self.allow.is_empty() {
+            return self;
+        }
+        self.allow.extend(LEADERS_COMMANDS.map(String::from));
+        self
+    }
+
+    /// Whether the agent is to be started as it last was.
+    pub fn repeats_last(&self) -> bool {
+        self.resume && self.command.is_empty() && self.profile.is_none()
     }
 }

@@ -8,6 +8,7 @@ use clawteam::{Error, Name, Result, Watch, text};
 use serde_json::json;
 
 use crate::app::App;
+use crate::limits;
 use crate::render::plain::{spaced, table};
 
 const SUBJECT_WIDTH: usize = 40;
@@ -98,6 +99,7 @@ fn or_dash(value: Option<impl ToString>) -> String {
 }
 
 fn logs(app: &App, args: AgentArgs, follow: bool, bytes: usize) -> Result<()> {
+    limits::require_own_team(&app.environment, &args.team)?;
     let team = app.team(&args.team)?;
     let as_json = |output: &str| json!({ "agent": args.agent, "output": output });
 
@@ -117,6 +119,7 @@ fn attach(app: &App, args: AgentArgs) -> Result<()> {
 }
 
 fn stop(app: &App, args: AgentArgs) -> Result<()> {
+    limits::require_own_team(&app.environment, &args.team)?;
     let agent = &args.agent;
     let was_running = app.team(&args.team)?.stop_agent(agent)?;
 

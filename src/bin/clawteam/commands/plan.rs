@@ -75,7 +75,7 @@ fn submit(app: &App, args: SubmitArgs) -> Result<()> {
 fn read_plan(app: &App, argument: Option<String>) -> Result<String> {
     match argument {
         Some(path) if Path::new(&path).is_file() => {
-            let bytes = input::read_file(Path::new(&path))?;
+            let bytes = input::read_file(app, Path::new(&path))?;
             Ok(text::decode(&bytes, &path)?.into_owned())
         }
         // Otherwise a mistyped path would reach the leader as the whole plan.

@@ -6,10 +6,11 @@ use clap::Args;
 use clawteam::settings::{Backend, WorkspaceMode};
 use clawteam::spawn::{Spawn, Spawned};
 use clawteam::transport::random_hex;
-use clawteam::{Clawteam, Identity, Name, Result};
+use clawteam::{Clawteam, ErrorKind, Identity, Name, Result};
 use serde_json::json;
 
 use crate::app::App;
+use crate::limits;
 
 #[derive(Args)]
 #[command(override_usage = "clawteam spawn [OPTIONS] [BACKEND] [--] [COMMAND]...")]
@@ -71,7 +72,10 @@ pub struct SpawnArgs {
 
 pub fn run(app: &App, args: SpawnArgs) -> Result<()> {
     let clawteam = app.open()?;
-    let spawn = args.into_spawn(&clawteam)?;
+    let mut spawn = limits::bound_spawn(&app.environment, args.into_spawn(&clawteam)?)?;
+    if will_lead(&clawteam, &spawn)? {
+        spawn = spawn.for_leader();
+    }
 
     let spawned = clawteam.spawn(spawn)?;
 
@@ -83,6 +87,15 @@ pub fn run(app: &App, args: SpawnArgs) -> Result<()> {
     json["status"] = json!("spawned");
     json["message"] = json!(message);
     app.out.show(&json, |_| message)
+}
+
+/// Whether the agent is its team's leader, or becomes that since there is no such team yet.
+fn will_lead(clawteam: &Clawteam, spawn: &Spawn) -> Result<bool> {
+    match clawteam.team(&spawn.team).and_then(|team| team.roster()) {
+        Ok(roster) => Ok(roster.leader()?.name == spawn.agent),
+        Err(error) if error.kind == ErrorKind::NotFound => Ok(true),
+        Err(error) => Err(error),
+    }
 }
 
 impl SpawnArgs {

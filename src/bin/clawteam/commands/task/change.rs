@@ -82,7 +82,7 @@ pub struct ImportArgs {
 
 pub fn import(app: &App, args: ImportArgs) -> Result<()> {
     let team = app.team(&args.team)?;
-    let bytes = input::read_file(&args.file)?;
+    let bytes = input::read_file(app, &args.file)?;
     let import = ImportTasks::parse(&args.file, &bytes)?;
 
     let created = team.run(import)?;

@@ -10,6 +10,7 @@ use serde_json::json;
 
 use super::left_out;
 use crate::app::App;
+use crate::limits;
 use crate::render::errors;
 use crate::render::hints::FrontEnd;
 use crate::render::plain::short_hash;
@@ -48,6 +49,7 @@ pub fn run(app: &App, args: MergeArgs) -> Result<()> {
         keep_worktree: args.no_cleanup,
         repo: args.repo,
     };
+    limits::check_merge(&app.environment, team.name(), &options)?;
 
     // clap has seen to it that there is either an agent or --all.
     match args.agent {
