@@ -55,6 +55,9 @@ fn latest_conversation(environment: &Environment, program: &Path, worktree: &Pat
     let worktree = worktree.canonicalize().ok()?;
     let mut list = environment.command(program);
     list.args(["session", "list", "--format", "json"]).current_dir(&worktree);
+    // It may exit holding the lock on its packages, for which the agent's plugin would wait a minute.
+    let locks = tempfile::tempdir().ok()?;
+    list.env("XDG_STATE_HOME", locks.path());
     let sessions: Vec<Value> = serde_json::from_slice(&list.output().ok()?.stdout).ok()?;
 
     let own = sessions.iter().find(|session| session["directory"].as_str() == worktree.to_str())?;
