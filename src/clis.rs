@@ -3,7 +3,7 @@
 //! All that is particular to one CLI is in its file, behind [`AgentCli`]. It is handed plain values,
 //! and knows of no team and no store.
 //!
-//! To add a CLI, write a file like `qwen.rs` (the least that will do) or `gemini.rs` (with
+//! To add a CLI, write a file like `pi.rs` (the least that will do) or `gemini.rs` (with
 //! permissions, resuming and screens), declare it below, and add it to [`KNOWN`].
 
 mod agent_cli;

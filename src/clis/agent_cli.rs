@@ -48,6 +48,12 @@ pub trait AgentCli: Sync {
         &[]
     }
 
+    /// Fails, with the reason and a way on, if `command`, as the user gave it, could not do a worker's
+    /// job, or only by doing more unasked than the user chose with `bypass`.
+    fn check_can_work(&self, _command: &Command, _bypass: bool) -> Result<()> {
+        Ok(())
+    }
+
     // Permissions.
 
     /// The flag that lets it do anything unasked.
@@ -114,7 +120,7 @@ pub struct Needs<'a> {
 /// One way to run a CLI.
 #[derive(Clone, Copy)]
 pub struct Mode {
-    /// Put first, unless the user gave it.
+    /// Put first, unless the user gave its last word.
     pub subcommand: Option<&'static str>,
     /// Put after the user's arguments, unless those hold the first of these. `{dir}` and `{agent}`
     /// stand for the working directory and the agent's name.

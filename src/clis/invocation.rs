@@ -168,13 +168,17 @@ fn first_arguments<'a>(
     agent: &'a str,
 ) -> Vec<&'a OsStr> {
     let mut arguments: Vec<&OsStr> = Vec::new();
-    if let Some(subcommand) = mode.subcommand
-        && !is_given(user.command, subcommand)
-    {
-        arguments.push(subcommand.as_ref());
+    let mut own = user.kept;
+    let subcommand: Vec<&str> = mode.subcommand.unwrap_or_default().split_whitespace().collect();
+    if subcommand.last().is_some_and(|last| !is_given(user.command, last)) {
+        arguments.extend(subcommand.iter().map(|word| OsStr::new(*word)));
+        // The user may have given the first of two words.
+        if own.first().is_some_and(|first| first == subcommand[0]) {
+            own = &own[1..];
+        }
     }
     arguments.extend(cli.common_flags().iter().map(|flag| OsStr::new(*flag)));
-    arguments.extend(user.kept.iter().map(OsStr::new));
+    arguments.extend(own.iter().map(OsStr::new));
 
     let has_mode_flags = mode.flags.first().is_some_and(|flag| is_given(user.command, flag));
     if !has_mode_flags {

@@ -1,4 +1,4 @@
-//! pi.
+//! pi, which has no permissions of its own: it runs whatever its model asks for, as it does for the user.
 
 use super::agent_cli::{AgentCli, Mode};
 
@@ -15,5 +15,9 @@ impl AgentCli for Pi {
 
     fn interactive(&self) -> Mode {
         Mode::prompt_after(&[])
+    }
+
+    fn headless_words(&self) -> &'static [&'static str] {
+        &["-p", "--print"]
     }
 }

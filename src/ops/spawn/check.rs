@@ -81,6 +81,9 @@ impl Checked {
 
         // What it may do, and what it is told.
         let permissions = permissions::choose(settings, &request, &command, &environment, &mut notes)?;
+        let mut as_given = environment.command(&program);
+        as_given.args(&command[1..]);
+        clis::of(&command).check_can_work(&as_given, permissions.bypass)?;
         request.task = request.task.filter(|task| !task.trim().is_empty());
         let skills = read_skills(local.environment(), &request)?;
 

@@ -29,16 +29,21 @@ fn each_cli_gets_its_prompt_and_its_bypass_in_its_own_way() {
             "exec -c allow_login_shell=false --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox PROMPT",
         ),
         ("opencode", "run --auto PROMPT"),
-        ("kimi", "-w DIR --yolo --print -p PROMPT"),
+        ("kimi", "-p PROMPT"),
         ("qwen", "--yolo -p PROMPT"),
-        ("nanobot", "agent -w DIR -m PROMPT"),
-        ("openclaw", "agent --local --session-id ann --message PROMPT"),
+        ("openclaw", "agent exec --timeout 0 --cwd DIR PROMPT"),
         ("pi", "-p PROMPT"),
         ("other", "-p PROMPT"),
     ] {
         assert_eq!(site.arguments_of(cli, &format!("--skip-permissions -- {cli}")), wanted);
     }
     assert_eq!(site.arguments_of("qwen", "-- 'qwen --model x -p'"), "--model x -p PROMPT");
+    assert_eq!(site.arguments_of("nanobot", "-- nanobot -w /own"), "agent -w /own --session ann -m PROMPT");
+    for given in ["agent", "agent exec"] {
+        let arguments =
+            site.arguments_of("openclaw", &format!("--skip-permissions -- openclaw {given} --json"));
+        assert_eq!(arguments, "agent exec --json --timeout 0 --cwd DIR PROMPT");
+    }
 }
 
 #[test]

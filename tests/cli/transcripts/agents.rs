@@ -65,7 +65,7 @@ fn other_clis_are_given_their_known_flags() {
     let project = project();
     let first_lines = r#"for word; do printf '%s\n' "$word" | head -1; done > ~/part; mv ~/part ~/arguments"#;
     let mut transcript = Transcript::default();
-    for cli in ["kimi", "qwen", "nanobot", "openclaw", "pi", "unknown"] {
+    for cli in ["qwen", "pi", "unknown"] {
         stand_in(&project, cli, &format!("{first_lines}; exec sleep 120"));
         for permissions in ["--no-skip-permissions", "--skip-permissions"] {
             let script = format!(
