@@ -5,7 +5,8 @@
 //! for one folder of checked-out files. Each module below does one job with them, and none of their
 //! callers writes a git command line.
 //!
-//! No call runs the repository's hooks, except those that add a worktree.
+//! No call runs the repository's hooks, except `post-checkout` when it is asked for. None takes its config from
+//! a place that the user of a linked worktree can write: see `trust`.
 
 mod backup;
 pub mod branch;
@@ -14,11 +15,13 @@ pub mod caches;
 pub mod capture;
 mod command;
 pub mod diff;
+pub mod fill;
 mod head;
 pub mod history;
 mod ids;
 mod index;
 mod left_out;
+mod link_file;
 pub mod links;
 mod location;
 pub mod merge;
@@ -30,13 +33,14 @@ pub mod stored;
 pub mod submodule;
 #[cfg(test)]
 mod tests;
+mod trust;
 pub mod work;
 mod worktree;
 pub mod worktree_list;
 
 pub use ids::CommitId;
 pub use left_out::{LeftOut, LeftOutReason};
-pub use location::{Location, is_in_repository, root_of_linked_worktree};
+pub use location::{Location, is_in_repository, record_claimed_by, root_of_linked_worktree};
 pub use record::Record;
 pub use repository::{Repository, Signing, lock_repository};
 pub use worktree::Worktree;

@@ -37,6 +37,17 @@ pub enum Remedy {
     ListRequests(Name),
     /// Create this team.
     CreateTeam(Name),
+    /// Look up who has a worktree in this team.
+    ListWorktrees(Name),
+    /// Create the branch that a worktree started from again, or merge its work into another.
+    RestoreBase,
+    /// Spawn an agent again, or remove what is left of its worktree.
+    RespawnOrCleanUp {
+        /// Its team.
+        team: Name,
+        /// The agent.
+        agent: Name,
+    },
 }
 
 impl fmt::Display for Remedy {
@@ -63,6 +74,15 @@ impl fmt::Display for Remedy {
             Self::ListMessages(_) => write!(formatter, "the team's history shows the ids"),
             Self::ListRequests(_) => write!(formatter, "the team's history shows the requests"),
             Self::CreateTeam(_) => write!(formatter, "create it first"),
+            Self::ListWorktrees(_) => {
+                write!(formatter, "only an agent that was spawned in a repository has one")
+            }
+            Self::RestoreBase => {
+                write!(formatter, "create it again, or have the work merged into another branch")
+            }
+            Self::RespawnOrCleanUp { agent, .. } => {
+                write!(formatter, "have '{agent}' spawned again, or its worktree cleaned up")
+            }
         }
     }
 }

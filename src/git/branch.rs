@@ -96,7 +96,7 @@ fn checkout_of(repository: &Repository, branch: &str) -> Result<Option<Worktree>
 
     // In a submodule, git lists the main checkout under the path of its git folder.
     let dir = if listed.path == repository.common_dir()? { repository.dir() } else { &listed.path };
-    let checkout = Worktree::at(repository, dir);
+    let checkout = Worktree::at(repository, dir)?;
 
     checkout.require_no_operation()?;
     if listed.branch_ref.is_none() {

@@ -5,8 +5,9 @@
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use super::command::{Git, join_records, temporary_dir, to_path};
+use super::command::{Git, join_records, to_path};
 use super::diff::{self, Kind};
+use super::fill;
 use super::ids::{CommitId, TreeId};
 use super::index::IndexCopy;
 use super::left_out::{self, LeftOut, LeftOutReason};
@@ -43,14 +44,14 @@ impl Capture {
 
 /// Stores the worktree's files.
 pub fn take(worktree: &Worktree) -> Result<Capture> {
-    let index = IndexCopy::in_dir(worktree, temporary_dir()?);
+    let index = IndexCopy::in_dir(worktree, worktree.repository().temporary_dir()?);
     // What is staged must be written before the files on disk are added over it.
     let (mut capture, survey) = read_index(worktree, &index)?;
     unhide(&index.git, &survey.hidden_files)?;
 
     let mut tries = 1;
     let mut left_out = loop {
-        match add_files(worktree, &index, &capture.committed) {
+        match add_files(worktree, &index, &capture) {
             Err(_) if tries < TRIES_TO_ADD => tries += 1,
             added => break added?,
         }
@@ -76,7 +77,7 @@ pub fn take(worktree: &Worktree) -> Result<Capture> {
 
 /// The same without reading a file, as if those on disk were as they are staged.
 pub fn take_staged(worktree: &Worktree) -> Result<Capture> {
-    let index = IndexCopy::in_dir(worktree, temporary_dir()?);
+    let index = IndexCopy::in_dir(worktree, worktree.repository().temporary_dir()?);
     let (capture, _) = read_index(worktree, &index)?;
     Ok(capture)
 }
@@ -168,16 +169,27 @@ fn unhide(git: &Git, files: &[PathBuf]) -> Result<()> {
 fn add_files(
     worktree: &Worktree,
     index: &IndexCopy,
-    committed: &TreeId,
+    capture: &Capture,
 ) -> Result<BTreeMap<PathBuf, LeftOutReason>> {
     let untracked = index.git.paths(&["ls-files", "-z", "--others", "--exclude-standard"])?;
-    let left_out = left_out::among(worktree, committed, &untracked)?;
+    let left_out = left_out::among(worktree, &capture.committed, &untracked)?;
 
-    let excluded: Vec<PathBuf> = left_out.keys().cloned().collect();
+    // `git add` would run git in each submodule that is checked out, under that one's config.
+    let mut submodules = capture.submodules.clone();
+    submodules.retain(|path| files::look_under(worktree.dir(), &path.join(".git")).is_some());
+
+    let excluded: Vec<PathBuf> = left_out.keys().chain(&submodules).cloned().collect();
     let mut pathspecs = b".\0".to_vec();
     pathspecs.extend(join_records(":(exclude,literal)", &excluded));
     index
         .git
         .feed(&["add", "--all", "--sparse", "--pathspec-from-file=-", "--pathspec-file-nul"], &pathspecs)?;
+
+    // One that is still as it was filled has not been moved by anyone. If a merge has since brought a newer
+    // commit of it, staging it would take that back.
+    submodules.retain(|path| fill::untouched_clone(&worktree.dir().join(path)).is_none());
+    if !submodules.is_empty() {
+        index.git.feed(&["update-index", "-z", "--stdin"], &join_records("", &submodules))?;
+    }
     Ok(left_out)
 }

@@ -9,8 +9,6 @@ use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::thread;
 
-use tempfile::TempDir;
-
 use crate::base::{Environment, Error, Result, text};
 
 /// Git sets these for its hooks and aliases. Inherited, they would aim it at another repository,
@@ -35,6 +33,18 @@ const MISLEADING_VARIABLES: [&str; 15] = [
 
 /// A Ctrl-C in the middle of one of these would leave a checkout half updated, or a ref locked.
 const UNINTERRUPTIBLE_SUBCOMMANDS: [&str; 2] = ["merge", "update-ref"];
+
+/// These keep git from running hooks, and from starting a git of its own in a submodule or in an alternate
+/// store of objects, which would obey the config that it finds there.
+const GUARDS: [&str; 4] = [
+    "core.hooksPath=/dev/null",
+    "core.fsmonitor=false",
+    "core.alternateRefsCommand=true",
+    "submodule.recurse=false",
+];
+/// No option keeps `git add` and others from running `git status` in a submodule. We keep submodules out of
+/// their way. If one slips in, that `git status` fails on this value before it runs anything.
+const STATUS_GUARD: &str = "status.showUntrackedFiles=clawteam runs no git inside a submodule";
 
 /// Git's exit status for an option that it does not know.
 const UNKNOWN_OPTION_STATUS: i32 = 129;
@@ -67,8 +77,15 @@ impl Git {
         &self.dir
     }
 
-    pub fn in_dir(&self, dir: &Path) -> Self {
-        Self { dir: dir.to_owned(), ..self.clone() }
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
+    /// For the files in `dir`, with the `HEAD` and index of `git_dir`.
+    pub fn for_files(&self, dir: &Path, git_dir: &Path) -> Self {
+        let mut git = Self { dir: dir.to_owned(), ..self.clone() };
+        git.variables.retain(|(variable, _)| *variable != "GIT_COMMON_DIR");
+        git.with_variable("GIT_DIR", git_dir).with_variable("GIT_WORK_TREE", dir)
     }
 
     pub fn with_variable(&self, variable: &'static str, value: impl Into<OsString>) -> Self {
@@ -211,6 +228,17 @@ impl Git {
     pub fn script(&self, script: &str) -> Command {
         let mut command = self.program_with_variables("/bin/sh");
         command.args(["-c", script, "sh"]).process_group(0);
+
+        // Our settings come after any that the user has given in the same way.
+        let given = self.environment.get("GIT_CONFIG_COUNT");
+        let mut count: usize = given.and_then(|count| count.parse().ok()).unwrap_or(0);
+        for (key, value) in self.settings(true).iter().filter_map(|entry| entry.split_once('=')) {
+            command.env(format!("GIT_CONFIG_KEY_{count}"), key);
+            command.env(format!("GIT_CONFIG_VALUE_{count}"), value);
+            count += 1;
+        }
+        command.env("GIT_CONFIG_COUNT", count.to_string());
+
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
         command
     }
@@ -224,12 +252,21 @@ impl Git {
         command
     }
 
+    fn settings(&self, forbids_status: bool) -> Vec<&str> {
+        let mut settings = Vec::new();
+        if !self.runs_hooks {
+            settings.extend(GUARDS);
+            if forbids_status {
+                settings.push(STATUS_GUARD);
+            }
+        }
+        settings.extend(self.config.iter().map(String::as_str));
+        settings
+    }
+
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = self.program_with_variables("git");
-        if !self.runs_hooks {
-            command.args(["-c", "core.hooksPath=/dev/null"]);
-        }
-        for entry in &self.config {
+        for entry in self.settings(arguments[0] != "status") {
             command.args(["-c", entry]);
         }
         command.args(arguments);
@@ -282,8 +319,4 @@ pub fn join_records(prefix: &str, paths: &[PathBuf]) -> Vec<u8> {
         records.push(0);
     }
     records
-}
-
-pub fn temporary_dir() -> Result<TempDir> {
-    tempfile::tempdir().map_err(|cause| Error::io("make a temporary folder", cause))
 }

@@ -84,7 +84,9 @@ pub fn committed_since_fork(repository: &Repository, base: &str, tip: &str) -> R
 
 /// How the tracked files on disk have changed since `HEAD` forked from the revision `base`.
 pub fn on_disk_since_fork(worktree: &Worktree, base: &str) -> Result<Vec<FileChange>> {
-    read_numstat(worktree.git(), &["diff-index", "--numstat", "-z", "--merge-base", base, "--"])
+    let arguments =
+        ["diff-index", "--numstat", "-z", "--ignore-submodules=dirty", "--merge-base", base, "--"];
+    read_numstat(worktree.git(), &arguments)
 }
 
 fn read_numstat(git: &Git, arguments: &[&str]) -> Result<Vec<FileChange>> {

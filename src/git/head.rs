@@ -12,7 +12,6 @@
 //! process is killed, the script still finishes a move that it has begun, and leaves no lock behind.
 
 use std::io::{self, BufRead, BufReader, Read, Write};
-use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout};
 use std::thread;
 use std::time::Duration;
@@ -20,7 +19,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 
 use super::backup::Backup;
-use super::command::{temporary_dir, to_text};
+use super::command::to_text;
 use super::diff::Change;
 use super::ids::{CommitId, TreeId};
 use super::index::IndexCopy;
@@ -53,7 +52,7 @@ pub fn move_with_files(worktree: &Worktree, step: &Move, changes: &[Change]) -> 
 
     // Git refuses to replace a file whose times it has not seen. Its status only says that some are edited.
     locked.new_index.git.output(&["update-index", "-q", "--refresh"], b"")?;
-    let backup = Backup::take(worktree.dir(), changes, folder_in(&locked.git_dir)?)?;
+    let backup = Backup::take(worktree.dir(), changes, worktree.repository().temporary_dir()?)?;
 
     let outcome = locked.make_move()?;
     if outcome.has_written && !outcome.has_moved {
@@ -89,16 +88,14 @@ struct LockedWorktree {
     // Fields are dropped in this order, and the script uses the others.
     script: Script,
     new_index: IndexCopy,
-    git_dir: PathBuf,
     _scratch: TempDir,
 }
 
 impl LockedWorktree {
     fn lock(worktree: &Worktree, step: &Move, moves_files: bool) -> Result<Self> {
-        let git_dir = worktree.git_dir()?;
-        let index = git_dir.join("index");
-        let new_index = IndexCopy::in_dir(worktree, folder_in(&git_dir)?);
-        let scratch = temporary_dir()?;
+        let index = worktree.git_dir()?.join("index");
+        let new_index = IndexCopy::in_dir(worktree, worktree.repository().temporary_dir()?);
+        let scratch = worktree.repository().temporary_dir()?;
 
         let mut refusal = String::new();
         for attempt in 0..LOCK_TRIES {
@@ -112,7 +109,7 @@ impl LockedWorktree {
             script.output.read_line(&mut answer).map_err(script_failed)?;
             if answer == "locked\n" {
                 new_index.fill(&index)?;
-                return Ok(Self { script, new_index, git_dir, _scratch: scratch });
+                return Ok(Self { script, new_index, _scratch: scratch });
             }
             refusal = answer;
             thread::sleep(LOCK_PAUSE);
@@ -188,10 +185,4 @@ impl Drop for Script {
 
 fn script_failed(cause: io::Error) -> Error {
     Error::io("run /bin/sh", cause)
-}
-
-/// A temporary folder from which a rename reaches the index, and nearly always the worktree's files.
-fn folder_in(git_dir: &Path) -> Result<TempDir> {
-    let folder = tempfile::Builder::new().prefix("clawteam-").tempdir_in(git_dir);
-    folder.map_err(|cause| Error::io(format!("write in {}", git_dir.display()), cause))
 }

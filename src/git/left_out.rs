@@ -82,7 +82,7 @@ pub fn among(
             LeftOutReason::Link
         } else if metadata.is_symlink() && caches::has_cache_name(path) {
             LeftOutReason::Cache
-        } else if metadata.is_dir() && !submodule::is_declared(worktree, path)? {
+        } else if metadata.is_dir() && !submodule::is_declared(worktree.repository(), path)? {
             // Git names a folder only if it is a repository.
             LeftOutReason::Repository
         } else {

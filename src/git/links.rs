@@ -4,29 +4,40 @@
 //! worktree in its file `gitdir`, or the submodule in its setting `core.worktree`. `git worktree repair`
 //! knows no submodules, and would also rewrite the user's other worktrees.
 
-use std::fs;
-use std::io::Read;
-use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
-use super::command::to_path;
+pub use super::link_file::git_dir_of;
+use super::link_file::{LINK_PREFIX, read_path, write_path};
 use super::repository::Repository;
 use super::submodule;
 use crate::base::{Error, Result, files};
 
-const LINK_PREFIX: &str = "gitdir: ";
-const LONGEST_LINK_BYTES: u64 = 16 << 10;
-
-/// The git folder that the `.git` file in `dir` names. It may not exist.
-pub fn git_dir_of(dir: &Path) -> Option<PathBuf> {
-    read_path(&dir.join(".git"), LINK_PREFIX)
-}
+const WAY_TO_COMMON_DIR: &str = "../..";
 
 /// The worktree that a git folder belongs to. It may not exist.
 pub fn worktree_of(git_dir: &Path) -> Option<PathBuf> {
     Some(read_path(&git_dir.join("gitdir"), "")?.parent()?.to_owned())
+}
+
+/// Whether a record in `.git/worktrees` leads to the common git folder that it lies in.
+pub fn leads_to_common_dir(record: &Path) -> bool {
+    let named = read_path(&record.join("commondir"), "");
+    named.is_some_and(|named| is_same_place(&named, &record.join(WAY_TO_COMMON_DIR)))
+}
+
+/// Makes it so, if someone has changed that.
+pub fn repair_way_to_common_dir(record: &Path) -> Result<()> {
+    if leads_to_common_dir(record) {
+        return Ok(());
+    }
+    write_path(&record.join("commondir"), "", Path::new(WAY_TO_COMMON_DIR))
+}
+
+/// Whether two paths lead to one thing that exists.
+pub fn is_same_place(one: &Path, other: &Path) -> bool {
+    one.canonicalize().is_ok_and(|one| other.canonicalize().is_ok_and(|other| one == other))
 }
 
 /// Whether `dir` is a linked worktree that git believes to be somewhere else, where there is none.
@@ -60,9 +71,10 @@ pub fn repair(repository: &Repository, top: &Path, modules: &Path) -> Result<()>
 
 /// Git cannot open a clone whose `core.worktree` leads nowhere, and does not need the setting.
 fn forget_checkouts_of_clones(repository: &Repository, modules: &Path) -> Result<()> {
-    for entry in WalkDir::new(modules).into_iter().flatten() {
-        let is_config_of_clone =
-            entry.file_name() == "config" && entry.path().with_file_name("HEAD").is_file();
+    for entry in WalkDir::new(modules).follow_root_links(false).into_iter().flatten() {
+        let is_config_of_clone = entry.file_name() == "config"
+            && entry.file_type().is_file()
+            && entry.path().with_file_name("HEAD").is_file();
         if is_config_of_clone {
             // Git's status is not 0 if the setting is absent.
             let config = entry.path().to_string_lossy();
@@ -70,19 +82,6 @@ fn forget_checkouts_of_clones(repository: &Repository, modules: &Path) -> Result
         }
     }
     Ok(())
-}
-
-/// A path in one of git's files is relative to the folder of that file.
-fn read_path(file: &Path, prefix: &str) -> Option<PathBuf> {
-    let mut line = Vec::new();
-    files::open_plain_file(file)?.take(LONGEST_LINK_BYTES).read_to_end(&mut line).ok()?;
-    let path = line.strip_prefix(prefix.as_bytes())?.trim_ascii_end();
-    Some(file.parent()?.join(to_path(path)))
-}
-
-fn write_path(file: &Path, prefix: &str, path: &Path) -> Result<()> {
-    let line = [prefix.as_bytes(), path.as_os_str().as_bytes(), b"\n"].concat();
-    fs::write(file, line).map_err(|cause| Error::io(format!("write {}", file.display()), cause))
 }
 
 fn real_path(path: &Path) -> Result<PathBuf> {

@@ -1,9 +1,11 @@
 //! Merges: a trial that touches no files, and a real one in a worktree.
 
+use clawteam_transport::durable;
+
 use super::command::{split_records, to_text};
 use super::head::{self, Move};
 use super::ids::{CommitId, TreeId};
-use super::repository::{Repository, Signing};
+use super::repository::Repository;
 use super::worktree::Worktree;
 use super::{diff, history, obstacles};
 use crate::base::Result;
@@ -31,7 +33,7 @@ pub enum WorktreeMerge {
 pub fn trial(repository: &Repository, ours: &CommitId, theirs: &CommitId) -> Result<Trial> {
     let arguments =
         ["merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours.as_str(), theirs.as_str()];
-    let output = repository.git.output(&arguments, b"")?;
+    let output = repository.git_for_merging().output(&arguments, b"")?;
 
     // Status 1 means conflicts only if git has also printed a tree.
     let mut records = split_records(&output.stdout).map(to_text);
@@ -62,8 +64,8 @@ pub fn into_worktree(
             obstacles::require_none(worktree, &changes)?;
             return leave_conflicts(worktree, branch_ref, commit, message, trial.conflicts);
         }
-        merged =
-            repository.commit(&trial.tree, &[head.clone(), commit.clone()], message, Signing::Unsigned)?;
+        let signing = repository.configured_signing()?;
+        merged = repository.commit(&trial.tree, &[head.clone(), commit.clone()], message, signing)?;
     }
 
     let changes = diff::between_commits(repository, &head, &merged)?;
@@ -84,10 +86,18 @@ fn leave_conflicts(
         return Ok(WorktreeMerge::Overtaken);
     }
 
+    // Git writes these in place, and so would overwrite whatever a link of that name leads to.
+    let git_dir = worktree.git_dir()?;
+    for note in ["MERGE_HEAD", "MERGE_MODE", "MERGE_MSG"].map(|name| git_dir.join(name)) {
+        if note.is_symlink() {
+            durable::unlink(&note)?;
+        }
+    }
+
     // No setting may turn it into a squash or a stash, or resolve it.
     let branch = branch_ref.unwrap_or("HEAD").trim_start_matches("refs/heads/");
     let no_branch_options = format!("branch.{branch}.mergeOptions=");
-    let git = worktree.git().with_author()?.with_config(&[&no_branch_options, "submodule.recurse=false"]);
+    let git = worktree.repository().git_for_merging().with_author()?.with_config(&[&no_branch_options]);
     let arguments = [
         "merge",
         "--quiet",

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use super::ids::CommitId;
 use super::repository::Repository;
 use super::worktree::Worktree;
-use super::worktree_list::ListedWorktree;
+use super::worktree_list::{GIT_CRYPT_FOLDER, ListedWorktree};
 use super::{history, links};
 use crate::base::{Error, Result, files};
 
@@ -51,11 +51,12 @@ pub struct Record {
 }
 
 impl Record {
-    /// `None` for the main checkout.
+    /// `None` for the main checkout. A record that leads to another repository is mended.
     pub fn of(repository: &Repository, listed: &ListedWorktree) -> Result<Option<Self>> {
         for dir in list(&repository.common_dir()?.join("worktrees"))? {
             if links::worktree_of(&dir).is_some_and(|worktree| listed.is_at(&worktree)) {
-                let without_files = Worktree::with_git_dir(repository, &dir, &dir);
+                links::repair_way_to_common_dir(&dir)?;
+                let without_files = Worktree::with_untrusted_git_dir(repository, &dir, &dir)?;
                 return Ok(Some(Self { dir, without_files }));
             }
         }
@@ -94,10 +95,23 @@ impl Record {
         Ok(notes.iter().flat_map(|note| note.split_whitespace()).filter_map(CommitId::parse).collect())
     }
 
+    /// Deletes the clone of a submodule, if it lies here, and the folders that this leaves empty.
+    pub fn delete_clone(&self, clone: &Path) {
+        let Ok(dir) = self.dir.canonicalize() else { return };
+        let Ok(path) = clone.strip_prefix(&dir) else { return };
+        // What cannot be deleted is among the other files.
+        if files::look_under(&dir, path).is_some() && files::delete(clone).is_ok() {
+            for folder in files::folders_above(path) {
+                let _ = fs::remove_dir(dir.join(folder));
+            }
+        }
+    }
+
     /// All that is here beside git's bookkeeping, such as the clones of submodules. No ref can keep it.
     pub fn other_files(&self) -> Result<Vec<PathBuf>> {
         let mut paths = list(&self.dir)?;
         paths.retain(|path| !path.file_name().and_then(OsStr::to_str).is_some_and(is_bookkeeping));
+        paths.retain(|path| !(path.ends_with(GIT_CRYPT_FOLDER) && path.is_symlink()));
         Ok(paths)
     }
 

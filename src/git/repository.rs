@@ -2,19 +2,26 @@
 
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use clawteam_transport::durable::{self, Lock};
 use tempfile::TempDir;
 
-use super::command::{Git, temporary_dir, to_text};
+use super::command::{Git, to_text};
 use super::ids::{CommitId, TreeId};
-use crate::base::{Environment, Result};
+use super::link_file;
+use crate::base::{Environment, Error, Result};
 
 /// A handle on a repository. Making one runs nothing, so the repository may turn out to be gone.
 #[derive(Clone)]
 pub struct Repository {
     pub(super) git: Git,
+    /// The folder that the first handle was made for, which is the user's own.
+    root: PathBuf,
+    /// It is found once, and from `root`.
+    common_dir: Arc<OnceLock<PathBuf>>,
+    /// That of the linked worktree or submodule from which the repository is seen, if any.
+    own_git_dir: Option<PathBuf>,
     /// Keeps the folder of a [scratch](Self::scratch) handle for as long as any copy may write to it.
     scratch_objects: Option<Arc<TempDir>>,
 }
@@ -32,14 +39,56 @@ pub fn lock_repository(common_dir: &Path) -> Result<Lock> {
 }
 
 impl Repository {
-    /// The repository that holds `dir`.
+    /// The repository that holds `dir`. Git believes what it finds there, so it must be the user's own folder.
     pub fn at(environment: &Environment, dir: &Path) -> Self {
-        Self { git: Git::new(environment, dir), scratch_objects: None }
+        Self {
+            git: Git::new(environment, dir),
+            root: dir.to_owned(),
+            common_dir: Arc::default(),
+            own_git_dir: None,
+            scratch_objects: None,
+        }
+    }
+
+    /// A new handle, made as by [`at`](Self::at), in the same environment.
+    pub fn other(&self, dir: &Path) -> Self {
+        Self::at(self.git.environment(), dir)
+    }
+
+    /// The same repository, as it is seen from the user's own folder.
+    pub(super) fn main(&self) -> Self {
+        Self { common_dir: self.common_dir.clone(), ..self.other(&self.root) }
+    }
+
+    pub(super) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The same repository, seen from a linked worktree or a submodule that has this git folder.
+    pub(super) fn seen_from(&self, git_dir: &Path, git: Git) -> Self {
+        Self { own_git_dir: Some(git_dir.to_owned()), ..self.through(git) }
+    }
+
+    /// Git for a merge. That opens the clones of submodules, whose config could have it fetch by any program.
+    pub(super) fn git_for_merging(&self) -> Git {
+        match self.own_git_dir {
+            Some(_) => self.git.with_variable("GIT_ALLOW_PROTOCOL", "none"),
+            None => self.git.clone(),
+        }
+    }
+
+    /// A folder for temporary files. It is in the common git folder, where no sandboxed process can tamper with
+    /// it. If we are in such a sandbox ourselves, it is in the worktree's own git folder.
+    pub(super) fn temporary_dir(&self) -> Result<TempDir> {
+        match &self.scratch_objects {
+            Some(scratch) => temporary_dir_in(scratch.path(), None),
+            None => temporary_dir_in(&self.common_dir()?, self.own_git_dir.as_deref()),
+        }
     }
 
     /// The same repository, reached by running git in another way.
     pub(super) fn through(&self, git: Git) -> Self {
-        Self { git, scratch_objects: self.scratch_objects.clone() }
+        Self { git, ..self.clone() }
     }
 
     /// A handle whose new objects and refs are on the disk by the time each call returns.
@@ -50,12 +99,13 @@ impl Repository {
     /// A handle whose new objects are deleted when it is dropped, so that a trial leaves no trace.
     pub fn scratch(&self) -> Result<Self> {
         let real_objects = self.common_dir()?.join("objects");
-        let scratch_objects = temporary_dir()?;
+        let callers_git_dir = self.git.environment().cwd.ancestors().find_map(link_file::git_dir_of);
+        let scratch_objects = temporary_dir_in(&std::env::temp_dir(), callers_git_dir.as_deref())?;
         let alternates = scratch_objects.path().join("info/alternates");
         durable::replace(&alternates, real_objects.as_os_str().as_bytes())?;
 
         let git = self.git.with_variable("GIT_OBJECT_DIRECTORY", scratch_objects.path());
-        Ok(Self { git, scratch_objects: Some(Arc::new(scratch_objects)) })
+        Ok(Self { git, scratch_objects: Some(Arc::new(scratch_objects)), ..self.clone() })
     }
 
     pub fn dir(&self) -> &Path {
@@ -69,7 +119,16 @@ impl Repository {
 
     /// The git folder that all of its worktrees share.
     pub fn common_dir(&self) -> Result<PathBuf> {
-        Ok(self.git.text(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?.into())
+        if let Some(known) = self.common_dir.get() {
+            return Ok(known.clone());
+        }
+
+        // In the usual layout there is no need to start git, which counts when many worktrees are looked at.
+        let found = match self.root.join(".git").canonicalize() {
+            Ok(git_dir) if git_dir.join("objects").is_dir() && !git_dir.join("commondir").exists() => git_dir,
+            _ => self.main().git.text(&["rev-parse", "--path-format=absolute", "--git-common-dir"])?.into(),
+        };
+        Ok(self.common_dir.get_or_init(|| found).clone())
     }
 
     /// Hold this while worktrees come and go or branches move, since git's own commands race with
@@ -107,15 +166,44 @@ impl Repository {
         signing: Signing,
     ) -> Result<CommitId> {
         let mut arguments = vec!["commit-tree", tree.as_str()];
-        if signing == Signing::Signed {
-            arguments.push("-S");
-        }
         for parent in parents {
             arguments.extend(["-p", parent.as_str()]);
         }
-
         let message = format!("{}\n", message.trim_end());
-        let printed = self.git.with_author()?.feed(&arguments, message.as_bytes())?;
+        let git = self.git.with_author()?;
+
+        let printed = match signing {
+            Signing::Unsigned => git.feed(&arguments, message.as_bytes())?,
+            Signing::Signed => {
+                arguments.push("-S");
+                // Signing with an SSH key goes through a temporary file.
+                let temporary = self.temporary_dir()?;
+                let git = git.with_variable("TMPDIR", temporary.path());
+                git.feed(&arguments, message.as_bytes()).map_err(|error| {
+                    error.hint("commit.gpgSign is set, so unlock your signing key, then try again")
+                })?
+            }
+        };
         Ok(CommitId(to_text(&printed).trim_end().to_owned()))
+    }
+
+    /// The same, for a commit that only keeps work from being lost. It is signed if the user signs theirs,
+    /// but a key that is out of reach does not stop it.
+    pub fn commit_to_keep(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
+        if self.configured_signing()? == Signing::Signed {
+            match self.commit(tree, parents, message, Signing::Signed) {
+                Ok(commit) => return Ok(commit),
+                Err(error) => tracing::warn!("the commit \"{message}\" is not signed: {}", error.message),
+            }
+        }
+        self.commit(tree, parents, message, Signing::Unsigned)
+    }
+}
+
+fn temporary_dir_in(place: &Path, second_choice: Option<&Path>) -> Result<TempDir> {
+    match (tempfile::Builder::new().prefix("clawteam-").tempdir_in(place), second_choice) {
+        (Ok(dir), _) => Ok(dir),
+        (Err(_), Some(second_choice)) => temporary_dir_in(second_choice, None),
+        (Err(cause), None) => Err(Error::io(format!("write in {}", place.display()), cause)),
     }
 }

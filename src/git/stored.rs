@@ -8,7 +8,7 @@ use std::io::{self, BufRead, Read};
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use super::command::{join_records, temporary_dir, to_path, to_text};
+use super::command::{join_records, to_path, to_text};
 use super::ids::{CommitId, TreeId};
 use super::index::IndexCopy;
 use super::repository::Repository;
@@ -111,13 +111,13 @@ fn match_checkout(
     paths: &[PathBuf],
 ) -> Result<HashSet<PathBuf>> {
     // Filters run where `repository` is, and need not be able to draw on `top`.
-    let checkout = Worktree::with_git_dir(repository, repository.dir(), &repository.common_dir()?);
-    let index = IndexCopy::in_dir(&checkout, temporary_dir()?);
+    let checkout = Worktree::of_user(repository, repository.dir(), &repository.common_dir()?);
+    let index = IndexCopy::in_dir(&checkout, repository.temporary_dir()?);
     index.git.run(&["read-tree", "--no-sparse-checkout", commit.as_str()])?;
 
     let mut matching = HashSet::new();
     for batch in batches(top, paths) {
-        let copies = temporary_dir()?;
+        let copies = repository.temporary_dir()?;
         let prefix = format!("--prefix={}/", copies.path().display());
         // A file that git fails to write does not match, so its status adds nothing.
         index

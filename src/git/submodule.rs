@@ -1,35 +1,50 @@
 //! Submodules of a worktree. Their clones lie in that worktree's own part of `.git`, under `modules`.
 
 use std::os::unix::ffi::OsStrExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use super::command::{split_records, to_path};
-use super::history;
-use super::worktree::Worktree;
-use crate::base::Result;
+use super::repository::Repository;
+use crate::base::{Result, files};
 
-/// Whether `.gitmodules` names `path`, so that another checkout can fetch it.
-pub fn is_declared(worktree: &Worktree, path: &Path) -> Result<bool> {
-    let arguments = ["config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
-    let printed = worktree.git().ask(&arguments, b"")?.unwrap_or_default();
-
-    // A line break parts each key from its value.
-    let mut values =
-        split_records(&printed).filter_map(|entry| entry.splitn(2, |byte| *byte == b'\n').nth(1));
-    Ok(values.any(|value| to_path(value) == path))
+/// A submodule as `.gitmodules` has it.
+pub struct Declared {
+    /// Also the path of its clone under `modules`.
+    pub name: PathBuf,
+    pub path: PathBuf,
 }
 
-/// Whether the submodule at `path` is checked out, and has files or commits that no remote is known to
-/// have. One that git cannot read may have them. This only ever decides what the user is told, or whether
-/// a worktree is continued: nothing is deleted on its word.
-pub fn may_hold_work(worktree: &Worktree, path: &Path) -> bool {
-    let dir = worktree.dir().join(path);
-    if !dir.join(".git").exists() {
-        return false;
+/// The submodules that are named in the folder from which `repository` is seen.
+pub fn declared(repository: &Repository) -> Result<Vec<Declared>> {
+    if files::open_plain_file(&repository.dir().join(".gitmodules")).is_none() {
+        return Ok(Vec::new());
     }
-    let submodule = Worktree::at(worktree.repository(), &dir);
-    let is_clean = submodule.uncommitted_files().is_ok_and(|files| files.is_empty());
-    !is_clean || history::has_unpushed_commits(submodule.repository()).unwrap_or(true)
+    let arguments = ["config", "--file=.gitmodules", "-z", "--get-regexp", r"^submodule\..*\.path$"];
+    // A file that git cannot read, as in the middle of a conflict, names none.
+    let printed = repository.git.output(&arguments, b"")?.stdout;
+
+    let mut declared = Vec::new();
+    for entry in split_records(&printed) {
+        // A line break parts each key from its value.
+        let mut parts = entry.splitn(2, |byte| *byte == b'\n');
+        let name = parts.next().and_then(|key| key.strip_prefix(b"submodule.")?.strip_suffix(b".path"));
+        if let (Some(name), Some(path)) = (name.map(to_path), parts.next().map(to_path))
+            && leads_down(&path)
+        {
+            declared.push(Declared { name, path });
+        }
+    }
+    Ok(declared)
+}
+
+/// Whether `.gitmodules` names `path`, so that another checkout can fetch it.
+pub fn is_declared(repository: &Repository, path: &Path) -> Result<bool> {
+    Ok(declared(repository)?.iter().any(|submodule| submodule.path == path))
+}
+
+/// Whether `path` names something below the folder that it is joined to.
+pub(super) fn leads_down(path: &Path) -> bool {
+    !path.as_os_str().is_empty() && path.components().all(|step| matches!(step, Component::Normal(_)))
 }
 
 /// The clone under `modules` that a `.git` file means by `link`, though the way to it may have changed.

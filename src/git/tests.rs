@@ -37,7 +37,7 @@ impl Project {
             .with("GIT_INDEX_FILE", "/nowhere/index");
         let repository = Repository::at(&environment, &dir);
         repository.git.run(&["init", "--quiet", "--initial-branch=main"]).unwrap();
-        let checkout = Worktree::at(&repository, &dir);
+        let checkout = Worktree::at(&repository, &dir).unwrap();
         Self { home, environment, repository, checkout }
     }
 

@@ -5,7 +5,7 @@
 //! leave the worktree as it was.
 
 use std::collections::HashSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::slice;
 
 use super::capture::{self, Capture};
@@ -13,9 +13,9 @@ use super::diff::{self, Kind};
 use super::head::{self, Move};
 use super::ids::{CommitId, TreeId};
 use super::left_out::{LeftOut, LeftOutReason};
-use super::repository::{Repository, Signing};
-use super::submodule;
+use super::repository::Repository;
 use super::worktree::Worktree;
+use super::{fill, history};
 use crate::base::{Error, Result};
 
 /// All the work in a worktree, as one commit.
@@ -65,7 +65,8 @@ pub fn commit(worktree: &Worktree, message: &str) -> Result<Work> {
         return Ok(Work { commit: head, left_out, uncommitted: None });
     }
     let repository = worktree.repository();
-    let commit = repository.commit(&capture.on_disk, slice::from_ref(&head), message, Signing::Unsigned)?;
+    let signing = repository.configured_signing()?;
+    let commit = repository.commit(&capture.on_disk, slice::from_ref(&head), message, signing)?;
     let only_staged = commit_only_staged(repository, &capture)?;
     let uncommitted = Uncommitted { branch_ref, head, staged: capture.staged, only_staged };
     Ok(Work { commit, left_out, uncommitted: Some(uncommitted) })
@@ -76,11 +77,23 @@ fn all_left_out(worktree: &Worktree, capture: &Capture) -> Vec<LeftOut> {
     for path in &capture.submodules {
         let submodule = LeftOut::new(path, LeftOutReason::Submodule);
         let is_listed = left_out.iter().any(|other| other.path == submodule.path);
-        if !is_listed && submodule::may_hold_work(worktree, path) {
+        if !is_listed && submodule_may_hold_work(worktree, path) {
             left_out.push(submodule);
         }
     }
     left_out
+}
+
+/// Whether the submodule at `path` is checked out, and has files or commits that no remote is known to
+/// have. One that git cannot read may have them. This only ever decides what the user is told, or whether
+/// a worktree is continued: nothing is deleted on its word.
+pub fn submodule_may_hold_work(worktree: &Worktree, path: &Path) -> bool {
+    if worktree.has_uncommitted_files_in(path) {
+        return true;
+    }
+    let Ok(Some(submodule)) = worktree.nested(path) else { return false };
+    fill::untouched_clone(submodule.dir()).is_none()
+        && history::has_unpushed_commits(submodule.repository()).unwrap_or(true)
 }
 
 /// A commit of the staged files, if any is staged with content that is neither committed nor on disk.
@@ -97,7 +110,7 @@ pub fn commit_only_staged(repository: &Repository, capture: &Capture) -> Result<
     if !newly_staged.iter().any(|change| changed_since.contains(&change.path)) {
         return Ok(None);
     }
-    Ok(Some(repository.commit(staged, head.as_slice(), "What was staged", Signing::Unsigned)?))
+    Ok(Some(repository.commit_to_keep(staged, head.as_slice(), "What was staged")?))
 }
 
 /// Makes the commit of `work` the one that is checked out, and leaves the files as they are. False if

@@ -9,7 +9,9 @@ use std::process::Command;
 use super::command::{Git, join_records, split_records, to_path};
 use super::ids::CommitId;
 use super::repository::Repository;
-use crate::base::{Error, Result};
+use super::submodule::Declared;
+use super::{links, submodule, trust};
+use crate::base::{Error, Result, files};
 
 /// What git leaves in its folder while an operation is under way, and the operation's name.
 const OPERATION_MARKERS: [(&str, &str); 7] = [
@@ -33,16 +35,43 @@ pub struct Worktree {
 }
 
 impl Worktree {
-    /// The worktree whose top is exactly `dir`. If its `.git` is gone, calls fail: git does not go
-    /// looking in the folders above.
-    pub fn at(repository: &Repository, dir: &Path) -> Self {
-        Self::with_git_dir(repository, dir, &dir.join(".git"))
+    /// The worktree of `repository` whose top is exactly `dir`. Fails if its links lead anywhere else.
+    pub fn at(repository: &Repository, dir: &Path) -> Result<Self> {
+        if links::is_same_place(dir, repository.root()) {
+            return Ok(Self::of_user(repository, dir, &dir.join(".git")));
+        }
+        let record = trust::record_of(dir, &repository.common_dir()?)?;
+        Self::with_untrusted_git_dir(repository, dir, &record)
     }
 
-    pub(super) fn with_git_dir(repository: &Repository, dir: &Path, git_dir: &Path) -> Self {
-        let git =
-            repository.git.in_dir(dir).with_variable("GIT_DIR", git_dir).with_variable("GIT_WORK_TREE", dir);
-        Self { repository: repository.through(git) }
+    /// With a git folder that only the user writes.
+    pub(super) fn of_user(repository: &Repository, dir: &Path, git_dir: &Path) -> Self {
+        Self { repository: repository.through(repository.git.for_files(dir, git_dir)) }
+    }
+
+    /// With a git folder from which no config is taken.
+    pub(super) fn with_untrusted_git_dir(
+        repository: &Repository,
+        dir: &Path,
+        git_dir: &Path,
+    ) -> Result<Self> {
+        let git = trust::git_in(repository, dir, git_dir)?;
+        Ok(Self { repository: repository.seen_from(git_dir, git) })
+    }
+
+    /// The repository that is checked out at `path` in this one, for looking at. It is read with this one's
+    /// config in place of its own. `None` if there is none.
+    pub(super) fn nested(&self, path: &Path) -> Result<Option<Self>> {
+        if files::look_under(self.dir(), &path.join(".git")).is_none() {
+            return Ok(None);
+        }
+        let dir = self.dir().join(path);
+        let git_dir = links::git_dir_of(&dir).unwrap_or_else(|| dir.join(".git"));
+
+        let nested = Self::with_untrusted_git_dir(&self.repository, &dir, &git_dir)?;
+        let git = nested.git().with_variable("GIT_OBJECT_DIRECTORY", git_dir.join("objects"));
+        let git = git.with_variable("GIT_ALLOW_PROTOCOL", "none").with_config(&["core.sparseCheckout=false"]);
+        Ok(Some(Self { repository: nested.repository.through(git) }))
     }
 
     /// The repository as it is seen from here, with this worktree's `HEAD` and config.
@@ -125,11 +154,29 @@ impl Worktree {
 
     /// Files that are staged, edited or untracked.
     pub fn uncommitted_files(&self) -> Result<Vec<PathBuf>> {
-        // These options override any of the user's settings that would hide a change.
-        let arguments = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=none"];
+        // These options override any of the user's settings that would hide a change. Git must not look
+        // into a submodule, where it would obey another config.
+        let arguments = ["status", "--porcelain", "-z", "--no-renames", "-uall", "--ignore-submodules=dirty"];
         let records = self.git().records(&arguments)?;
         // Two letters and a space come before the path.
-        Ok(records.iter().filter_map(|record| record.get(3..)).map(to_path).collect())
+        let mut files: Vec<PathBuf> =
+            records.iter().filter_map(|record| record.get(3..)).map(to_path).collect();
+
+        for Declared { path, .. } in submodule::declared(&self.repository)? {
+            if !files.contains(&path) && self.has_uncommitted_files_in(&path) {
+                files.push(path);
+            }
+        }
+        Ok(files)
+    }
+
+    /// The same question of the repository at `path`. One that git cannot read may have some.
+    pub(super) fn has_uncommitted_files_in(&self, path: &Path) -> bool {
+        match self.nested(path) {
+            Ok(Some(nested)) => !nested.uncommitted_files().is_ok_and(|files| files.is_empty()),
+            Ok(None) => false,
+            Err(_) => true,
+        }
     }
 
     /// Files that are neither tracked nor ignored.
@@ -155,6 +202,16 @@ impl Worktree {
         let arguments = ["check-ignore", "--no-index", "-z", "--stdin"];
         let printed = self.git().ask(&arguments, &join_records("./", paths))?.unwrap_or_default();
         Ok(split_records(&printed).filter_map(|record| record.strip_prefix(b"./")).map(to_path).collect())
+    }
+
+    /// The folder of hooks that `core.hooksPath` names, if each worktree has its own.
+    pub fn hooks_folder(&self) -> Result<Option<PathBuf>> {
+        // With hooks off, git would give our own value.
+        let setting = self.git().with_hooks().lookup(&["config", "--type=path", "core.hooksPath"])?;
+        let Some(setting) = setting else { return Ok(None) };
+
+        let folder: PathBuf = Path::new(&setting).iter().filter(|step| *step != ".").collect();
+        Ok((submodule::leads_down(&folder) && !folder.starts_with(".git")).then_some(folder))
     }
 
     /// Checks out `commit`, and discards every edit and untracked file. Ignored files stay.

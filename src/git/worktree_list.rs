@@ -2,13 +2,17 @@
 //!
 //! Whoever adds or removes one holds [the repository's lock](Repository::lock).
 
+use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::command::{to_path, to_text};
 use super::ids::CommitId;
 use super::repository::Repository;
 use super::worktree::Worktree;
-use crate::base::Result;
+use crate::base::{Error, Result, text};
+
+/// Where git-crypt has its keys. It looks for them in each worktree's own git folder.
+pub(super) const GIT_CRYPT_FOLDER: &str = "git-crypt";
 
 /// A worktree as git lists it. Its folder may be gone.
 #[derive(Default)]
@@ -44,7 +48,8 @@ impl ListedWorktree {
             return is_that_branch(checked_out);
         }
         // A worktree that git cannot read is in the middle of nothing.
-        let awaited = Worktree::at(repository, &self.path).awaited_branches().unwrap_or_default();
+        let worktree = Worktree::at(repository, &self.path);
+        let awaited = worktree.and_then(|worktree| worktree.awaited_branches()).unwrap_or_default();
         awaited.iter().any(is_that_branch)
     }
 }
@@ -84,23 +89,76 @@ pub fn add_on_new_branch(
     branch: &str,
     start: &str,
 ) -> Result<Worktree> {
-    add_with_hooks(repository, &["--no-track", "--force", "-b", branch], path, start)
+    add_with_files(repository, &["--no-track", "--force", "-b", branch], path, start)
 }
 
 /// Makes a worktree that is on no branch.
 pub fn add_detached(repository: &Repository, path: &Path, commit: &CommitId) -> Result<Worktree> {
-    add_with_hooks(repository, &["--force", "--detach"], path, commit.as_str())
+    add_with_files(repository, &["--force", "--detach"], path, commit.as_str())
 }
 
-/// The one place where hooks run, since `post-checkout` is how a project sets up a new worktree.
-fn add_with_hooks(repository: &Repository, options: &[&str], path: &Path, start: &str) -> Result<Worktree> {
+/// Takes the steps of `git worktree add` one by one, since a filter may need its keys before the first file.
+fn add_with_files(repository: &Repository, options: &[&str], path: &Path, start: &str) -> Result<Worktree> {
     let path_text = path.to_string_lossy();
-    let arguments = [&["worktree", "add", "--quiet"], options, &[&path_text, start]].concat();
-    repository.git.with_hooks().run(&arguments)?;
-    Ok(Worktree::at(repository, path))
+    // This is the lock that git itself holds until the files are there.
+    let add = ["worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason=initializing"];
+    repository.git.run(&[&add, options, &[&path_text, start]].concat())?;
+
+    let worktree = Worktree::at(repository, path)?;
+    share_git_crypt_keys(&worktree)?;
+    if let Err(error) = worktree.git().run(&["reset", "--quiet", "--hard"]) {
+        // Its missing files must not be saved as someone's deletions.
+        remove(repository, path)?;
+        return Err(error);
+    }
+    repository.git.run(&["worktree", "unlock", &path_text])?;
+    Ok(worktree)
 }
 
-/// Makes a removed worktree again at `commit`, without hooks and without its files. `branch_ref` is the
+/// By a link, so that no copy of a key outlives `git-crypt lock`.
+fn share_git_crypt_keys(worktree: &Worktree) -> Result<()> {
+    let keys = worktree.repository().common_dir()?.join(GIT_CRYPT_FOLDER);
+    if !keys.is_dir() {
+        return Ok(());
+    }
+    let link = worktree.git_dir()?.join(GIT_CRYPT_FOLDER);
+    symlink(format!("../../{GIT_CRYPT_FOLDER}"), &link)
+        .map_err(|cause| Error::io(format!("write {}", link.display()), cause))
+}
+
+/// Whether the user's checkout has the hook that [`run_post_checkout`] runs.
+pub fn has_post_checkout(users_checkout: &Repository) -> Result<bool> {
+    Ok(hooks_dir(users_checkout)?.join("post-checkout").is_file())
+}
+
+fn hooks_dir(checkout: &Repository) -> Result<PathBuf> {
+    Ok(checkout
+        .git
+        .with_hooks()
+        .text(&["rev-parse", "--path-format=absolute", "--git-path", "hooks"])?
+        .into())
+}
+
+/// Runs the hook by which a project sets up a new worktree, and gives what it said if it failed. It is the
+/// only hook that we ever run. As git does, this takes it from the user's checkout, and not from the new files.
+/// Nobody may be at work in the worktree yet.
+pub fn run_post_checkout(users_checkout: &Repository, worktree: &Worktree) -> Result<Option<String>> {
+    let Some(head) = worktree.head()? else { return Ok(None) };
+    let no_commit = "0".repeat(head.as_str().len());
+    let arguments =
+        ["hook", "run", "--ignore-missing", "post-checkout", "--", &no_commit, head.as_str(), "1"];
+
+    let hooks = format!("core.hooksPath={}", hooks_dir(users_checkout)?.display());
+    let git = users_checkout.other(worktree.dir()).git.with_hooks().with_config(&[&hooks]);
+    let output = git.output(&arguments, b"")?;
+    if output.status.success() {
+        return Ok(None);
+    }
+    let said = text::one_line(to_text(&output.stderr).trim(), 400);
+    Ok(Some(if said.is_empty() { output.status.to_string() } else { said }))
+}
+
+/// Makes a removed worktree again at `commit`, without its files. `branch_ref` is the
 /// branch to put it on, which does not move.
 pub fn add_again(
     repository: &Repository,
@@ -119,7 +177,8 @@ pub fn add_again(
         commit.as_str(),
     ])?;
 
-    let worktree = Worktree::at(repository, path);
+    let worktree = Worktree::at(repository, path)?;
+    share_git_crypt_keys(&worktree)?;
     if let Some(branch_ref) = branch_ref {
         worktree.git().run(&["symbolic-ref", "HEAD", branch_ref])?;
     }

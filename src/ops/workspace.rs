@@ -7,7 +7,7 @@
 //! | Job | Files |
 //! |---|---|
 //! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies` |
-//! | Making a worktree | `locate`, `prepare`, `copy`, `respell`, `put_back` |
+//! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `sync` |
 //! | Looking at the work | `changes`, `log`, `conflicts`, `briefing` |
 //! | Merging | `merge`, `merge_all`, `check`, `fetch` |
@@ -24,6 +24,7 @@ mod copy;
 mod dependencies;
 mod disposable;
 mod fetch;
+mod furnish;
 mod hidden;
 mod idle;
 mod locate;

@@ -105,6 +105,26 @@ pub fn branch_name(team: &Name, agent: &Name) -> String {
     format!("{BRANCH_FOLDER}/{team}/{agent}")
 }
 
+/// Whose worktree a folder lies in.
+pub struct Place {
+    pub team: Name,
+    pub agent: Name,
+}
+
+/// `None` unless `dir` is in the folder of an agent's worktree in this data dir.
+pub fn place_of(data_dir: &Path, dir: &Path) -> Option<Place> {
+    let dir = dir.canonicalize().ok()?;
+    // From the outside in, since an agent can make folders of any name in its own.
+    let folders: Vec<&Path> = dir.ancestors().collect();
+    folders.into_iter().rev().find_map(|folder| {
+        let team_folder = folder.parent()?;
+        let team: Name = team_folder.file_name()?.to_str()?.parse().ok()?;
+        let agent = folder.file_name()?.to_str()?.parse().ok()?;
+        let ours = TeamPaths::new(data_dir, team.clone()).area(Area::Workspaces).canonicalize().ok()?;
+        (ours == team_folder).then_some(Place { team, agent })
+    })
+}
+
 /// Whether a worktree of this name would collide with the registry.
 pub fn is_reserved(agent: &Name) -> bool {
     text::same_word(agent, REGISTRY_FILE)

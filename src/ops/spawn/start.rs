@@ -146,9 +146,8 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
     let runs = RunStore::new(team.paths());
     changes.created_files = !runs.has_files(agent);
     let Some(_spawning) = runs.try_lock_spawn(agent)? else {
-        return Err(
-            Error::refused(format!("another command is starting '{agent}'")).hint("choose another name")
-        );
+        let message = format!("another command is starting '{agent}', or removing its worktree");
+        return Err(Error::refused(message).hint("try again when that is done, or choose another name"));
     };
 
     let continues = if checked.request.replace { stop_for_replacement(team, agent)? } else { None };
@@ -196,8 +195,16 @@ fn start_run(
     let agent = &checked.request.agent;
     let workspace = changes.workspace.as_ref().map(|prepared| &prepared.workspace);
     let worktree = changes.worktree();
-    let cwd = worktree.clone().unwrap_or_else(|| checked.cwd.clone());
+    let top = worktree.clone().unwrap_or_else(|| checked.cwd.clone());
+    let cwd = changes.workspace.as_ref().map_or(&top, |prepared| &prepared.start_dir).clone();
     let clawteam = text::shell_word(&checked.environment.program.to_string_lossy());
+
+    // The places follow from the top, whose link to git has been checked. One that starts below it still works
+    // in the whole worktree.
+    let mut permissions = permissions::with_places(checked.permissions.clone(), team, agent, &top);
+    if cwd != top {
+        permissions.writable_folders.push(top);
+    }
 
     let invocation = Invocation {
         agent: agent.clone(),
@@ -205,7 +212,7 @@ fn start_run(
         program: checked.program.clone(),
         has_terminal: backend::has_terminal(checked.backend),
         prompt: prompt::write(team, member, workspace, checked)?,
-        permissions: permissions::with_places(checked.permissions.clone(), team, agent, &cwd),
+        permissions,
         resumes: checked.conversation.clone(),
         waking_hook: format!("{clawteam} runtime wait {}", team.name()),
         cwd,

@@ -79,7 +79,7 @@ fn diff_of(team: &TeamScope, workspace: &Workspace) -> Result<Diff> {
     let head = lookup::head(team, workspace)?;
     let changes = git::diff::committed_since_fork(&repository, base.as_str(), head.as_str())?;
     let commit_count = history::count_ahead(&repository, head.as_str(), base.as_str())?;
-    let uncommitted = match lookup::worktree_if_present(team, workspace) {
+    let uncommitted = match lookup::worktree_if_present(team, workspace)? {
         Some(worktree) => worktree.uncommitted_files()?,
         None => Vec::new(),
     };
@@ -143,7 +143,7 @@ pub fn file_owners(team: &TeamScope) -> Result<BTreeMap<String, Vec<Name>>> {
 /// The files that the agent has changed or made, committed or not.
 pub fn changed_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet<String>> {
     let mut files = changed_tracked_files(team, workspace)?;
-    if let Some(worktree) = lookup::worktree_if_present(team, workspace) {
+    if let Some(worktree) = lookup::worktree_if_present(team, workspace)? {
         let untracked = worktree.untracked_files()?;
         files.extend(untracked.iter().map(|file| file.to_string_lossy().into_owned()));
     }
@@ -153,7 +153,7 @@ pub fn changed_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet
 /// The same, less the files that git does not track. It takes one git command.
 pub fn changed_tracked_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet<String>> {
     let base = workspace.base_revision();
-    let changes = match lookup::worktree_if_present(team, workspace) {
+    let changes = match lookup::worktree_if_present(team, workspace)? {
         Some(worktree) => git::diff::on_disk_since_fork(&worktree, &base),
         None => {
             let repository = lookup::repository(team, workspace);

@@ -6,9 +6,10 @@ use std::process::{Command, ExitStatus, Stdio};
 
 use clawteam_transport::durable::Lock;
 
-use super::copy::copy_listed_files;
+use super::furnish::{furnish, run_post_checkout};
 use super::lookup;
 use crate::base::{Error, Name, Result};
+use crate::git::diff::{self, Kind};
 use crate::git::{self, CommitId, Repository, Worktree, worktree_list};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::WorkspaceStore;
@@ -64,9 +65,11 @@ impl<'a> Checker<'a> {
 
         let is_reusable = self.open.as_ref().is_some_and(|open| open.repo_root == repository.dir());
         if is_reusable {
-            let worktree = Worktree::at(repository, &path);
-            worktree.reset_to(commit)?;
-            return Ok(worktree);
+            let worktree = Worktree::at(repository, &path)?;
+            if has_same_submodules(&worktree, commit)? {
+                worktree.reset_to(commit)?;
+                return Ok(worktree);
+            }
         }
 
         self.close();
@@ -77,7 +80,11 @@ impl<'a> Checker<'a> {
 
         let _repository_lock = repository.lock()?;
         let worktree = worktree_list::add_detached(repository, &path, commit)?;
-        copy_listed_files(self.team.local(), repository.dir(), &worktree)?;
+        let notes = furnish(self.team.local(), repository.dir(), repository.dir(), &worktree)?;
+        for note in notes {
+            tracing::warn!("for the check, {note}");
+        }
+        run_post_checkout(repository, &worktree)?;
         Ok(worktree)
     }
 
@@ -92,6 +99,13 @@ impl Drop for Checker<'_> {
     fn drop(&mut self) {
         self.close();
     }
+}
+
+/// Submodules are filled only when a worktree is made.
+fn has_same_submodules(worktree: &Worktree, commit: &CommitId) -> Result<bool> {
+    let Some(head) = worktree.head()? else { return Ok(false) };
+    let changes = diff::between_commits(worktree.repository(), &head, commit)?;
+    Ok(!changes.iter().any(|change| change.before == Kind::Submodule || change.after == Kind::Submodule))
 }
 
 /// Runs `command` to its end. Gives its status, and the last of what it printed on either stream.

@@ -6,7 +6,7 @@ use serde::Serialize;
 
 use super::check::discard_check_worktree;
 use super::remove::{Removed, save_and_remove};
-use super::{idle, lookup};
+use super::{idle, locate, lookup};
 use crate::base::{Error, Name, Result, text};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::WorkspaceStore;
@@ -97,10 +97,14 @@ pub fn remove_all(team: &TeamScope) -> Result<Vec<Removed>> {
     discard_check_worktree(team, &check_lock);
 
     // A folder that the registry has lost may hold work too.
+    let mut known_roots: Vec<_> = workspaces.iter().map(|workspace| workspace.repo_root.clone()).collect();
+    if let Ok(callers) = locate::repository_holding(team.local(), &team.local().environment().cwd) {
+        known_roots.push(callers.root);
+    }
     for agent in store.agents_with_folders()? {
         let is_recorded = workspaces.iter().any(|workspace| workspace.agent_name == agent);
         if !is_recorded {
-            workspaces.push(lookup::unrecorded(team, agent));
+            workspaces.push(lookup::unrecorded(team, agent, &known_roots));
         }
     }
 

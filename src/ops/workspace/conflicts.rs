@@ -89,7 +89,7 @@ fn read_work(team: &TeamScope, scratch: &Repository, workspace: &Workspace) -> R
         return Ok(None);
     }
     if workspace.is_present() {
-        let on_disk = capture::take(&Worktree::at(scratch, &workspace.worktree_path))?.on_disk;
+        let on_disk = capture::take(&Worktree::at(scratch, &workspace.worktree_path)?)?.on_disk;
         commit = scratch.commit(&on_disk, &[commit], "Trial", Signing::Unsigned)?;
     }
 

@@ -7,7 +7,7 @@ use super::{copy, lookup};
 use crate::base::{Result, files};
 use crate::git::capture::{self, Capture};
 use crate::git::worktree_list::{self, ListedWorktree};
-use crate::git::{CommitId, Record, Repository, Worktree, history, submodule};
+use crate::git::{CommitId, Record, Repository, Worktree, history, work};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::Workspace;
 
@@ -75,8 +75,9 @@ impl Contents {
         let (Some(files), Some(capture)) = (&self.files, &self.capture) else {
             return self.has_files_to_move();
         };
-        let worktree = self.worktree();
-        let is_work = |path| !capture.submodules.contains(path) || submodule::may_hold_work(&worktree, path);
+        let Ok(worktree) = self.worktree() else { return true };
+        let is_work =
+            |path| !capture.submodules.contains(path) || work::submodule_may_hold_work(&worktree, path);
         files.to_keep.iter().any(is_work)
     }
 
@@ -86,7 +87,7 @@ impl Contents {
         is_fully_made && self.files.is_some()
     }
 
-    fn worktree(&self) -> Worktree {
+    fn worktree(&self) -> Result<Worktree> {
         Worktree::at(&self.repository, &self.workspace.worktree_path)
     }
 
@@ -121,7 +122,7 @@ impl Contents {
 
         // Git may be unable to store a file, for want of a filter or of leave to read it. Then the files
         // that differ from what is staged are not disposable, and move to `saved/`.
-        let worktree = self.worktree();
+        let worktree = self.worktree()?;
         let capture = capture::take(&worktree).or_else(|_| capture::take_staged(&worktree))?;
 
         let base = self.repository.resolve(&self.workspace.base_revision())?;

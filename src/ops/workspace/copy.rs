@@ -1,8 +1,9 @@
-//! Giving a new worktree the ignored files that the setting `workspace_copy` lists, such as `.env`.
+//! Giving a new worktree the ignored files that the setting `workspace_copy` lists, such as `.env`, and
+//! those under `core.hooksPath`, without which git would run no hook there.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
-use std::{fs, io};
+use std::{fs, io, slice};
 
 use crate::base::{Error, Result, files, text};
 use crate::git::Worktree;
@@ -10,29 +11,53 @@ use crate::ops::scope::LocalHost;
 
 /// Copies the listed files from the checkout at `from`. Gives a note for the user if some were left out.
 pub fn copy_listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<Option<String>> {
-    let listed = listed_files(local, from, worktree)?;
-    if listed.is_empty() {
+    let left_out = copy_if_ignored(&listed_files(local, from, worktree)?, from, worktree)?;
+    Ok(left_out.map(|files| format!("not copied, since no committed .gitignore covers them: {files}")))
+}
+
+/// The same for the hooks that git does not track, such as those that husky generates.
+pub fn copy_hooks(from: &Path, worktree: &Worktree) -> Result<Option<String>> {
+    let hooks = untracked_hooks(from, worktree)?;
+
+    // Such a folder is often ignored by a `.gitignore` of its own, which has to be there first.
+    for rules in hooks.iter().filter(|path| path.ends_with(".gitignore")) {
+        let rules = slice::from_ref(rules);
+        let ignores_itself = !checkout(from, worktree)?.ignored_among(rules)?.is_empty();
+        // Git fails here if the way to it leads through a link.
+        if ignores_itself && worktree.ignored_among(rules)?.is_empty() {
+            copy(&rules[0], from, worktree)?;
+        }
+    }
+
+    let left_out = copy_if_ignored(&hooks, from, worktree)?;
+    Ok(left_out
+        .map(|files| format!("these hooks are not in force, being neither committed nor ignored: {files}")))
+}
+
+/// Gives a list of those that were left out, if any were.
+fn copy_if_ignored(paths: &[PathBuf], from: &Path, worktree: &Worktree) -> Result<Option<String>> {
+    if paths.is_empty() {
         return Ok(None);
     }
 
     // A file that the worktree does not ignore would end up in a commit, secrets and all.
-    let ignored = worktree.ignored_among(&listed)?;
+    let ignored = worktree.ignored_among(paths)?;
     for path in &ignored {
-        let original = from.join(path);
-        copy_unless_present(&original, &worktree.dir().join(path))
-            .map_err(|cause| Error::io(format!("copy {}", original.display()), cause))?;
+        copy(path, from, worktree)?;
     }
 
     let left_out: Vec<_> =
-        listed.iter().filter(|path| !ignored.contains(*path)).map(|path| path.to_string_lossy()).collect();
-    if left_out.is_empty() {
-        return Ok(None);
-    }
-    let left_out = text::brief_list(&left_out, ", ");
-    Ok(Some(format!("not copied, since no committed .gitignore covers them: {left_out}")))
+        paths.iter().filter(|path| !ignored.contains(*path)).map(|path| path.to_string_lossy()).collect();
+    Ok((!left_out.is_empty()).then(|| text::brief_list(&left_out, ", ")))
 }
 
-/// The listed files that `worktree` has just as copying them from the checkout at `from` would give them.
+fn copy(path: &Path, from: &Path, worktree: &Worktree) -> Result<()> {
+    let original = from.join(path);
+    copy_unless_present(&original, &worktree.dir().join(path))
+        .map_err(|cause| Error::io(format!("copy {}", original.display()), cause))
+}
+
+/// The listed files and hooks that `worktree` has just as copying them from the checkout at `from` would give them.
 /// If they cannot be listed, there are none.
 pub fn unchanged_copies(local: &LocalHost, from: &Path, worktree: &Worktree) -> HashSet<PathBuf> {
     let is_unchanged = |path: &PathBuf| {
@@ -44,7 +69,22 @@ pub fn unchanged_copies(local: &LocalHost, from: &Path, worktree: &Worktree) -> 
                 .read_link()
                 .is_ok_and(|target| link_target(&original).is_ok_and(|wanted| wanted == target))
     };
-    listed_files(local, from, worktree).unwrap_or_default().into_iter().filter(is_unchanged).collect()
+    let mut copies = listed_files(local, from, worktree).unwrap_or_default();
+    copies.extend(untracked_hooks(from, worktree).unwrap_or_default());
+    copies.into_iter().filter(is_unchanged).collect()
+}
+
+fn untracked_hooks(from: &Path, worktree: &Worktree) -> Result<Vec<PathBuf>> {
+    match worktree.hooks_folder()? {
+        Some(folder) if from.join(".git").exists() => {
+            checkout(from, worktree)?.untracked_files_matching(&[format!("{}/**", folder.display())])
+        }
+        _ => Ok(Vec::new()),
+    }
+}
+
+fn checkout(from: &Path, worktree: &Worktree) -> Result<Worktree> {
+    Worktree::at(worktree.repository(), from)
 }
 
 fn listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<Vec<PathBuf>> {
@@ -52,7 +92,7 @@ fn listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<V
     if globs.is_empty() || !from.join(".git").exists() {
         return Ok(Vec::new());
     }
-    Worktree::at(worktree.repository(), from).untracked_files_matching(&globs)
+    checkout(from, worktree)?.untracked_files_matching(&globs)
 }
 
 /// Reads patterns between commas, or a JSON list of them.

@@ -6,9 +6,10 @@
 //! - It has the very bytes of its blob, in a tree that a ref will keep.
 //! - Git converts it, and checking out a commit that has landed gives the very same bytes.
 //! - It lies in a cache folder that git ignores.
-//! - It is our own copy of a `workspace_copy` file, and the original is still the same.
+//! - It is our own copy of a `workspace_copy` file or of a hook, and the original is still the same.
+//! - It lies in a submodule that is as we filled it, from a clone of the user's that still has its files.
 //!
-//! A folder with a `.git` in it is never entered.
+//! Any other folder with a `.git` in it is never entered.
 
 use std::collections::{BTreeMap, HashSet};
 use std::fs;
@@ -20,7 +21,7 @@ use crate::base::Result;
 use crate::base::files::{self, Stamp};
 use crate::git::capture::Capture;
 use crate::git::stored::{self, Entry};
-use crate::git::{CommitId, Repository, Worktree, caches};
+use crate::git::{CommitId, Repository, Worktree, caches, fill};
 
 /// Git is asked about this name in a folder. A cache may be ignored from above, or by its own `.gitignore`.
 const ANY_NAME: &str = "any name at all";
@@ -43,6 +44,8 @@ pub struct Sorted {
     folders: Vec<PathBuf>,
     /// Files, links, and folders that were not entered.
     pub to_keep: Vec<PathBuf>,
+    /// The submodules whose files are all disposable. Their clones are too, while they stay untouched.
+    submodules: Vec<PathBuf>,
 }
 
 /// What a walk of the worktree finds.
@@ -56,7 +59,7 @@ struct Found {
 
 pub fn sort(worktree: &Worktree, elsewhere: &Elsewhere) -> Result<Sorted> {
     let top = worktree.dir();
-    let Found { files: mut unproven, mut folders, not_entered } = walk(top);
+    let Found { files: mut unproven, mut folders, not_entered } = walk(top, false);
     let entries = stored::entries(elsewhere.repository, &elsewhere.capture.on_disk)?;
     let caches = ignored_caches(worktree, &folders, &entries)?;
     let is_in_cache =
@@ -65,9 +68,29 @@ pub fn sort(worktree: &Worktree, elsewhere: &Elsewhere) -> Result<Sorted> {
     let mut proven = stored_in_git(top, &unproven, &entries, elsewhere)?;
     proven.extend(unproven.keys().filter(|path| is_in_cache(path)).cloned());
     proven.extend(elsewhere.unchanged_copies.iter().cloned());
-    let disposable = proven.iter().filter_map(|path| unproven.remove_entry(path)).collect();
+    let mut disposable: BTreeMap<_, _> =
+        proven.iter().filter_map(|path| unproven.remove_entry(path)).collect();
 
-    let mut to_keep = not_entered;
+    let mut to_keep = Vec::new();
+    let mut submodules = Vec::new();
+    let mut folders_in_submodules = Vec::new();
+    for path in not_entered {
+        if !elsewhere.capture.submodules.contains(&path) {
+            to_keep.push(path);
+            continue;
+        }
+        // The stamps are taken before the comparing.
+        let inside = walk(&top.join(&path), true);
+        if !inside.not_entered.is_empty() || !fill::is_given_back(elsewhere.repository, top, &path) {
+            to_keep.push(path);
+            continue;
+        }
+        disposable.extend(inside.files.into_iter().map(|(file, stamp)| (path.join(file), stamp)));
+        folders_in_submodules.push(path.clone());
+        folders_in_submodules.extend(inside.folders.iter().map(|folder| path.join(folder)));
+        submodules.push(path);
+    }
+
     to_keep.extend(unproven.into_keys());
     if !to_keep.is_empty() {
         // An empty folder holds no byte. It goes along with what is kept, and is not saved alone.
@@ -75,10 +98,16 @@ pub fn sort(worktree: &Worktree, elsewhere: &Elsewhere) -> Result<Sorted> {
             |folder: &Path| top.join(folder).read_dir().is_ok_and(|mut names| names.next().is_none());
         folders.retain(|folder| is_in_cache(folder) || entries.contains_key(folder) || !is_empty(folder));
     }
-    Ok(Sorted { disposable, folders, to_keep })
+    folders.extend(folders_in_submodules);
+    Ok(Sorted { disposable, folders, to_keep, submodules })
 }
 
 impl Sorted {
+    /// The clones that may be deleted along with the files under `top`.
+    pub fn disposable_clones(&self, top: &Path) -> Vec<PathBuf> {
+        self.submodules.iter().filter_map(|path| fill::untouched_clone(&top.join(path))).collect()
+    }
+
     /// Deletes the disposable files under `top`. One that has changed since it was compared stays, and
     /// so does one that cannot be deleted.
     pub fn delete_disposable(&self, top: &Path) {
@@ -97,7 +126,8 @@ impl Sorted {
     }
 }
 
-fn walk(top: &Path) -> Found {
+/// With `takes_all`, repositories are entered, and the `.git` file at the top is listed like any other.
+fn walk(top: &Path, takes_all: bool) -> Found {
     let relative = |path: &Path| path.strip_prefix(top).unwrap_or(path).to_owned();
     let mut found = Found::default();
 
@@ -113,12 +143,12 @@ fn walk(top: &Path) -> Found {
         };
 
         let path = relative(entry.path());
-        if metadata.is_dir() && files::exists(&entry.path().join(".git")) {
+        if !takes_all && metadata.is_dir() && files::exists(&entry.path().join(".git")) {
             found.not_entered.push(path);
             walker.skip_current_dir();
         } else if metadata.is_dir() {
             found.folders.push(path);
-        } else if path != Path::new(".git") {
+        } else if takes_all || path != Path::new(".git") {
             found.files.insert(path, Stamp::of(&metadata));
         }
     }

@@ -2,10 +2,11 @@
 
 use std::path::Path;
 
+use super::lookup;
 use crate::base::settings::WorkspaceMode;
 use crate::base::{Error, Name, Result};
 use crate::git::{self, Location};
-use crate::ops::scope::LocalHost;
+use crate::ops::scope::{LocalHost, TeamScope};
 use crate::store::workspaces;
 
 /// The repository in which `agent` would get a worktree, or `None` if it would get none.
@@ -37,7 +38,14 @@ pub fn repository_holding(local: &LocalHost, dir: &Path) -> Result<Location> {
         return Err(Error::not_found(format!("{} is not in a git repository", dir.display()))
             .hint("name one with --repo"));
     }
-    Location::of(local.environment(), dir)
+    let Some(place) = workspaces::place_of(local.data_dir(), dir) else {
+        return Location::of(local.environment(), dir);
+    };
+
+    // An agent can write all that is there, so only the registry says which repository it belongs to.
+    let team = TeamScope::new(local, place.team);
+    let workspace = lookup::get(&team, &place.agent)?;
+    Location::in_worktree(&lookup::worktree(&team, &workspace)?, dir)
 }
 
 /// Both names go into the name of a branch, and the agent's is also that of a folder.
@@ -62,7 +70,7 @@ fn check_names(team: &Name, agent: &Name) -> Result<()> {
     Ok(())
 }
 
-fn suggest_no_worktree(error: Error) -> Error {
+pub fn suggest_no_worktree(error: Error) -> Error {
     let way_out = "pass --no-workspace to work without a worktree";
     let hint = match &error.hint {
         Some(hint) => format!("{hint}, or {way_out}"),

@@ -1,10 +1,10 @@
 //! From an agent's name to its workspace, and from that to git's handles and commits.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use clawteam_transport::parallel_map;
 
-use crate::base::{Error, Name, Result};
+use crate::base::{Error, Name, Remedy, Result, text};
 use crate::git::{self, CommitId, Repository, Worktree, links};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
@@ -28,16 +28,19 @@ pub fn get(team: &TeamScope, agent: &Name) -> Result<Workspace> {
         Some(host) => Error::not_found(format!("'{member}' lives on host '{}'", host.name))
             .hint("run this on that host"),
         None => Error::not_found(format!("'{member}' has no worktree"))
-            .hint(format!("`clawteam workspace list {}` shows who has one", team.name())),
+            .remedy(Remedy::ListWorktrees(team.name().clone())),
     })
 }
 
-/// A workspace for a folder that the registry does not list, so that it can be saved like any other.
-pub fn unrecorded(team: &TeamScope, agent: Name) -> Workspace {
+/// A workspace for a folder that the registry does not list, so that it can be saved like any other. Its own
+/// word for where it belongs is taken only if that is one of the repositories at `known_roots`.
+pub fn unrecorded(team: &TeamScope, agent: Name, known_roots: &[PathBuf]) -> Workspace {
     let store = WorkspaceStore::new(team.paths());
-    let root = git::root_of_linked_worktree(team.local().environment(), &store.worktree_path(&agent));
+    let dir = store.worktree_path(&agent);
+    let root =
+        known_roots.iter().find(|root| git::record_claimed_by(&repository_at(team, root), &dir).is_some());
     // The store's folder is no repository, so a folder with no root is treated as plain files.
-    store.blank(agent, root.unwrap_or_else(|| store.dir().to_owned()))
+    store.blank(agent, root.map_or(store.dir(), PathBuf::as_path).to_owned())
 }
 
 pub fn repository_at(team: &TeamScope, root: &Path) -> Repository {
@@ -49,12 +52,15 @@ pub fn repository(team: &TeamScope, workspace: &Workspace) -> Repository {
 }
 
 /// `None` if its folder is gone.
-pub fn worktree_if_present(team: &TeamScope, workspace: &Workspace) -> Option<Worktree> {
-    workspace.is_present().then(|| Worktree::at(&repository(team, workspace), &workspace.worktree_path))
+pub fn worktree_if_present(team: &TeamScope, workspace: &Workspace) -> Result<Option<Worktree>> {
+    if !workspace.is_present() {
+        return Ok(None);
+    }
+    Ok(Some(Worktree::at(&repository(team, workspace), &workspace.worktree_path)?))
 }
 
 pub fn worktree(team: &TeamScope, workspace: &Workspace) -> Result<Worktree> {
-    worktree_if_present(team, workspace).ok_or_else(|| unusable(team, workspace))
+    worktree_if_present(team, workspace)?.ok_or_else(|| unusable(team, workspace))
 }
 
 /// The same, for a command that may write to the repository.
@@ -66,17 +72,23 @@ pub fn worktree_to_change(team: &TeamScope, workspace: &Workspace) -> Result<Wor
 /// Tells git where a worktree is, if it has moved, as it does with the data dir.
 pub fn repair_if_moved(team: &TeamScope, workspace: &Workspace) -> Result<()> {
     let dir = &workspace.worktree_path;
-    if links::has_moved(dir)
-        && let Some(git_dir) = links::git_dir_of(dir)
-    {
-        links::repair(&repository(team, workspace), dir, &git_dir.join("modules"))?;
+    if !links::has_moved(dir) {
+        return Ok(());
+    }
+    let repository = repository(team, workspace);
+    let Some(record) = git::record_claimed_by(&repository, dir) else { return Ok(()) };
+
+    // An agent must not come by the record of someone else's worktree, whose folder happens to be absent.
+    let old_name = links::worktree_of(&record).and_then(|old| Some(old.file_name()?.to_str()?.to_owned()));
+    if old_name.is_some_and(|old_name| text::same_word(&old_name, &workspace.agent_name)) {
+        links::repair(&repository, dir, &record.join("modules"))?;
     }
     Ok(())
 }
 
 /// The commit that the agent has checked out or, if its folder is gone, the tip of its branch.
 pub fn head(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
-    let head = match worktree_if_present(team, workspace) {
+    let head = match worktree_if_present(team, workspace)? {
         Some(worktree) => worktree.head()?,
         None => repository(team, workspace).resolve(&workspace.branch_ref())?,
     };
@@ -89,7 +101,7 @@ pub fn base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
     base.ok_or_else(|| {
         let Workspace { agent_name, base_branch, .. } = workspace;
         Error::not_found(format!("the branch {base_branch}, which '{agent_name}' started from, is gone"))
-            .hint("create it again, or merge the work elsewhere with --target")
+            .remedy(Remedy::RestoreBase)
     })
 }
 
@@ -99,8 +111,7 @@ pub fn ask_each<T: Send>(workspaces: &[Workspace], question: impl Fn(&Workspace)
 }
 
 fn unusable(team: &TeamScope, workspace: &Workspace) -> Error {
-    let agent = &workspace.agent_name;
-    let cleanup = format!("clawteam workspace cleanup {} --agent {agent}", team.name());
+    let remedy = Remedy::RespawnOrCleanUp { team: team.name().clone(), agent: workspace.agent_name.clone() };
     Error::not_found(format!("{} is no longer a usable worktree", workspace.worktree_path.display()))
-        .hint(format!("spawn '{agent}' again, or run `{cleanup}`"))
+        .remedy(remedy)
 }

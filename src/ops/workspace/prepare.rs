@@ -3,22 +3,27 @@
 //! An earlier agent of the same name may have left a worktree, or only a branch. If that holds work,
 //! the new agent continues it. Otherwise, or if a fresh start is asked for, it is saved and removed.
 
+use std::path::{Path, PathBuf};
+
 use super::contents::Contents;
-use super::copy::copy_listed_files;
+use super::furnish::{furnish, run_post_checkout};
+use super::locate::suggest_no_worktree;
 use super::lookup;
 use super::put_back::put_back;
 use super::remove::{Removed, remove, save_workspace};
 use super::respell::take_over_other_spelling;
 use super::save::{Saved, save};
-use crate::base::{Error, Name, Result, files};
-use crate::git::{self, CommitId, Location, worktree_list};
+use crate::base::{Error, Name, Result, files, text};
+use crate::git::{self, CommitId, Location, Repository, Worktree, branch, history, worktree_list};
 use crate::ops::scope::TeamScope;
-use crate::store::workspaces::{Workspace, WorkspaceStore};
+use crate::store::workspaces::{self, Workspace, WorkspaceStore};
 
 /// A worktree that is ready for its agent.
 pub struct Prepared {
     /// The worktree.
     pub workspace: Workspace,
+    /// Where in it the agent starts, which is where the caller is in their own checkout.
+    pub start_dir: PathBuf,
     /// What the user should hear: that work was continued or saved, say.
     pub notes: Vec<String>,
 
@@ -78,6 +83,7 @@ pub fn prepare(
     let start = if is_from_own_worktree { workspace.base_revision() } else { location.commit.to_string() };
 
     let mut prepared = Prepared {
+        start_dir: workspace.worktree_path.clone(),
         workspace,
         notes: Vec::new(),
         team: team.clone(),
@@ -97,6 +103,7 @@ pub fn prepare(
         }
         return Err(error);
     }
+    prepared.enter_subfolder();
     Ok(prepared)
 }
 
@@ -106,6 +113,20 @@ impl Prepared {
             NextStep::Nothing => self.store().record(&self.workspace),
             NextStep::AddAtEarlierWork(commit) => self.add(commit.as_str()),
             NextStep::AddAtStart => self.add(start),
+        }
+    }
+
+    fn enter_subfolder(&mut self) {
+        let subfolder = &self.location.subfolder;
+        if subfolder.as_os_str().is_empty() {
+            return;
+        }
+        // An earlier agent may have put a link there, and a sandbox lets its agent write where it starts.
+        if files::look_under(&self.start_dir, subfolder).is_some_and(|found| found.is_dir()) {
+            self.start_dir.push(subfolder);
+        } else {
+            self.notes
+                .push(format!("the worktree has no folder {}, so it starts at the top", subfolder.display()));
         }
     }
 
@@ -181,23 +202,53 @@ impl Prepared {
 
     fn add(&mut self, start: &str) -> Result<()> {
         let workspace = &self.workspace;
+        let repository = lookup::repository(&self.team, workspace);
+        require_room_for_branch(&repository, &workspace.branch_name)?;
+
         // It is recorded first, so that a crash leaves nothing that a cleanup would miss.
         self.store().record(workspace)?;
         self.is_added = true;
 
-        let repository = lookup::repository(&self.team, workspace);
         let worktree = worktree_list::add_on_new_branch(
             &repository,
             &workspace.worktree_path,
             &workspace.branch_name,
             start,
         )?;
-        self.notes.extend(copy_listed_files(self.team.local(), &self.location.checkout, &worktree)?);
+        let notes = furnish(self.team.local(), self.users_checkout(), &self.location.checkout, &worktree)?;
+        self.notes.extend(notes);
+        self.notes.extend(self.set_up(&worktree)?);
 
         if workspace.default_target().is_none() {
             self.notes.push("HEAD is detached, so `workspace merge` will need --target BRANCH".into());
         }
         Ok(())
+    }
+
+    /// The caller's checkout, unless that is an agent's.
+    fn users_checkout(&self) -> &Path {
+        match workspaces::place_of(self.team.local().data_dir(), &self.location.checkout) {
+            Some(_) => &self.location.root,
+            None => &self.location.checkout,
+        }
+    }
+
+    /// Runs `post-checkout` if the worktree has only files that the user has accepted, since a hook may run any
+    /// of them, outside every sandbox. Gives a note for the user.
+    fn set_up(&self, worktree: &Worktree) -> Result<Option<String>> {
+        let users_repository = lookup::repository_at(&self.team, self.users_checkout());
+        if !worktree_list::has_post_checkout(&users_repository)? {
+            return Ok(None);
+        }
+        if let Some(head) = worktree.head()?
+            && history::is_in_any(&users_repository, &head, &["HEAD"])?
+        {
+            run_post_checkout(&users_repository, worktree).map_err(suggest_no_worktree)?;
+            return Ok(None);
+        }
+        let note =
+            "the post-checkout hook was not run, since the worktree has commits that your checkout lacks";
+        Ok(Some(note.to_owned()))
     }
 
     /// Takes back what preparing did, and only that. Whatever the agent has written meanwhile is
@@ -235,4 +286,20 @@ impl Prepared {
     fn store(&self) -> WorkspaceStore {
         WorkspaceStore::new(self.team.paths())
     }
+}
+
+/// Git keeps branches as files in folders, so it cannot have both `a` and `a/b`.
+fn require_room_for_branch(repository: &Repository, wanted: &str) -> Result<()> {
+    let is_folder_of = |outer: &str, inner: &str| inner.starts_with(&format!("{outer}/"));
+    for branch in branch::list(repository)? {
+        if is_folder_of(&branch.name, wanted) || is_folder_of(wanted, &branch.name) {
+            let name = text::shell_word(&branch.name);
+            let new_name = text::shell_word(&format!("my-{}", branch.name));
+            return Err(Error::refused(format!("git cannot make the branch {wanted} while there is one named {name}"))
+                .hint(format!(
+                    "rename it with `git branch -m {name} {new_name}`, or pass --no-workspace to work without a worktree"
+                )));
+        }
+    }
+    Ok(())
 }

@@ -1,7 +1,7 @@
 //! Making a removed worktree again, when the spawn that it made room for has failed.
 
 use super::contents::Contents;
-use super::copy::copy_listed_files;
+use super::furnish::furnish;
 use super::remove::Removed;
 use crate::base::Result;
 use crate::git::capture::{self, Capture};
@@ -32,7 +32,7 @@ pub fn put_back(team: &TeamScope, contents: &Contents, removed: &Removed) -> Res
         }
     }
     if let Some(worktree) = &worktree {
-        copy_listed_files(team.local(), &workspace.repo_root, worktree)?;
+        furnish(team.local(), &workspace.repo_root, &workspace.repo_root, worktree)?;
     }
     Ok(branch_tip.is_some() || worktree.is_some() || removed.saved_files.is_some())
 }

@@ -143,7 +143,11 @@ fn take_apart(team: &TeamScope, contents: &Contents, saved_dir: &Path) -> Result
     if let Some(files) = &contents.files {
         // First it stops being a worktree. Otherwise a merge could take the gaps for the agent's deletions.
         store.unlink_from_git(agent)?;
+        let clones = files.disposable_clones(&workspace.worktree_path);
         files.delete_disposable(&workspace.worktree_path);
+        if let Some(record) = &contents.record {
+            clones.iter().for_each(|clone| record.delete_clone(clone));
+        }
     }
     store.move_rest_to_saved(agent, saved_dir)?;
 

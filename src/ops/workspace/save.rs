@@ -7,7 +7,7 @@
 use super::contents::Contents;
 use super::own_refs::OwnRef;
 use crate::base::Result;
-use crate::git::{CommitId, Repository, Signing, history, work};
+use crate::git::{CommitId, Repository, history, work};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{self, WorkspaceStore};
 
@@ -68,7 +68,7 @@ fn commit_all_work(contents: &Contents) -> Result<Option<CommitId>> {
         (_, [first, ..]) => repository.tree_of(first)?,
     };
     let message = format!("Save the work of {}", contents.workspace.agent_name);
-    Ok(Some(repository.commit(&tree, &parents, &message, Signing::Unsigned)?))
+    Ok(Some(repository.commit_to_keep(&tree, &parents, &message)?))
 }
 
 /// Whether a merge took all of it, into another branch than the base or on the team's home.
@@ -101,7 +101,7 @@ fn commit_unreferenced(repository: &Repository, commits: &[CommitId]) -> Result<
         [only] => Ok(Some(only.clone())),
         [newest, ..] => {
             let tree = repository.tree_of(newest)?;
-            Ok(Some(repository.commit(&tree, &tips, "Keep what only a reflog knew", Signing::Unsigned)?))
+            Ok(Some(repository.commit_to_keep(&tree, &tips, "Keep what only a reflog knew")?))
         }
     }
 }

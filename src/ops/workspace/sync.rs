@@ -44,7 +44,8 @@ struct UpstreamBranch {
 /// Merges into `agent`'s worktree all that it builds on. A conflict is an error, and is left there to
 /// be resolved.
 pub fn sync(team: &TeamScope, agent: &Name) -> Result<Synced> {
-    let workspace = lookup::get(team, agent)?;
+    let workspace = lookup::get(team, agent)
+        .map_err(|error| if agent.is_person() { ask_for_agent(team) } else { error })?;
     let agent = &workspace.agent_name;
     let worktree = lookup::worktree_to_change(team, &workspace)?;
     worktree.require_no_operation()?;
@@ -69,10 +70,18 @@ pub fn sync(team: &TeamScope, agent: &Name) -> Result<Synced> {
         synced.left_out = committed.left_out;
 
         save_what_would_be_overwritten(team, &workspace, &worktree, &branch.commit)?;
+        let before = lookup::head(team, &workspace)?;
         merge_branch(&workspace, &worktree, branch_ref.as_deref(), &branch)?;
+        warn_of_moved_submodules(&worktree, &before, &lookup::head(team, &workspace)?)?;
         synced.merged.push(branch.name);
     }
     Ok(synced)
+}
+
+/// A caller with no name who names no agent arrives here under the name that stands for a person.
+fn ask_for_agent(team: &TeamScope) -> Error {
+    Error::invalid("it is not clear whose worktree to sync")
+        .hint(format!("name the agent, as in `clawteam workspace sync {} AGENT`", team.name()))
 }
 
 fn find_upstream(team: &TeamScope, workspace: &Workspace) -> Result<Upstream> {
@@ -115,6 +124,19 @@ fn save_what_would_be_overwritten(
     let merged = merge::trial(repository, &head, commit)?.tree;
     let changes = diff::between_trees(repository, &repository.tree_of(&head)?, &merged)?;
     save_hidden_content(team, &workspace.agent_name, worktree, &head, &changes)
+}
+
+/// As after any merge, a submodule's files stay behind. Updating them would run git under its config.
+fn warn_of_moved_submodules(worktree: &Worktree, from: &CommitId, to: &CommitId) -> Result<()> {
+    for change in diff::between_commits(worktree.repository(), from, to)? {
+        if change.after == diff::Kind::Submodule {
+            let path = change.path.display();
+            tracing::warn!(
+                "the submodule {path} has a new commit; `git submodule update --init` checks it out"
+            );
+        }
+    }
+    Ok(())
 }
 
 fn merge_branch(

@@ -274,10 +274,7 @@ fn saved_may_be_on_another_file_system() {
     std::os::unix::fs::symlink(elsewhere.path(), project.data("saved")).unwrap();
     project.add_submodules();
     let ann = project.worktree("ann");
-    project.sh(
-        &ann,
-        "git submodule -q update --init; mkdir build; echo 42 > build/result; ln -s /nowhere build/link",
-    );
+    project.sh(&ann, "touch lib/new; mkdir build; echo 42 > build/result; ln -s /nowhere build/link");
 
     let files = project.saved_files();
 

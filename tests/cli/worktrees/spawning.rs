@@ -52,13 +52,15 @@ fn worktrees_can_be_made_at_the_same_moment() {
 }
 
 #[test]
-fn a_failing_checkout_hook_or_a_branch_in_the_way_leaves_nothing_behind() {
+fn a_failing_filter_or_a_branch_in_the_way_leaves_nothing_behind() {
     for (obstacle, cause) in [
         (
-            "mkdir -p .git/hooks; printf '#!/bin/sh\\necho no way >&2; exit 1' > .git/hooks/post-checkout; chmod +x .git/hooks/*",
+            "git config filter.x.clean cat; git config filter.x.smudge 'echo no way >&2; false'; git config filter.x.required true
+             mkdir -p .git/info; echo 'lines filter=x' > .git/info/attributes",
             "no way",
         ),
-        ("git branch clawteam", "refs/heads/clawteam"),
+        ("git branch clawteam", "git branch -m clawteam my-clawteam"),
+        ("git branch clawteam/new/ann/old", "--no-workspace"),
         ("git switch -qc clawteam/new/ann", "is checked out in"),
     ] {
         let project = Project::new();

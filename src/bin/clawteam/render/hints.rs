@@ -43,6 +43,11 @@ fn with_flags(remedy: &Remedy) -> String {
         Remedy::ListMessages(team) => format!("`clawteam inbox log {team}` shows the ids"),
         Remedy::ListRequests(team) => format!("`clawteam inbox log {team}` shows the requests"),
         Remedy::CreateTeam(team) => format!("create it with `clawteam team spawn-team {team}`"),
+        Remedy::ListWorktrees(team) => format!("`clawteam workspace list {team}` shows who has one"),
+        Remedy::RestoreBase => "create it again, or merge the work elsewhere with --target".into(),
+        Remedy::RespawnOrCleanUp { team, agent } => {
+            format!("spawn '{agent}' again, or run `clawteam workspace cleanup {team} --agent {agent}`")
+        }
     }
 }
 
@@ -66,6 +71,10 @@ fn with_tools(remedy: &Remedy) -> String {
         Remedy::ListMessages(_) => "`board_team` shows the ids of the latest messages".into(),
         Remedy::ListRequests(_) => "`board_team` shows the requests that have no answer".into(),
         Remedy::CreateTeam(_) => "create it with `team_create`".into(),
+        // No tool does these.
+        Remedy::ListWorktrees(_) | Remedy::RestoreBase | Remedy::RespawnOrCleanUp { .. } => {
+            remedy.to_string()
+        }
     }
 }
 
@@ -80,8 +89,12 @@ fn for_a_person(remedy: &Remedy) -> String {
             "start the board with CLAWTEAM_AGENT_NAME set to an agent on this host".into()
         }
         // These are whole commands, which a person can run in any shell.
-        Remedy::ListTasks(_) | Remedy::ListMessages(_) | Remedy::ListRequests(_) | Remedy::CreateTeam(_) => {
-            with_flags(remedy)
-        }
+        Remedy::ListTasks(_)
+        | Remedy::ListMessages(_)
+        | Remedy::ListRequests(_)
+        | Remedy::CreateTeam(_)
+        | Remedy::ListWorktrees(_)
+        | Remedy::RespawnOrCleanUp { .. } => with_flags(remedy),
+        Remedy::RestoreBase => remedy.to_string(),
     }
 }
