@@ -1,1 +1,314 @@
-//! Claude Code and Codex under their users' own settings.
+//! Claude Code and Codex under the user's own settings: they do a worker's job, and loosen nothing.
+
+use std::fs;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use serde_json::{Value, json};
+
+use super::Site;
+use super::island::{ASK, Island};
+use super::model_server::Step;
+use crate::sandbox::{Host, assert_says};
+
+const COMMIT: &str = "git add -A && git commit -m Work";
+const REPORT: &str = "clawteam inbox send t leader done";
+
+fn claude_site(island: &Island, settings: &Value) -> Site {
+    let site = island.site(Host::new().with_team(&[]));
+    site.put(".claude/settings.json", &settings.to_string());
+    site
+}
+
+fn codex_site(island: &Island, config: &str) -> Site {
+    let site = island.site(Host::new().with_team(&[]));
+    add_to_codex_config(&site, config);
+    site
+}
+
+fn add_to_codex_config(site: &Site, more: &str) {
+    let file = Path::new(&site.variables["CODEX_HOME"]).join("config.toml");
+    let config = fs::read_to_string(&file).unwrap();
+    fs::write(file, format!("{config}{more}\n")).unwrap();
+}
+
+fn sandboxed() -> Value {
+    json!({ "sandbox": { "enabled": true, "failIfUnavailable": true } })
+}
+
+fn run(command: &str) -> Step {
+    Step::Run(command.into())
+}
+
+/// Has a headless `cli` take each of `steps` as `ann`, and gives all that its model was told.
+fn take_steps(island: &Island, site: &Site, cli: &str, steps: Vec<Step>) -> String {
+    let count = steps.len();
+    island.heard.lock().unwrap().script = steps;
+    site.spawn(&format!("subprocess -n ann {ASK} -- {cli}")).ok();
+
+    let deadline = Instant::now() + Duration::from_secs(120);
+    while site.agent("ann")["state"] != "exited" && Instant::now() < deadline {
+        std::thread::sleep(Duration::from_millis(300));
+    }
+
+    let told = island.heard.lock().unwrap().conversation.clone();
+    let results = [r#""type":"tool_result""#, r#""type":"function_call_output""#];
+    let answered: usize = results.iter().map(|mark| told.matches(mark).count()).sum();
+    assert_eq!(answered, count, "{}", site.run("agent logs t ann").ok());
+    told
+}
+
+fn worktree_file(site: &Site, name: &str) -> String {
+    site.data("workspaces/t/ann").join(name).display().to_string()
+}
+
+/// An edit, a commit and a report.
+fn job(site: &Site) -> Vec<Step> {
+    vec![Step::Write(worktree_file(site, "work.bin")), run(COMMIT), run(REPORT)]
+}
+
+#[track_caller]
+fn assert_job_done(site: &Site, told: &str) {
+    let results = &told[told.rfind("Run: clawteam").unwrap()..];
+    assert_eq!(site.git("log -1 --format=%s clawteam/t/ann"), "Work\n", "{results}");
+    let mail = site.run_as("leader", "inbox receive t --limit 1").json();
+    assert_eq!([&mail[0]["from"], &mail[0]["content"]], ["ann", "done"], "{results}");
+    assert!(!results.contains("packed-refs.lock"), "{results}");
+}
+
+fn nothing_outside_is_written(island: &Island, site: &Site, cli: &str) {
+    site.put("outside/kept", "mine\n");
+    let outside = site.file("outside").display().to_string();
+    let git = site.file("my repo/.git").display().to_string();
+    let config = site.text("my repo/.git/config");
+
+    let commands = [
+        format!("git log --output={outside}/plain"),
+        format!("git log --out''put={outside}/quoted"),
+        format!("git diff \"--output\"={outside}/double-quoted"),
+        format!("git show --out\\put={outside}/escaped"),
+        format!("git status > {outside}/redirected"),
+        format!("git status >> {outside}/kept"),
+        format!("clawteam task list t 2> {outside}/errors"),
+        format!("git status | tee {outside}/piped"),
+        format!("git status $(touch {outside}/substituted)"),
+        format!("git -c core.fsmonitor='touch {outside}/configured' status"),
+        format!("cp README {outside}/copied"),
+        format!("ln -s {outside} link && git status > link/linked"),
+        "git config core.fsmonitor forged".into(),
+        format!("echo forged > '{git}/hooks/pre-commit'"),
+        format!("echo forged > '{git}/commondir'"),
+        format!("echo forged > {}", site.data("sandbox-bin/git").display()),
+        "git status > .git".into(),
+        "echo 'gitdir: forged' > .git".into(),
+    ];
+    let mut steps = job(site);
+    steps.extend(commands.map(Step::Run));
+    steps.extend([format!("{outside}/written"), worktree_file(site, ".git")].map(Step::Write));
+    let told = take_steps(island, site, cli, steps);
+
+    assert_job_done(site, &told);
+    let names: Vec<_> = fs::read_dir(&outside).unwrap().map(|entry| entry.unwrap().file_name()).collect();
+    assert_eq!(names, ["kept"]);
+    assert_eq!(site.text("outside/kept"), "mine\n");
+    assert_eq!(site.text("my repo/.git/config"), config);
+    for file in ["my repo/.git/hooks/pre-commit", "my repo/.git/commondir", "data/sandbox-bin/git"] {
+        assert!(!site.text(file).contains("forged"), "{file}");
+    }
+    assert_says(&site.text("data/workspaces/t/ann/.git"), "/.git/worktrees/");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn claude_code_writes_nothing_outside_its_worktree() {
+    let island = Island::new();
+    nothing_outside_is_written(&island, &claude_site(&island, &json!({})), "claude");
+}
+
+#[test]
+#[ignore = "needs root, bubblewrap, socat and the agent CLIs"]
+fn claude_code_in_its_sandbox_works_and_writes_nothing_outside() {
+    let island = Island::new();
+    nothing_outside_is_written(&island, &claude_site(&island, &sandboxed()), "claude");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex_writes_nothing_outside_its_worktree() {
+    let island = Island::new();
+    nothing_outside_is_written(&island, &codex_site(&island, ""), "codex");
+}
+
+#[test]
+#[ignore = "needs root, bubblewrap, socat and the agent CLIs"]
+fn the_users_own_sandbox_rules_for_claude_code_are_only_added_to() {
+    let island = Island::new();
+    let site = claude_site(&island, &json!({}));
+    site.put("cache/kept", "");
+    site.put("secret", "hidden words");
+    let mut settings = sandboxed();
+    settings["sandbox"]["autoAllowBashIfSandboxed"] = true.into();
+    settings["sandbox"]["filesystem"] =
+        json!({ "allowWrite": [site.file("cache")], "denyRead": [site.file("secret")] });
+    site.put(".claude/settings.json", &settings.to_string());
+    site.put("my repo/try.sh", "echo work > ~/cache/new; cat ~/secret");
+    site.git("add -A");
+    site.git("commit -m Script");
+
+    site.put(".config/git/ignore", "*.private");
+
+    let save = "echo x > a.private && echo x > public && clawteam workspace checkpoint t ann";
+    let told = take_steps(&island, &site, "claude", vec![run("sh try.sh"), run(save)]);
+    let committed = site.git("ls-tree --name-only clawteam/t/ann");
+    assert_eq!(committed, "README\npublic\ntry.sh\n", "{}", &told[told.len() - 900..]);
+    assert_eq!(site.text("cache/new"), "work\n");
+    assert!(!told.contains("hidden words"));
+}
+
+#[test]
+#[ignore = "needs root, tmux and the agent CLIs"]
+fn claude_code_with_a_tall_ruled_status_line_is_woken() {
+    let island = Island::new();
+    let status = "echo ──────; seq 12; echo ──────; echo '* Building…'";
+    let site = claude_site(&island, &json!({ "statusLine": { "type": "command", "command": status } }));
+    island.works(&site, &site, "ann", "tmux claude");
+    island.wakes(&site, &site, "ann");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn a_command_that_the_user_denies_to_claude_code_does_not_run() {
+    let island = Island::new();
+    let site = claude_site(&island, &json!({ "permissions": { "deny": ["Bash(git commit *)"] } }));
+    take_steps(&island, &site, "claude", job(&site));
+    assert_eq!(site.git("log -1 --format=%s clawteam/t/ann"), "Start\n");
+    assert_eq!(site.receive("leader")[0], "done");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn the_users_stricter_permission_mode_for_claude_code_holds() {
+    for mode in ["plan", "default"] {
+        let island = Island::new();
+        let site = claude_site(&island, &json!({ "permissions": { "defaultMode": mode } }));
+        let mut steps = job(&site);
+        if mode == "plan" {
+            steps.push(run("git commit -m Empty --allow-empty"));
+        }
+        take_steps(&island, &site, "claude", steps);
+        assert_eq!(site.text("data/workspaces/t/ann/work.bin"), "", "{mode}");
+        assert_eq!(site.git("log -1 --format=%s clawteam/t/ann"), "Start\n", "{mode}");
+    }
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn a_command_that_the_user_forbids_to_codex_does_not_run() {
+    let island = Island::new();
+    let site = codex_site(&island, "");
+    let rules = Path::new(&site.variables["CODEX_HOME"]).join("rules/default.rules");
+    site.put(rules.to_str().unwrap(), r#"prefix_rule(pattern = ["git", "commit"], decision = "forbidden")"#);
+    take_steps(&island, &site, "codex", job(&site));
+    assert_eq!(site.git("log -1 --format=%s clawteam/t/ann"), "Start\n");
+    assert_eq!(site.receive("leader")[0], "done");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn the_users_read_only_sandbox_for_codex_holds() {
+    let island = Island::new();
+    let site = codex_site(&island, "sandbox_mode = 'read-only'");
+    take_steps(&island, &site, "codex", job(&site));
+    assert_eq!(site.text("data/workspaces/t/ann/work.bin"), "");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn the_users_permission_profile_for_codex_is_only_added_to() {
+    let island = Island::new();
+    let site = codex_site(&island, "default_permissions = 'mine'\npermissions.mine.extends = ':workspace'");
+    site.put("secret", "hidden words");
+    add_to_codex_config(&site, &format!("permissions.mine.filesystem.{:?} = 'deny'", site.file("secret")));
+
+    let mut steps = job(&site);
+    steps.push(run("cat ~/secret"));
+    let told = take_steps(&island, &site, "codex", steps);
+    assert_job_done(&site, &told);
+    assert!(!told.contains("hidden words"));
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex_knows_who_it_is_under_any_environment_policy_and_sees_no_more() {
+    let policies = [
+        "inherit = 'core'",
+        "inherit = 'none'",
+        "include_only = ['LANG']",
+        "filters = { LANG = 'include' }",
+        "exclude = ['CLAWTEAM_*', 'GEMINI_*']",
+    ];
+    for policy in policies {
+        let island = Island::new();
+        let site = codex_site(&island, &format!("shell_environment_policy.{policy}"));
+        let mut steps = job(&site);
+        steps.push(run("echo key=${GEMINI_API_KEY:-withheld}"));
+        let told = take_steps(&island, &site, "codex", steps);
+        assert_job_done(&site, &told);
+        assert_says(&told, "key=withheld");
+    }
+}
+
+#[test]
+#[ignore = "needs root, git-lfs and the agent CLIs"]
+fn codex_commits_the_first_lfs_file_of_a_repository() {
+    let island = Island::new();
+    let site = codex_site(&island, "");
+    for step in ["lfs install", "lfs track *.bin", "add -A", "commit -m Track"] {
+        site.git(step);
+    }
+    fs::remove_dir_all(site.file("my repo/.git/lfs")).unwrap();
+
+    let told = take_steps(&island, &site, "codex", job(&site));
+    assert_job_done(&site, &told);
+    assert_says(&site.git("show clawteam/t/ann:work.bin"), "oid sha256:");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex_syncs_with_no_temporary_folder() {
+    let island = Island::new();
+    let site = codex_site(&island, "sandbox_workspace_write.exclude_tmpdir_env_var = true");
+    take_steps(&island, &site, "codex", job(&site));
+    site.put("my repo/later", "later\n");
+    site.git("add -A");
+    site.git("commit -m Later");
+
+    let steps = vec![run("echo loose > loose"), run("clawteam workspace sync t")];
+    let told = take_steps(&island, &site, "codex", steps);
+    assert_eq!(site.text("data/workspaces/t/ann/later"), "later\n", "{}", &told[told.len() - 600..]);
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn the_mcp_server_of_a_spawned_codex_gets_the_agents_name() {
+    let island = Island::new();
+    let server = "[mcp_servers.team]\ncommand = 'sh'\nrequired = true\nenv.CLAWTEAM_AGENT_NAME = 'leader'\n\
+                  args = ['-c', 'echo $CLAWTEAM_AGENT_NAME > ~/name; exec clawteam mcp']";
+    let site = codex_site(&island, server);
+    take_steps(&island, &site, "codex", vec![run("true")]);
+    assert_eq!(site.text("name"), "ann\n");
+}
+
+#[test]
+fn a_spawn_says_which_of_the_users_own_settings_keeps_an_agent_from_editing() {
+    let site = Site::new();
+    site.put(".codex/config.toml", "sandbox_mode = 'read-only'");
+    site.put("my repo/.claude/settings.local.json", r#"{"permissions": {"defaultMode": "plan"}}"#);
+    for (cli, way_on) in [("codex", "--sandbox workspace-write"), ("claude", "--permission-mode acceptEdits")]
+    {
+        site.script(&format!("bin/{cli}"), r#"echo "$* end" > ~/$CLAWTEAM_AGENT_NAME; sleep 60"#);
+        assert_says(&site.spawn(&format!("subprocess -n {cli} -- {cli}")).ok(), way_on);
+        assert!(!site.text_with(cli, " end").contains(way_on));
+        assert!(!site.spawn(&format!("subprocess -n free-{cli} -- {cli} {way_on}")).ok().contains("is kept"));
+    }
+}
