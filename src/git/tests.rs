@@ -57,8 +57,9 @@ impl Project {
     }
 }
 
+/// Runs git as a person would. Under our guards, `git commit` fails as `git status` does.
 fn git(worktree: &Worktree, arguments: &[&str]) -> String {
-    worktree.git().with_author().unwrap().text(arguments).unwrap()
+    worktree.git().with_hooks().with_author().unwrap().text(arguments).unwrap()
 }
 
 fn write(worktree: &Worktree, file: &str, content: &str) {
