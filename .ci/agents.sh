@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The agent CLIs that the ignored tests run, at the versions that docs/agents.md names.
+# The agent CLIs that the ignored tests run, at the versions that docs/clis.md names.
 
 agent_clis=(
   @anthropic-ai/claude-code@2.1.358

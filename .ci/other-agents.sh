@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# The other agent CLIs that the ignored tests run, at the versions that docs/agents.md names. They need
+# The other agent CLIs that the ignored tests run, at the versions that docs/clis.md names. They need
 # a newer Node than Debian has, so conda-forge's is installed beside them.
 
 other_agents=(
