@@ -54,6 +54,7 @@ trap 'exit 1' HUP INT TERM
 echo locked
 read -r _ || exit
 
+# shellcheck disable=SC2094 # It is a pipe, which carries the answers back.
 said=$({ transaction <"$answers" | run_git update-ref -m "$reason" --no-deref --stdin >"$answers"; } 2>&1)
 printf '%s\n' "$said"
 exec >&-

@@ -58,7 +58,7 @@ function isSafe(line, theirRules, folder, root) {
   let rest = line.trim();
   while (rest !== "") {
     const first = FIRST_COMMAND.exec(rest);
-    if (first === null) return false;
+    if (!first?.groups) return false;
 
     const command = first.groups.command;
     if (CHANGE_OF_FOLDER.test(command)) {

@@ -4,7 +4,7 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
-const limits = JSON.parse(process.env.CLAWTEAM_QWEN_LIMITS);
+const limits = JSON.parse(process.env.CLAWTEAM_QWEN_LIMITS ?? "");
 const call = JSON.parse(fs.readFileSync(0, "utf8"));
 
 function stop(reason) {
