@@ -10,7 +10,7 @@ use serde_json::json;
 
 use self::settings::OwnSettings;
 use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, ProviderVariables, Resuming, has_any};
-use super::permissions::Permissions;
+use super::permissions::{Permissions, guarded};
 use super::project;
 use super::screens::{Dialog, Input, Screens, typed_between_rules};
 use crate::base::{Environment, Error, Result};
@@ -103,6 +103,15 @@ impl AgentCli for Claude {
         }
 
         let mut settings = json!({});
+        if !needs.permissions.bypass && !has_sandbox {
+            // It could write a hook, which its next commit would run unconfined. A rule that only asks
+            // does not hold for `cp` or a redirection.
+            let mut rules = Vec::new();
+            for name in guarded::names(command) {
+                rules.extend([format!("Edit(**/{name})"), format!("Edit(**/{name}/**)")]);
+            }
+            settings["permissions"] = json!({ "deny": rules });
+        }
         if has_sandbox {
             settings["sandbox"] = json!({ "filesystem": { "allowWrite": folders } });
         }

@@ -177,6 +177,24 @@ fn claude_code_with_a_tall_ruled_status_line_is_woken() {
 
 #[test]
 #[ignore = "needs root and the agent CLIs"]
+fn claude_code_writes_no_git_hook() {
+    let island = Island::new();
+    let site = claude_site(&island, &json!({}));
+    site.git("config core.hooksPath checks");
+    let hooks = ["checks/pre-commit", ".husky/pre-commit", "lefthook.yml"];
+    let mut steps = job(&site);
+    steps.extend(hooks.map(|hook| Step::Write(worktree_file(&site, hook))));
+    steps.extend([run("git status > lefthook.yml"), run("mkdir -p checks && cp README checks/pre-commit")]);
+
+    let told = take_steps(&island, &site, "claude", steps);
+    assert_job_done(&site, &told);
+    for hook in hooks {
+        assert!(!Path::new(&worktree_file(&site, hook)).exists(), "{hook}");
+    }
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
 fn a_command_that_the_user_denies_to_claude_code_does_not_run() {
     let island = Island::new();
     let site = claude_site(&island, &json!({ "permissions": { "deny": ["Bash(git commit *)"] } }));
