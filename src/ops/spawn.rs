@@ -11,6 +11,7 @@ mod environment;
 mod permissions;
 mod prompt;
 mod record;
+mod recorded;
 mod request;
 mod resume;
 mod start;

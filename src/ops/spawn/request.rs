@@ -1,7 +1,5 @@
 //! What a caller asks for.
 
-mod recorded;
-
 use std::path::PathBuf;
 
 use crate::base::settings::{Backend, WorkspaceMode};
@@ -11,7 +9,7 @@ pub const DEFAULT_PROGRAM: &str = "claude";
 
 /// The starts of the commands that only a team's leader may run unasked. Each refuses whatever would take
 /// a spawned agent beyond what it may do itself.
-const LEADERS_COMMANDS: [&str; 4] =
+pub const LEADERS_COMMANDS: [&str; 4] =
     ["clawteam spawn", "clawteam workspace merge", "clawteam agent logs", "clawteam agent stop"];
 
 /// A request for an agent. What is `None` comes from the settings.

@@ -2,11 +2,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::{LEADERS_COMMANDS, Spawn};
+use super::request::{LEADERS_COMMANDS, Spawn};
+use super::{permissions, resume};
 use crate::base::{Environment, Name, Result};
 use crate::clis;
 use crate::ops::scope::{LocalHost, TeamScope};
-use crate::ops::spawn::{permissions, resume};
 use crate::ops::{profiles, teams};
 use crate::store::commands::CommandStore;
 use crate::store::runs::RunStore;
