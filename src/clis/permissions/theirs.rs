@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use crate::base::{Error, Result};
 
-/// The value that `command` is to run with, unless that is empty.
+/// A variable of `command` as text, unless it is empty.
 pub fn variable(command: &Command, name: &str) -> Option<String> {
-    let (_, value) = command.get_envs().find(|(variable, _)| *variable == name)?;
-    Some(value?.to_string_lossy().into_owned()).filter(|value| !value.is_empty())
+    crate::clis::project::variable(command, name).map(|value| value.to_string_lossy().into_owned())
 }
 
 /// Reads JSON that may hold comments. `source` names it in an error.

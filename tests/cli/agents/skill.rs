@@ -61,7 +61,8 @@ fn every_command_that_the_skill_shows_a_worker_or_for_recovery_works() {
     let values = values([("TASK_ID", site.task("Work")), ("MESSAGE_ID", question)]);
     let answering = r#"--exec 'clawteam inbox send t ann Postgres --reply-to $CLAWTEAM_MSG_ID'"#
         .replace("clawteam", crate::sandbox::PROGRAM);
-    let _leader = site.run_as("leader", "inbox watch t").args(&answering).start();
+    let _answerers =
+        ["leader", "human"].map(|name| site.run_as(name, "inbox watch t").args(&answering).start());
     let commands = ["SKILL.md", "work.md", "recovery.md"].map(page).concat();
     assert!(commands.len() > 15);
     for command in commands {
