@@ -208,7 +208,9 @@ fn a_command_that_the_user_denies_to_claude_code_does_not_run() {
 fn the_users_stricter_permission_mode_for_claude_code_holds() {
     for mode in ["plan", "default"] {
         let island = Island::new();
-        let site = claude_site(&island, &json!({ "permissions": { "defaultMode": mode } }));
+        // In plan mode it would otherwise ask its model to judge each command, which a script cannot.
+        let settings = json!({ "permissions": { "defaultMode": mode }, "useAutoModeDuringPlan": false });
+        let site = claude_site(&island, &settings);
         let mut steps = job(&site);
         if mode == "plan" {
             steps.push(run("git commit -m Empty --allow-empty"));
