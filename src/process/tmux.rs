@@ -5,11 +5,15 @@
 //!
 //! The server is the user's, with their settings and hooks. Those that would end an agent, or keep its
 //! dead pane, are overridden for our own sessions and panes. Only `exit-unattached` is turned off for
-//! the whole server, since tmux has it at no other level.
+//! the whole server, since tmux has it at no other level. Two more are set aside for as long as it takes
+//! to open a window, since they would strike before that window or its session can be given an option.
 
 use std::ffi::OsStr;
-use std::path::PathBuf;
-use std::process::{Command, Stdio};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Write};
+use std::os::unix::process::CommandExt;
+use std::path::{Path, PathBuf};
+use std::process::{Child, Command, Stdio};
 
 use crate::base::{Environment, Error, Name, Result, text};
 use crate::process::tool;
@@ -18,6 +22,9 @@ use crate::process::tool;
 const LABEL_OPTION: &str = "@clawteam_agent";
 /// The format in which tmux is asked for a [`Pane`].
 const PANE_FORMAT: &str = "#{pane_id} #{socket_path}";
+
+/// Starts the line on which a server gives its socket, among what the user's config may print.
+const SOCKET_MARK: &str = "clawteam-socket ";
 
 /// One pane of one server.
 #[derive(Clone, Debug, Default)]
@@ -52,11 +59,13 @@ pub fn open_window(
         opened_pane(tmux)
     };
     let open_in_any_case = || {
+        // If there is no server to be had, the attempt to open a window says why.
+        let _held = HeldServer::start(environment).inspect_err(|error| tracing::debug!("{error}"));
         open(&["new-window", "-t", &exact_session])
             .or_else(|_| open(&["new-session", "-s", session, "-x", "160", "-y", "48"]))
     };
 
-    // Between those two calls, another process may create the session, or the server may be leaving.
+    // The server may be leaving, or someone else may create the session between those two calls.
     let pane = open_in_any_case().or_else(|_| open_in_any_case())?;
 
     // This is an option of the pane, so that it holds in whichever window the pane is tiled.
@@ -65,6 +74,71 @@ pub fn open_window(
         tracing::warn!("the pane may stay after its program has ended: {error}");
     }
     Ok(pane)
+}
+
+/// The user's server, running and safe to open a window in for as long as this lives.
+///
+/// A client of ours waits for commands on its input, and runs them when that ends. They put back the settings
+/// that were set aside, so this is done even if we are killed.
+struct HeldServer {
+    client: Child,
+    /// On the folder of the socket. Without it, one spawn could put a setting back in the middle of another.
+    lock: Option<File>,
+}
+
+impl HeldServer {
+    fn start(environment: &Environment) -> Result<Self> {
+        let failed = |cause| Error::io("hold the tmux server", cause);
+        let mut tmux = Pane::default().client(environment);
+        let socket_format = format!("{SOCKET_MARK}#{{socket_path}}");
+        tmux.args(["start-server", ";", "display-message", "-p", &socket_format, ";", "source-file", "-"]);
+        // A server that this starts must not keep the caller's folder in use, and a Ctrl-C must spare the client.
+        tmux.current_dir("/").process_group(0);
+        tmux.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::null());
+        let mut held = Self { client: tmux.spawn().map_err(failed)?, lock: None };
+
+        let socket = held.read_socket().map_err(failed)?;
+        let folder = File::open(socket.parent().unwrap_or(Path::new("/"))).map_err(failed)?;
+        folder.lock().map_err(failed)?;
+        held.lock = Some(folder);
+
+        let server = Pane { id: String::new(), socket };
+        let show = ["show-options", "-g", "destroy-unattached", ";", "show-options", "-g", "window-size"];
+        for setting in server.run(environment, &show)?.lines() {
+            let (option, harmless_value) = match setting.split_once(' ') {
+                // It would end a new session while the user's `after-new-session` hook still runs.
+                Some((option @ "destroy-unattached", value)) if value != "off" => (option, "off"),
+                // The server of tmux 3.3 crashes on any new window.
+                Some((option @ "window-size", "manual")) => (option, "latest"),
+                _ => continue,
+            };
+            held.run_at_end(&format!("set-option -g {setting}")).map_err(failed)?;
+            server.run(environment, &["set-option", "-g", option, harmless_value])?;
+        }
+        Ok(held)
+    }
+
+    fn read_socket(&mut self) -> io::Result<PathBuf> {
+        let output = self.client.stdout.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        for line in BufReader::new(output).lines() {
+            if let Some(socket) = line?.strip_prefix(SOCKET_MARK) {
+                return Ok(socket.into());
+            }
+        }
+        Err(io::ErrorKind::UnexpectedEof.into())
+    }
+
+    fn run_at_end(&mut self, command: &str) -> io::Result<()> {
+        let input = self.client.stdin.as_mut().ok_or(io::ErrorKind::BrokenPipe)?;
+        writeln!(input, "{command}")
+    }
+}
+
+impl Drop for HeldServer {
+    fn drop(&mut self) {
+        // Waiting closes its input first. The lock goes afterwards.
+        let _ = self.client.wait();
+    }
 }
 
 /// Adds to `tmux` the commands that let `session` go on with nobody attached. They cannot wait for a

@@ -116,3 +116,32 @@ fn the_users_own_session_keeps_its_settings_and_outlasts_an_attach() {
     assert_eq!(site.tmux("show-options -Av -t theirs: destroy-unattached").ok(), "on\n");
     assert_eq!(site.tmux("show-options -Apv -t theirs: remain-on-exit").ok(), "on\n");
 }
+
+#[test]
+#[ignore = "needs tmux"]
+fn windows_of_a_manual_size_do_not_matter() {
+    agents_work_under("set -g window-size manual\n");
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn spawns_at_once_outlast_a_waiting_hook_and_put_the_settings_back() {
+    let site = Site::with_tmux_settings(
+        r#"set -g destroy-unattached on
+           set -g window-size manual
+           run 'echo loaded >> ~/loads'
+           set-hook -g after-new-session 'run "tmux set -g @greeted yes"'"#,
+    );
+
+    std::thread::scope(|scope| {
+        for agent in ["ann", "bob", "cy"] {
+            scope.spawn(|| site.start(agent, "tmux", ECHO));
+        }
+    });
+
+    assert_eq!(site.panes().len(), 3);
+    let settings =
+        site.tmux("show -gv destroy-unattached ';' show -gv window-size ';' show -gv @greeted").ok();
+    assert_eq!(settings, "on\nmanual\nyes\n");
+    assert_eq!(std::fs::read_to_string(site.root().join("loads")).unwrap(), "loaded\n");
+}
