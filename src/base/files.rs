@@ -4,26 +4,49 @@ use std::fs::{self, File, Metadata, Permissions};
 use std::io::{self, ErrorKind, Read};
 use std::os::unix::fs::{MetadataExt, PermissionsExt, symlink};
 use std::path::Path;
+use std::time::{Duration, SystemTime};
 
+use rustix::fs::AtFlags;
+use serde::{Deserialize, Serialize};
+
+/// A change this soon after another may leave a file's time as it was.
+const TIME_GRAIN: Duration = Duration::from_millis(50);
 const COMPARED_AT_ONCE_BYTES: u64 = 256 << 10;
 
 /// Which file a path named, and when that last changed. Any write or replacement gives another stamp.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     inode: u64,
-    length: u64,
-    changed_seconds: i64,
-    changed_nanoseconds: i64,
+    pub length: u64,
+    /// The `ctime`, which no program can set.
+    changed_nanos: u64,
 }
 
 impl Stamp {
     pub fn of(metadata: &Metadata) -> Self {
-        Self {
-            inode: metadata.ino(),
-            length: metadata.len(),
-            changed_seconds: metadata.ctime(),
-            changed_nanoseconds: metadata.ctime_nsec(),
-        }
+        Self::new(metadata.ino(), metadata.len(), metadata.ctime(), metadata.ctime_nsec())
+    }
+
+    /// That of the file `name` in an open folder. `None` unless every change after `now` is sure to give another.
+    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
+    pub fn if_settled(dir: &File, name: &str, now: SystemTime) -> Option<Self> {
+        let file = rustix::fs::statat(dir, name, AtFlags::empty()).ok()?;
+        let stamp = Self::new(
+            file.st_ino as u64,
+            file.st_size as u64,
+            file.st_ctime as i64,
+            file.st_ctime_nsec as i64,
+        );
+
+        let changed = Duration::from_nanos(stamp.changed_nanos);
+        let counts_whole_seconds = changed.subsec_nanos() == 0;
+        let is_recent = SystemTime::UNIX_EPOCH + changed + TIME_GRAIN >= now;
+        (!counts_whole_seconds && !is_recent).then_some(stamp)
+    }
+
+    fn new(inode: u64, length: u64, changed_seconds: i64, changed_nanos: i64) -> Self {
+        let changed = Duration::new(changed_seconds as u64, changed_nanos as u32);
+        Self { inode, length, changed_nanos: changed.as_nanos() as u64 }
     }
 }
 

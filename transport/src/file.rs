@@ -53,10 +53,25 @@ impl FileTransport {
         Ok(())
     }
 
-    /// False only if no letter for `recipient` is `wanted`. In a long inbox, each letter is read once for
-    /// all searches that go by the name `search`, which must therefore all want the same.
-    pub fn may_hold(&self, recipient: &str, search: &str, wanted: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
-        passed::may_hold(&self.inbox(recipient)?, search, wanted)
+    /// Whether a claim of the `wanted` letters for `recipient` could find any. In a long inbox, each letter is read
+    /// once for all searches that go by the name `search`, which must therefore all want the same.
+    pub fn is_worth_searching(
+        &self,
+        recipient: &str,
+        search: &str,
+        wanted: &dyn Fn(&[u8]) -> bool,
+    ) -> Result<bool> {
+        passed::is_worth_searching(&self.inbox(recipient)?, search, wanted)
+    }
+
+    /// The letters that wait for `recipient`, claimed or not, oldest first. Each is read as the iterator reaches
+    /// it, and stays where it is.
+    pub fn waiting(&self, recipient: &str) -> Result<impl Iterator<Item = Result<Vec<u8>>> + use<>> {
+        let inbox = self.inbox(recipient)?;
+        let letters = inbox.letters()?.into_iter();
+        // A reader may have taken one since the listing.
+        let opened = letters.filter_map(move |letter| inbox.open(&letter).transpose());
+        Ok(opened.map(|opened| Ok(opened?.body)))
     }
 
     /// The lock that a node shares while it stores letters here. Whoever removes the folder takes it alone,
@@ -114,18 +129,7 @@ impl Transport for FileTransport {
     }
 
     fn peek(&self, recipient: &str, limit: usize) -> Result<Vec<Vec<u8>>> {
-        let inbox = self.inbox(recipient)?;
-        let mut bodies = Vec::new();
-        for letter in inbox.letters()? {
-            if bodies.len() == limit {
-                break;
-            }
-            // A reader may have taken it since the listing.
-            if let Some(opened) = inbox.open(&letter)? {
-                bodies.push(opened.body);
-            }
-        }
-        Ok(bodies)
+        self.waiting(recipient)?.take(limit).collect()
     }
 
     fn count(&self, recipient: &str) -> Result<usize> {

@@ -133,7 +133,11 @@ impl Inbox {
     pub(crate) fn claim_first_of(&self, kind: Kind) -> Result<Delivery> {
         let is_of_kind = |message: &Message| message.kind == kind;
         let wanted = |body: &[u8]| Message::parse(body).is_ok_and(|message| is_of_kind(&message));
-        if !MailStore::new(self.team.paths()).transport().may_hold(&self.name, kind.as_str(), &wanted)? {
+        if !MailStore::new(self.team.paths()).transport().is_worth_searching(
+            &self.name,
+            kind.as_str(),
+            &wanted,
+        )? {
             return Ok(Delivery::default());
         }
         self.claim_where(1, is_of_kind)

@@ -1,9 +1,8 @@
 //! Which entries of the history a prune must keep.
 
-use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
 
-use clawteam_transport::Transport;
+use clawteam_transport::History;
 
 use super::{MailStore, Message};
 use crate::base::Result;
@@ -22,14 +21,8 @@ struct Entry {
 pub fn entries_to_keep(mail: &MailStore) -> Result<HashSet<String>> {
     let mut kept_ids = HashSet::new();
     for inbox in mail.inboxes()? {
-        // Each is looked at and left, so that a long inbox is never in memory at once.
-        let ids = RefCell::new(&mut kept_ids);
-        let note_id = |body: &[u8]| {
-            ids.borrow_mut().extend(Message::parse(body).map(|message| message.id));
-            false
-        };
-        for claim in mail.transport().claim(&inbox, &note_id)? {
-            claim?;
+        for body in mail.transport().waiting(&inbox)? {
+            kept_ids.extend(Message::parse(&body?).map(|message| message.id));
         }
     }
 
@@ -44,7 +37,8 @@ pub fn entries_to_keep(mail: &MailStore) -> Result<HashSet<String>> {
 
     // The history keeps each other host's latest entries. The answer to such a request therefore stays until
     // the prune after the one that takes the request, or that would look open again.
-    let from_other_hosts = entries.iter().filter(|entry| entry.expects_answer && entry.name.contains('@'));
+    let from_other_hosts =
+        entries.iter().filter(|entry| entry.expects_answer && History::origin_of(&entry.name).is_some());
     let may_stay: HashSet<_> = from_other_hosts.map(|entry| &entry.id).collect();
 
     let is_kept = |entry: &&Entry| {

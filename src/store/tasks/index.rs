@@ -5,14 +5,12 @@
 use std::collections::HashMap;
 use std::fs::{self, File};
 use std::path::PathBuf;
-use std::time::{Duration, SystemTime};
 
 use clawteam_transport::durable;
-use rustix::fs::AtFlags;
-use serde::{Deserialize, Serialize};
 use serde_bytes::Bytes;
 
 use super::Task;
+use crate::base::files::Stamp;
 use crate::base::{TaskId, msgpack};
 
 /// The first bytes of the file. Raise the number whenever a task's file is read into a [`Task`] in
@@ -22,37 +20,6 @@ const VERSION: &[u8] = b"clawteam task index 2\n";
 const WORTH_SAVING: usize = 32;
 /// Of a large board, one file in this many is opened before the index is written again.
 const TOLERATED_SHARE: usize = 32;
-/// A change this soon after another may leave a file's time as it was.
-const TIME_GRAIN: Duration = Duration::from_millis(50);
-
-/// What `stat` says of a file. Any change to the file gives another.
-#[derive(Clone, Copy, PartialEq, Serialize, Deserialize)]
-pub struct Stamp {
-    inode: u64,
-    pub length: u64,
-    /// The `ctime`, which no program can set.
-    changed_nanos: u64,
-}
-
-impl Stamp {
-    /// `None` unless every change after `now` is sure to give another stamp.
-    #[allow(clippy::unnecessary_cast, reason = "the types differ between systems")]
-    pub fn of(dir: &File, name: &str, now: SystemTime) -> Option<Self> {
-        let file = rustix::fs::statat(dir, name, AtFlags::empty()).ok()?;
-        let changed = Duration::new(file.st_ctime.try_into().ok()?, file.st_ctime_nsec.try_into().ok()?);
-
-        let counts_whole_seconds = changed.subsec_nanos() == 0;
-        let is_recent = SystemTime::UNIX_EPOCH + changed + TIME_GRAIN >= now;
-        if counts_whole_seconds || is_recent {
-            return None;
-        }
-        Some(Self {
-            inode: file.st_ino as u64,
-            length: file.st_size as u64,
-            changed_nanos: changed.as_nanos() as u64,
-        })
-    }
-}
 
 pub struct Index {
     path: PathBuf,

@@ -11,7 +11,8 @@ use std::time::SystemTime;
 use clawteam_transport::parallel_chunks;
 
 use super::files::{Stored, TaskFiles, file_name};
-use super::index::{Copies, Index, Stamp};
+use super::index::{Copies, Index};
+use crate::base::files::Stamp;
 use crate::base::{Error, Result, TaskId};
 
 const FILES_WORTH_A_THREAD: usize = 400;
@@ -64,7 +65,7 @@ impl Scan<'_> {
         let Some(copies) = &self.copies else { return Found { task: self.files.read(id), stamp: None } };
 
         // The stamp is taken first: if the file changes before it is read, this stamp is never met again.
-        let stamp = Stamp::of(&self.dir, &file_name(id), self.started);
+        let stamp = Stamp::if_settled(&self.dir, &file_name(id), self.started);
         if let Some(copy) = stamp.and_then(|stamp| copies.get(id, stamp)) {
             return Found { task: Ok(Some(copy)), stamp: None };
         }

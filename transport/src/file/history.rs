@@ -39,6 +39,12 @@ impl History {
         self.dir.join(format!("evt-{tag}@{origin}.json"))
     }
 
+    /// The host that sent the entry of this name. `None` if it was sent from here.
+    pub fn origin_of(name: &str) -> Option<&str> {
+        let (_, origin) = name.strip_suffix(".json")?.split_once('@')?;
+        Some(origin)
+    }
+
     /// The entries' file names, oldest first by their senders' clocks.
     pub fn names(&self) -> Result<Vec<String>> {
         let mut names = durable::list(&self.dir)?;
@@ -69,7 +75,7 @@ impl History {
         let mut seen_by_origin = HashMap::<&str, usize>::new();
         let mut removed = 0;
         for (entry_age, name) in &entries {
-            if let Some((_, origin)) = name.split_once('@') {
+            if let Some(origin) = Self::origin_of(name) {
                 let seen = seen_by_origin.entry(origin).or_default();
                 *seen += 1;
                 if *seen <= Self::KEPT_PER_ORIGIN {

@@ -18,7 +18,11 @@ const WORTH_SAVING: usize = 32;
 const BETWEEN_NAMES: &str = "/";
 
 /// False only if `inbox` is long, and none of its letters is `wanted`.
-pub(super) fn may_hold(inbox: &Queue, search: &str, wanted: &dyn Fn(&[u8]) -> bool) -> Result<bool> {
+pub(super) fn is_worth_searching(
+    inbox: &Queue,
+    search: &str,
+    wanted: &dyn Fn(&[u8]) -> bool,
+) -> Result<bool> {
     let mut names = durable::list(inbox.dir())?;
     if names.len() < LONG_INBOX {
         return Ok(true);
@@ -64,12 +68,12 @@ mod tests {
             body == b"urgent"
         };
 
-        assert!(!may_hold(&inbox, "urgent", &is_urgent).unwrap());
-        assert!(!may_hold(&inbox, "urgent", &is_urgent).unwrap());
+        assert!(!is_worth_searching(&inbox, "urgent", &is_urgent).unwrap());
+        assert!(!is_worth_searching(&inbox, "urgent", &is_urgent).unwrap());
         assert_eq!(reads.get(), LONG_INBOX);
 
         put("msg-1000000000000-a.json", "urgent");
-        assert!(may_hold(&inbox, "urgent", &is_urgent).unwrap());
-        assert!(may_hold(&inbox, "urgent", &is_urgent).unwrap());
+        assert!(is_worth_searching(&inbox, "urgent", &is_urgent).unwrap());
+        assert!(is_worth_searching(&inbox, "urgent", &is_urgent).unwrap());
     }
 }
