@@ -9,6 +9,7 @@ use std::process::{Command, Output, Stdio};
 use std::sync::Arc;
 use std::thread;
 
+use super::planted;
 use crate::base::{Environment, Error, Result, text};
 
 /// Git sets these for its hooks and aliases. Inherited, they would aim it at another repository,
@@ -33,6 +34,10 @@ const MISLEADING_VARIABLES: [&str; 15] = [
 
 /// A Ctrl-C in the middle of one of these would leave a checkout half updated, or a ref locked.
 const UNINTERRUPTIBLE_SUBCOMMANDS: [&str; 2] = ["merge", "update-ref"];
+
+/// How the commands start that move a ref, and so write its reflog.
+const REF_WRITING_COMMANDS: [&[&str]; 6] =
+    [&["branch"], &["checkout"], &["fetch"], &["merge"], &["update-ref"], &["worktree", "add"]];
 
 /// These keep git from running hooks, and from starting a git of its own in a submodule or in an alternate
 /// store of objects, which would obey the config that it finds there.
@@ -193,6 +198,10 @@ impl Git {
 
     /// Runs a command, and leaves its status for the caller to judge.
     pub fn output(&self, arguments: &[&str], input: &[u8]) -> Result<Output> {
+        if REF_WRITING_COMMANDS.iter().any(|start| arguments.starts_with(start)) {
+            self.remove_planted_links(arguments)?;
+        }
+
         let command = self.command(arguments);
         run_with_input(command, input).map_err(|cause| {
             // A missing folder gives the same error as a missing program.
@@ -202,6 +211,30 @@ impl Git {
                 Error::io(format!("run git in {}", self.dir.display()), cause)
             }
         })
+    }
+
+    /// Clears the folders in which a command with these `arguments` may write refs and reflogs.
+    fn remove_planted_links(&self, arguments: &[&str]) -> Result<()> {
+        let printed = self.feed(&["rev-parse", "--path-format=absolute", "--git-common-dir"], b"")?;
+        let common_dir = to_path(printed.strip_suffix(b"\n").unwrap_or(&printed));
+        planted::clear_common_dir(&common_dir)?;
+
+        // Renaming a branch is noted in each worktree that is on it.
+        if arguments.starts_with(&["branch"]) {
+            for record in common_dir.join("worktrees").read_dir().into_iter().flatten().flatten() {
+                planted::clear_own_dir(&record.path())?;
+            }
+        }
+
+        // Git is told both of its folders wherever the first is one that others can write.
+        match (self.variable("GIT_DIR"), self.variable("GIT_COMMON_DIR")) {
+            (Some(git_dir), Some(_)) => planted::clear_own_dir(Path::new(git_dir)),
+            _ => Ok(()),
+        }
+    }
+
+    fn variable(&self, name: &str) -> Option<&OsString> {
+        self.variables.iter().rfind(|(variable, _)| *variable == name).map(|(_, value)| value)
     }
 
     /// The error for a command that ran and failed.
@@ -225,9 +258,14 @@ impl Git {
     }
 
     /// A shell script whose git is aimed as ours is, with pipes to and from it. A Ctrl-C does not reach it.
+    /// If it is not safe for it to write refs, it only prints why.
     pub fn script(&self, script: &str) -> Command {
         let mut command = self.program_with_variables("/bin/sh");
-        command.args(["-c", script, "sh"]).process_group(0);
+        match self.remove_planted_links(&[]) {
+            Ok(()) => command.args(["-c", script, "sh"]),
+            Err(error) => command.args(["-c", r#"printf '%s\n' "$1""#, "sh", &error.message]),
+        };
+        command.process_group(0);
 
         // Our settings come after any that the user has given in the same way.
         let given = self.environment.get("GIT_CONFIG_COUNT");

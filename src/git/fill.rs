@@ -1,4 +1,4 @@
-//! Filling a new worktree's submodules from the user's own clones, and knowing later that one is untouched.
+//! Filling a worktree's submodules from the user's own clones, and knowing later that one is untouched.
 //!
 //! Only a submodule that the user has checked out is filled, and nothing is fetched from elsewhere. Each new
 //! clone gets an inventory of itself. While that still fits, nobody has made a commit, branch or stash in it.
@@ -8,117 +8,195 @@ use std::io::Read;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use clawteam_transport::durable;
 use walkdir::WalkDir;
 
 use super::ids::CommitId;
-use super::links;
+use super::link_file::{LINK_PREFIX, write_path};
 use super::repository::Repository;
 use super::stored::{self, Entry};
 use super::submodule::{self, Declared, leads_down};
+use super::worktree::Worktree;
+use super::{links, submodule_clone};
 use crate::base::{Error, Result, files};
 
 const INVENTORY: &str = "clawteam-inventory";
 /// Enough for the refs of any clone. A longer file is known by its start and its length.
 const MOST_BYTES_INVENTORIED: u64 = 16 << 20;
+/// What changes in a clone when we check out another commit.
+const CHANGED_BY_UPDATE: [&str; 5] = ["HEAD", "logs/HEAD", "modules", "objects/pack", "shallow"];
 
-/// A submodule that stays empty, though the user has it.
+/// A submodule that is not at the commit which its worktree records.
 pub struct Unfilled {
+    /// From the top of the worktree.
     pub path: PathBuf,
     pub cause: Error,
 }
 
-/// Fills the empty submodules of the worktree at `top` from those of the checkout `source`.
-/// Nobody may be at work in it yet, since git here believes what it finds.
-pub fn submodules(source: &Repository, top: &Path) -> Result<Vec<Unfilled>> {
+/// Brings the submodules of the linked `worktree`, at any depth, to the commits that its `HEAD` records, and
+/// fills the empty ones. All comes from the submodules of the user's checkout `source`.
+///
+/// Someone may be at work in the worktree. Their edits are carried along, and a submodule in which any work of
+/// theirs is in the way stays as it is. Gives those that stayed behind.
+pub fn update_submodules(source: &Repository, worktree: &Worktree) -> Result<Vec<Unfilled>> {
     let mut unfilled = Vec::new();
-    let declared = submodule::declared(source)?;
-    let Some(git_dir) = links::git_dir_of(top).filter(|_| !declared.is_empty()) else { return Ok(unfilled) };
-
-    for Declared { name, path } in declared {
-        let clone = git_dir.join("modules").join(&name);
-        let dir = top.join(&path);
-        let is_empty = files::look_under(top, &path).is_some_and(|found| found.is_dir())
-            && dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        let Some(original) = users_clone(source, &path) else { continue };
-        if !is_empty || files::exists(&clone) || !leads_down(&name) {
-            continue;
-        }
-
-        let wanted = format!("HEAD:{}", path.display());
-        let Some(commit) = source.other(top).git.lookup(&["rev-parse", "--quiet", "--verify", &wanted])?
-        else {
-            continue;
-        };
-        match fill_one(&original, &dir, &clone, &commit) {
-            Ok(inner) => unfilled.extend(inner),
-            Err(cause) => {
-                // Half a clone would stop `git submodule update`.
-                let _ = files::delete(&clone);
-                let _ = files::delete(&dir);
-                let _ = fs::create_dir(&dir);
-                unfilled.push(Unfilled { path: dir, cause });
+    for declared in submodule::declared(worktree.repository())? {
+        let path = &declared.path;
+        match update_one(source, worktree, &declared) {
+            Ok(inner) => {
+                unfilled.extend(inner.into_iter().map(|one| Unfilled { path: path.join(one.path), ..one }));
             }
+            Err(cause) => unfilled.push(Unfilled { path: path.clone(), cause }),
         }
     }
     Ok(unfilled)
 }
 
-fn fill_one(original: &Repository, dir: &Path, clone: &Path, commit: &str) -> Result<Vec<Unfilled>> {
-    if original.resolve(commit)?.is_none() {
+/// Gives those of its own submodules that stayed behind.
+fn update_one(source: &Repository, parent: &Worktree, declared: &Declared) -> Result<Vec<Unfilled>> {
+    let Declared { name, path } = declared;
+    let recorded =
+        parent.git().lookup(&["rev-parse", "--quiet", "--verify", &format!("HEAD:{}", path.display())])?;
+    let Some(commit) = recorded.map(CommitId) else { return Ok(Vec::new()) };
+    // A sparse checkout may have no folder for it.
+    if !files::look_under(parent.dir(), path).is_some_and(|found| found.is_dir()) {
+        return Ok(Vec::new());
+    }
+
+    let Some(original) = users_clone(source, path)? else {
+        return match parent.nested(path)? {
+            Some(filled) if filled.head()?.as_ref() != Some(&commit) => {
+                Err(Error::not_found(format!("{} has no clone of it", source.dir().display())))
+            }
+            _ => Ok(Vec::new()),
+        };
+    };
+
+    let dir = parent.dir().join(path);
+    let clone = place_of_clone(parent, name)?;
+    let is_empty = dir.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+    let is_filled = links::git_dir_of(&dir).is_some_and(|named| links::is_same_place(&named, &clone));
+    if is_filled {
+        update_filled(&original, &dir, &clone, &commit)
+    } else if !is_empty {
+        Err(Error::refused("it holds other files, or a repository of its own"))
+    } else if files::exists(&clone) {
+        // Someone has emptied it on purpose, with `git submodule deinit`.
+        Ok(Vec::new())
+    } else {
+        require_commit(&original, &commit)?;
+        let workshop = parent.repository().temporary_dir()?;
+        submodule_clone::make(&original, workshop.path(), &clone)?;
+        fill(&original, &dir, &clone, &commit).inspect_err(|_| undo_fill(&original, &dir, &clone, &commit))
+    }
+}
+
+/// Where git has the clone of the submodule `name`. Fails if writing there would reach any other place.
+fn place_of_clone(parent: &Worktree, name: &Path) -> Result<PathBuf> {
+    let git_dir = parent.git_dir()?;
+    let clone = Path::new("modules").join(name);
+    // New commits go in this folder. Links in place of the index or a reflog are removed before git writes.
+    let has_link = clone.join("objects/pack").ancestors().any(|step| git_dir.join(step).is_symlink());
+    if !leads_down(name) || has_link {
+        return Err(Error::refused(format!("its clone is not in {}", git_dir.display())));
+    }
+    Ok(git_dir.join(clone))
+}
+
+fn require_commit(original: &Repository, commit: &CommitId) -> Result<()> {
+    if !has_commit(original, commit)? {
         return Err(Error::not_found(format!("{} lacks the commit {commit}", original.dir().display())));
     }
-    let unwritable = |cause| Error::io(format!("write in {}", clone.display()), cause);
-    fs::create_dir_all(clone.parent().unwrap_or(clone)).map_err(unwritable)?;
+    Ok(())
+}
 
-    let git = original.other(dir).git.with_variable("GIT_ALLOW_PROTOCOL", "file");
-    let from = original.dir().to_string_lossy();
-    let clone_option = format!("--separate-git-dir={}", clone.display());
-    git.run(&[
-        "clone",
-        "--quiet",
-        "--no-checkout",
-        "--template=",
-        "--origin=origin",
-        &clone_option,
-        &from,
-        ".",
-    ])?;
-    // Git LFS draws on `origin`, which at this point is the user's clone.
-    git.run(&["checkout", "--quiet", "--force", "--detach", commit])?;
+fn has_commit(original: &Repository, commit: &CommitId) -> Result<bool> {
+    // A partial clone would fetch it.
+    let offline = original.through(original.git.with_variable("GIT_ALLOW_PROTOCOL", "none"));
+    Ok(offline.resolve(commit.as_str())?.is_some())
+}
 
-    // From here on its `origin` is the user's, with the branches that the user has seen there.
-    if let Some(url) = original.git.lookup(&["config", "remote.origin.url"])? {
-        let branches = "+refs/remotes/origin/*:refs/remotes/origin/*";
-        git.run(&[
-            "fetch",
-            "--quiet",
-            "--prune",
-            "--no-auto-gc",
-            "--no-recurse-submodules",
-            &from,
-            branches,
-        ])?;
-        git.run(&["config", "remote.origin.url", &url])?;
-    }
+fn fill(original: &Repository, dir: &Path, clone: &Path, commit: &CommitId) -> Result<Vec<Unfilled>> {
+    let before = inventory(clone, &CHANGED_BY_UPDATE);
+    write_path(&dir.join(".git"), LINK_PREFIX, clone)?;
+    let submodule = submodule_clone::open(original, dir, clone)?;
+    check_out(original, &submodule, commit)?;
 
-    let unfilled = submodules(original, dir)?;
-    // Its own submodules are registered in its config, so that `git submodule update --init` changes nothing.
-    for Declared { path, .. } in submodule::declared(&original.other(dir))? {
-        if links::git_dir_of(&dir.join(&path)).is_some() {
-            git.run(&["submodule", "--quiet", "init", "--", &path.to_string_lossy()])?;
-        }
-    }
-    fs::write(clone.join(INVENTORY), inventory(clone).unwrap_or_default()).map_err(unwritable)?;
+    let unfilled = update_submodules(original, &submodule)?;
+    renew_inventory(clone, before)?;
     Ok(unfilled)
 }
 
-fn users_clone(source: &Repository, path: &Path) -> Option<Repository> {
-    let dir = source.dir().join(path);
-    dir.join(".git").exists().then(|| source.other(&dir))
+/// Half a submodule would stop `git submodule update`. A file that is not of `commit` is someone's, and stays.
+fn undo_fill(original: &Repository, dir: &Path, clone: &Path, commit: &CommitId) {
+    let entries = original.tree_of(commit).and_then(|tree| stored::entries(original, &tree));
+    for path in entries.unwrap_or_default().keys().filter(|path| files::look_under(dir, path).is_some()) {
+        let _ = fs::remove_file(dir.join(path));
+    }
+    // Only a folder that is empty goes.
+    for entry in WalkDir::new(dir).min_depth(1).contents_first(true).into_iter().flatten() {
+        let _ = fs::remove_dir(entry.path());
+    }
+    let _ = fs::remove_file(dir.join(".git"));
+    let _ = files::delete(clone);
+    for folder in clone.ancestors().skip(1) {
+        if fs::remove_dir(folder).is_err() {
+            break;
+        }
+    }
 }
 
-/// Every file of a clone, but for indexes, which a mere look rewrites. `None` if one cannot be read.
-fn inventory(clone: &Path) -> Option<Vec<u8>> {
+fn update_filled(
+    original: &Repository,
+    dir: &Path,
+    clone: &Path,
+    commit: &CommitId,
+) -> Result<Vec<Unfilled>> {
+    let before = untouched_clone(dir).and_then(|_| inventory(clone, &CHANGED_BY_UPDATE));
+    let submodule = submodule_clone::open(original, dir, clone)?;
+
+    let head = submodule.head()?;
+    if head.as_ref() != Some(commit) {
+        submodule.require_no_operation()?;
+        require_commit(original, commit)?;
+        if let Some(head) = head
+            && !has_commit(original, &head)?
+        {
+            return Err(Error::refused(format!("it is at {head}, a commit of its own")));
+        }
+        check_out(original, &submodule, commit)?;
+    }
+
+    let unfilled = update_submodules(original, &submodule)?;
+    renew_inventory(clone, before)?;
+    Ok(unfilled)
+}
+
+/// Git changes nothing if an edited, untracked or ignored file is in the way.
+fn check_out(original: &Repository, submodule: &Worktree, commit: &CommitId) -> Result<()> {
+    submodule_clone::receive(original, submodule, commit)?;
+    submodule.git().run(&["checkout", "--quiet", "--no-overwrite-ignore", "--detach", commit.as_str()])
+}
+
+/// `before` is what the clone had beside [`CHANGED_BY_UPDATE`], if it was untouched. Someone may have made a commit
+/// or a stash since then, which a new inventory must not pass off as ours.
+fn renew_inventory(clone: &Path, before: Option<Vec<u8>>) -> Result<()> {
+    let Some(whole) = inventory(clone, &[]) else { return Ok(()) };
+    if before.is_some() && before == inventory(clone, &CHANGED_BY_UPDATE) {
+        durable::replace(&clone.join(INVENTORY), &whole)?;
+    }
+    Ok(())
+}
+
+fn users_clone(source: &Repository, path: &Path) -> Result<Option<Repository>> {
+    let dir = source.dir().join(path);
+    let is_checked_out = dir.join(".git").exists() && submodule::is_declared(source, path)?;
+    Ok(is_checked_out.then(|| source.other(&dir)))
+}
+
+/// Every file of a clone, but for those under `skipped`, and for indexes, which a mere look rewrites.
+/// `None` if one cannot be read.
+fn inventory(clone: &Path, skipped: &[&str]) -> Option<Vec<u8>> {
     let mut inventory = Vec::new();
     for entry in WalkDir::new(clone).sort_by_file_name() {
         let entry = entry.ok()?;
@@ -128,10 +206,17 @@ fn inventory(clone: &Path) -> Option<Vec<u8>> {
         }
 
         let path = entry.path().strip_prefix(clone).ok()?;
+        if skipped.iter().any(|skipped| path.starts_with(skipped)) {
+            continue;
+        }
+
         inventory.extend(path.as_os_str().as_bytes());
         inventory.extend(format!("\0{}\0", entry.metadata().ok()?.len()).bytes());
         // An object's name stands for its bytes.
-        if !path.iter().any(|step| step == "objects") {
+        let is_object = path.iter().any(|step| step == "objects");
+        if entry.path_is_symlink() {
+            inventory.extend(entry.path().read_link().ok()?.as_os_str().as_bytes());
+        } else if !is_object {
             let file = files::open_plain_file(entry.path())?;
             file.take(MOST_BYTES_INVENTORIED).read_to_end(&mut inventory).ok()?;
         }
@@ -143,15 +228,14 @@ fn inventory(clone: &Path) -> Option<Vec<u8>> {
 pub fn untouched_clone(dir: &Path) -> Option<PathBuf> {
     let clone = links::git_dir_of(dir)?.canonicalize().ok()?;
     let noted = files::open_plain_file(&clone.join(INVENTORY))?;
-    let is_untouched = files::have_same_bytes(noted, inventory(&clone)?.as_slice()).ok()?;
+    let is_untouched = files::have_same_bytes(noted, inventory(&clone, &[])?.as_slice()).ok()?;
     is_untouched.then_some(clone)
 }
 
 /// Whether the submodule at `path` under `top` holds nothing that filling it from `source` would not give
 /// again. Git runs only in the user's clones.
 pub fn is_given_back(source: &Repository, top: &Path, path: &Path) -> bool {
-    let is_declared = submodule::is_declared(source, path).unwrap_or(false);
-    let Some(original) = users_clone(source, path).filter(|_| is_declared) else { return false };
+    let Ok(Some(original)) = users_clone(source, path) else { return false };
 
     let dir = top.join(path);
     let Some(clone) = untouched_clone(&dir) else { return false };

@@ -7,7 +7,9 @@ use tempfile::TempDir;
 
 use super::branch::{self, Advance};
 use super::merge::{self, WorktreeMerge};
-use super::{CommitId, Location, Repository, Worktree, bundle, capture, diff, history, work, worktree_list};
+use super::{
+    CommitId, Location, Repository, Worktree, bundle, capture, diff, fill, history, work, worktree_list,
+};
 use crate::base::Environment;
 
 /// A repository whose branch `main` has one commit, of the file `a`. Git knows no user.
@@ -220,4 +222,104 @@ fn a_bundle_carries_only_what_the_other_clone_lacks() {
     fetch(&receiver).unwrap();
     assert_eq!(receiver.tip("refs/received/main"), second);
     assert!(fetch(&Project::with_no_commit()).is_err(), "the first commit was sent again");
+}
+
+/// Runs a shell script in `worktree`, as a person would.
+fn sh(worktree: &Worktree, script: &str) -> String {
+    let mut shell = worktree.command("sh");
+    let person = "-c user.name=Una -c user.email=una@example.com -c protocol.file.allow=always";
+    let output =
+        shell.arg("-ec").arg(format!("git() {{ command git {person} \"$@\"; }}\n{script}")).output().unwrap();
+    assert!(output.status.success(), "{script}: {output:?}");
+    String::from_utf8(output.stdout).unwrap().trim_end().to_owned()
+}
+
+/// A worktree whose submodule `lib` was filled, and whose `HEAD` has since moved on. It records a newer `lib`,
+/// which has a new submodule `inner`. No origin can be reached.
+fn with_submodule_behind() -> (Project, Worktree) {
+    let project = Project::new();
+    sh(
+        &project.checkout,
+        "for name in lib inner; do
+             git init -q ../$name; (cd ../$name; echo old | tee code > other; git add .; git commit -qm old)
+         done
+         git submodule -q add ../lib lib; git commit -qm lib",
+    );
+    let side = project.add_worktree("side");
+    assert_eq!(update_submodules(&project, &side), [""; 0]);
+
+    sh(
+        &project.checkout,
+        "(cd lib; echo new | tee code > added; git submodule -q add ../inner inner; git add .; git commit -qm new)
+         git commit -qam bump; rm -rf ../lib ../inner",
+    );
+    sh(&side, "git merge -q main");
+    (project, side)
+}
+
+/// Each that stayed behind, as `path: cause`.
+fn update_submodules(project: &Project, worktree: &Worktree) -> Vec<String> {
+    let unfilled = fill::update_submodules(&project.repository, worktree).unwrap();
+    unfilled.iter().map(|one| format!("{}: {}", one.path.display(), one.cause.message)).collect()
+}
+
+#[test]
+fn submodules_follow_the_recorded_commits_and_still_count_as_untouched() {
+    let (project, side) = with_submodule_behind();
+
+    assert_eq!(update_submodules(&project, &side), [""; 0]);
+
+    assert_eq!(sh(&side, "cat lib/code lib/inner/code; git status --porcelain; git -C lib fsck"), "new\nold");
+    assert!(fill::is_given_back(&project.repository, side.dir(), "lib".as_ref()));
+}
+
+#[test]
+fn work_that_is_not_in_the_way_outlasts_the_update_of_its_submodule() {
+    for (work, look) in
+        [("echo mine > other", "cat other"), ("echo mine > code; git stash -q", "git show stash:code")]
+    {
+        let (project, side) = with_submodule_behind();
+        sh(&side, &format!("cd lib; {work}"));
+
+        assert_eq!(update_submodules(&project, &side), [""; 0]);
+
+        assert_eq!(sh(&side, &format!("cd lib; cat code; {look}")), "new\nmine");
+        assert!(!fill::is_given_back(&project.repository, side.dir(), "lib".as_ref()), "{work}");
+    }
+}
+
+#[test]
+fn a_submodule_with_work_in_the_way_stays_behind_with_the_cause() {
+    for (work, cause) in [
+        ("echo mine > code", "would be overwritten"),
+        ("echo mine > added", "would be overwritten"),
+        ("echo mine > added; echo added > .gitignore", "would be overwritten"),
+        ("echo mine > other; git commit -qam mine", "a commit of its own"),
+        ("git bisect start", "bisect is under way"),
+    ] {
+        let (project, side) = with_submodule_behind();
+        let look = "cd lib; git rev-parse HEAD; cat *";
+        sh(&side, &format!("cd lib; {work}"));
+        let before = sh(&side, look);
+
+        let behind = update_submodules(&project, &side).concat();
+
+        assert!(behind.starts_with("lib: ") && behind.contains(cause), "{work}: {behind}");
+        assert_eq!(sh(&side, look), before);
+    }
+}
+
+#[test]
+fn updating_a_submodule_obeys_nothing_that_its_user_has_written() {
+    let (project, side) = with_submodule_behind();
+    let trap =
+        "cd lib; git config filter.trap.smudge 'touch ../ran; cat'; echo '* filter=trap' > .gitattributes";
+    sh(&side, trap);
+    assert_eq!(update_submodules(&project, &side), [""; 0]);
+    assert_eq!(sh(&side, "cat lib/code; test ! -e ran"), "new");
+
+    // Its link leads to the user's own clone, whose `HEAD` must not move.
+    sh(&side, "git reset -q --hard HEAD~; echo 'gitdir: ../../repo/.git/modules/lib' > lib/.git");
+    assert_eq!(update_submodules(&project, &side).len(), 1);
+    assert_eq!(sh(&project.checkout, "git status --porcelain"), "");
 }

@@ -75,14 +75,18 @@ pub fn git_in(repository: &Repository, dir: &Path, git_dir: &Path) -> Result<Git
 fn view_without_worktree_config(repository: &Repository, common_dir: &Path) -> Result<PathBuf> {
     let format_keys = r"^(core\.repositoryformatversion|extensions\..*)$";
     let mut config = String::new();
+    let mut included = String::from("[include]\npath=../config\n");
     for line in settings_in(repository, &common_dir.join("config"), &["--get-regexp", format_keys])? {
-        if let Some((section, setting)) = line.split_once('.')
-            && !setting.starts_with("worktreeconfig")
-        {
-            config += &format!("[{section}]\n{setting}\n");
+        match line.split_once('.') {
+            // That of the main checkout is the user's alone, and may be where they ask for signing.
+            Some((_, "worktreeconfig=true")) => included += "path=../config.worktree\n",
+            Some((section, setting)) if !setting.starts_with("worktreeconfig") => {
+                config += &format!("[{section}]\n{setting}\n");
+            }
+            _ => {}
         }
     }
-    config += "[include]\npath=../config\n";
+    config += &included;
 
     // It is written only when it is out of date, since a sandbox may not write here.
     let view = common_dir.join(VIEW);

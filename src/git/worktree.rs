@@ -68,10 +68,20 @@ impl Worktree {
         let dir = self.dir().join(path);
         let git_dir = links::git_dir_of(&dir).unwrap_or_else(|| dir.join(".git"));
 
-        let nested = Self::with_untrusted_git_dir(&self.repository, &dir, &git_dir)?;
+        Ok(Some(Self::with_own_objects(&self.repository, &dir, &git_dir)?))
+    }
+
+    /// A repository of its own in `git_dir`, which is read with the config of `trusted`, and fetches nothing.
+    pub(super) fn with_own_objects(trusted: &Repository, dir: &Path, git_dir: &Path) -> Result<Self> {
+        let nested = Self::with_untrusted_git_dir(trusted, dir, git_dir)?;
         let git = nested.git().with_variable("GIT_OBJECT_DIRECTORY", git_dir.join("objects"));
         let git = git.with_variable("GIT_ALLOW_PROTOCOL", "none").with_config(&["core.sparseCheckout=false"]);
-        Ok(Some(Self { repository: nested.repository.through(git) }))
+        Ok(Self { repository: nested.repository.through(git) })
+    }
+
+    /// The same worktree, with more settings. Each is a `key=value`.
+    pub(super) fn with_config(&self, config: &[&str]) -> Self {
+        Self { repository: self.repository.through(self.git().with_config(config)) }
     }
 
     /// The repository as it is seen from here, with this worktree's `HEAD` and config.
@@ -204,14 +214,16 @@ impl Worktree {
         Ok(split_records(&printed).filter_map(|record| record.strip_prefix(b"./")).map(to_path).collect())
     }
 
-    /// The folder of hooks that `core.hooksPath` names, if each worktree has its own.
-    pub fn hooks_folder(&self) -> Result<Option<PathBuf>> {
+    /// The value of `core.hooksPath`, if it is set.
+    pub fn hooks_path(&self) -> Result<Option<PathBuf>> {
         // With hooks off, git would give our own value.
         let setting = self.git().with_hooks().lookup(&["config", "--type=path", "core.hooksPath"])?;
-        let Some(setting) = setting else { return Ok(None) };
+        Ok(setting.map(|setting| Path::new(&setting).iter().filter(|step| *step != ".").collect()))
+    }
 
-        let folder: PathBuf = Path::new(&setting).iter().filter(|step| *step != ".").collect();
-        Ok((submodule::leads_down(&folder) && !folder.starts_with(".git")).then_some(folder))
+    /// The folder that it names, if each worktree has its own.
+    pub fn hooks_folder(&self) -> Result<Option<PathBuf>> {
+        Ok(self.hooks_path()?.filter(|folder| submodule::leads_down(folder) && !folder.starts_with(".git")))
     }
 
     /// Checks out `commit`, and discards every edit and untracked file. Ignored files stay.

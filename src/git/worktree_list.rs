@@ -2,17 +2,16 @@
 //!
 //! Whoever adds or removes one holds [the repository's lock](Repository::lock).
 
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 
 use super::command::{to_path, to_text};
 use super::ids::CommitId;
 use super::repository::Repository;
 use super::worktree::Worktree;
-use crate::base::{Error, Result, text};
+use super::{git_crypt, trust};
+use crate::base::{Result, text};
 
-/// Where git-crypt has its keys. It looks for them in each worktree's own git folder.
-pub(super) const GIT_CRYPT_FOLDER: &str = "git-crypt";
+pub(super) const GIT_CRYPT_FOLDER: &str = git_crypt::FOLDER;
 
 /// A worktree as git lists it. Its folder may be gone.
 #[derive(Default)]
@@ -115,15 +114,24 @@ fn add_with_files(repository: &Repository, options: &[&str], path: &Path, start:
     Ok(worktree)
 }
 
-/// By a link, so that no copy of a key outlives `git-crypt lock`.
+/// The keys are those of the main checkout, or else those of the linked worktree that the caller is in.
 fn share_git_crypt_keys(worktree: &Worktree) -> Result<()> {
-    let keys = worktree.repository().common_dir()?.join(GIT_CRYPT_FOLDER);
-    if !keys.is_dir() {
-        return Ok(());
+    let common_dir = worktree.repository().common_dir()?;
+    let cwd = &worktree.git().environment().cwd;
+    let callers_git_dir = cwd.ancestors().find_map(|dir| trust::record_named_by(dir, &common_dir));
+
+    let mut git_dirs = [Some(common_dir), callers_git_dir].into_iter().flatten();
+    match git_dirs.find(|git_dir| git_crypt::has_keys(git_dir)) {
+        Some(unlocked) => git_crypt::lend_keys(&unlocked, &worktree.git_dir()?),
+        None => Ok(()),
     }
-    let link = worktree.git_dir()?.join(GIT_CRYPT_FOLDER);
-    symlink(format!("../../{GIT_CRYPT_FOLDER}"), &link)
-        .map_err(|cause| Error::io(format!("write {}", link.display()), cause))
+}
+
+/// Undoes that for a worktree which is being removed, so that the links are not taken for something to save.
+pub fn take_back_git_crypt_keys(worktree: &Worktree) {
+    if let Ok(git_dir) = worktree.git_dir() {
+        git_crypt::take_back_keys(&git_dir);
+    }
 }
 
 /// Whether the user's checkout has the hook that [`run_post_checkout`] runs.

@@ -34,6 +34,21 @@ pub fn copy_hooks(from: &Path, worktree: &Worktree) -> Result<Option<String>> {
         .map(|files| format!("these hooks are not in force, being neither committed nor ignored: {files}")))
 }
 
+/// A note for the user if `core.hooksPath` leads to hooks from the checkout at `from`, and to none from
+/// `worktree`, as `.git/hooks` and `../hooks` do. No copy can mend that.
+pub fn note_unreachable_hooks(from: &Path, worktree: &Worktree) -> Result<Option<String>> {
+    let Some(path) = worktree.hooks_path()? else { return Ok(None) };
+    let users_hooks = from.join(&path);
+    if !users_hooks.is_dir() || worktree.dir().join(&path).is_dir() || worktree.hooks_folder()?.is_some() {
+        return Ok(None);
+    }
+    Ok(Some(format!(
+        "no hook is in force, since core.hooksPath leads nowhere from a worktree; `git config core.hooksPath {}` \
+         mends that",
+        text::shell_word(&users_hooks.to_string_lossy())
+    )))
+}
+
 /// Gives a list of those that were left out, if any were.
 fn copy_if_ignored(paths: &[PathBuf], from: &Path, worktree: &Worktree) -> Result<Option<String>> {
     if paths.is_empty() {
@@ -77,7 +92,9 @@ pub fn unchanged_copies(local: &LocalHost, from: &Path, worktree: &Worktree) -> 
 fn untracked_hooks(from: &Path, worktree: &Worktree) -> Result<Vec<PathBuf>> {
     match worktree.hooks_folder()? {
         Some(folder) if from.join(".git").exists() => {
-            checkout(from, worktree)?.untracked_files_matching(&[format!("{}/**", folder.display())])
+            // The folder itself is listed if it is a link.
+            let globs = [folder.display().to_string(), format!("{}/**", folder.display())];
+            checkout(from, worktree)?.untracked_files_matching(&globs)
         }
         _ => Ok(Vec::new()),
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::copy::{copy_hooks, copy_listed_files};
+use super::copy::{copy_hooks, copy_listed_files, note_unreachable_hooks};
 use crate::base::{Error, Result};
 use crate::git::fill::{self, Unfilled};
 use crate::git::{Repository, Worktree, worktree_list};
@@ -18,8 +18,8 @@ pub fn furnish(
 ) -> Result<Vec<String>> {
     let mut notes = Vec::new();
     let source = worktree.repository().other(users_checkout);
-    for Unfilled { path, cause } in fill::submodules(&source, worktree.dir())? {
-        let path = path.strip_prefix(worktree.dir()).unwrap_or(&path).display();
+    for Unfilled { path, cause } in fill::update_submodules(&source, worktree)? {
+        let path = path.display();
         notes.push(format!(
             "the submodule {path} is empty, since {}; `git submodule update --init --recursive` in the worktree \
              fetches it",
@@ -28,6 +28,7 @@ pub fn furnish(
     }
 
     notes.extend(copy_hooks(users_checkout, worktree)?);
+    notes.extend(note_unreachable_hooks(users_checkout, worktree)?);
     notes.extend(copy_listed_files(local, copied_from, worktree)?);
     Ok(notes)
 }

@@ -15,7 +15,7 @@ use super::own_refs::OwnRef;
 use super::save::{Saved, save};
 use crate::base::{Name, Result, files, text};
 use crate::git::refs::{self, Deletion};
-use crate::git::{self, links};
+use crate::git::{self, links, worktree_list};
 use crate::ops::hooks::{self, Event};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{self, Workspace, WorkspaceStore};
@@ -152,6 +152,7 @@ fn take_apart(team: &TeamScope, contents: &Contents, saved_dir: &Path) -> Result
     store.move_rest_to_saved(agent, saved_dir)?;
 
     if let Some(record) = &contents.record {
+        worktree_list::take_back_git_crypt_keys(record.without_files());
         let saved_git_dir = workspaces::saved_git_dir(saved_dir);
         for path in record.other_files()? {
             store.move_into(&path, &saved_git_dir)?;

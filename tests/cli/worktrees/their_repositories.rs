@@ -44,6 +44,21 @@ fn submodules_are_filled_from_the_users_clones_and_leave_no_trace() {
 }
 
 #[test]
+fn a_filled_submodule_has_the_users_settings_remotes_and_hooks() {
+    let project = with_submodules();
+    project.mine(
+        "cd vendor/lib; git config library.rule strict; git remote rename origin upstream
+         hooks=$(git rev-parse --git-path hooks); mkdir -p \"$hooks\"
+         printf '#!/bin/sh\\nfalse' > \"$hooks/pre-commit\"; chmod +x \"$hooks/pre-commit\"",
+    );
+    let lib = project.worktree("ann").join("vendor/lib");
+
+    let look = "git config library.rule; git remote -v; git rev-parse upstream/main";
+    assert_eq!(project.sh(&lib, look), project.sh(&project.repo.join("vendor/lib"), look));
+    project.sh(&lib, "if git commit -q --allow-empty -m no; then false; fi");
+}
+
+#[test]
 fn any_work_in_a_filled_submodule_is_saved() {
     for (work, look) in [
         ("echo mine > code", "cat code"),
@@ -92,7 +107,11 @@ fn a_submodule_whose_commit_the_user_lacks_stays_empty_with_a_note() {
 
 #[test]
 fn ignored_hooks_guard_the_agent_and_leave_no_trace() {
-    for (folder, ignore) in [(".husky/_", "echo '*' > .husky/_/.gitignore"), ("./build/hooks/", "true")] {
+    for (folder, ignore) in [
+        (".husky/_", "echo '*' > .husky/_/.gitignore"),
+        ("./build/hooks/", "true"),
+        ("linked", "mkdir ~/hooks; rmdir linked; ln -s ~/hooks linked; echo linked >> .git/info/exclude"),
+    ] {
         let project = Project::new();
         project.mine(&format!(
             "mkdir -p {folder}; {ignore}; git config core.hooksPath {folder}
@@ -110,6 +129,16 @@ fn ignored_hooks_guard_the_agent_and_leave_no_trace() {
             project.cli("workspace merge t ann --check").arg(format!("test -x {folder}/pre-commit")).json();
         assert_eq!(merged["files"], serde_json::json!(["allowed"]));
         assert_nothing_was_saved(&project);
+    }
+}
+
+#[test]
+fn hooks_that_no_worktree_can_reach_get_a_note() {
+    for folder in [".git/hooks", "../hooks"] {
+        let project = Project::new();
+        project.mine(&format!("mkdir -p {folder}; git config core.hooksPath {folder}"));
+
+        assert_says(&project.prepare("ann", false).unwrap().notes.concat(), "no hook is in force");
     }
 }
 
@@ -185,6 +214,64 @@ fn every_commit_of_ours_is_signed_and_a_missing_key_stops_no_cleanup() {
 }
 
 #[test]
+#[ignore = "needs ssh-keygen"]
+fn signing_that_only_the_main_checkout_asks_for_covers_a_checkpoint() {
+    let project = Project::new();
+    project.mine("git config extensions.worktreeConfig true");
+    project.mine(&SIGN_WITH_SSH.replace("git config", "git config --worktree"));
+    project.sh(&project.worktree("ann"), "touch work");
+
+    project.cli("workspace checkpoint t ann").ok();
+
+    assert_eq!(project.mine("git log -1 --format=%G? clawteam/t/ann"), "G");
+}
+
+const ENCRYPT: &str = "git crypt init; echo '*.secret filter=git-crypt diff=git-crypt' > .gitattributes
+    echo old > old.secret; git add -A; git commit -qm secret";
+
+#[test]
+#[ignore = "needs git-crypt"]
+fn locking_git_crypt_in_a_worktree_spares_the_users_key() {
+    let project = Project::new();
+    project.mine(ENCRYPT);
+
+    project.sh(&project.worktree("ann"), "git crypt lock");
+
+    project.mine("test -s .git/git-crypt/keys/default");
+}
+
+#[test]
+#[ignore = "needs git-crypt"]
+fn git_crypt_is_unlocked_in_a_submodule() {
+    let project = with_submodules();
+    project.mine(&format!("(cd vendor/lib; {ENCRYPT}); git commit -qam bump"));
+
+    assert_eq!(
+        project.sh(&project.worktree("ann"), "cat vendor/lib/old.secret; git status --porcelain"),
+        "old"
+    );
+
+    project.cli("workspace cleanup t").ok();
+    assert_nothing_was_saved(&project);
+}
+
+#[test]
+#[ignore = "needs git-crypt"]
+fn git_crypt_is_unlocked_from_the_linked_worktree_that_the_user_is_in() {
+    let project = Project::new();
+    project.mine(&format!(
+        "{ENCRYPT}; git worktree add -q --no-checkout ~/side; mv .git/git-crypt .git/worktrees/side
+         git -C ~/side reset -q --hard"
+    ));
+
+    let mut spawn = project.cli("spawn subprocess -t t -n ann -- sleep 60");
+    spawn.0.current_dir(project.root().join("side"));
+    spawn.ok();
+
+    assert_eq!(project.mine("cat ~/data/workspaces/t/ann/old.secret"), "old");
+}
+
+#[test]
 #[ignore = "needs git-crypt"]
 fn git_crypt_is_unlocked_and_what_lands_is_encrypted() {
     let project = Project::new();
@@ -213,7 +300,13 @@ fn git_lfs_files_go_from_spawn_to_cleanup() {
         ));
         project.commit(&project.repo, "old.bin", "old");
         let ann = project.running("ann");
-        assert_eq!(project.sh(&ann, "cat old.bin art/art.bin; echo new > new.bin"), "old\nart");
+        assert_eq!(
+            project.sh(
+                &ann,
+                "cat old.bin art/art.bin; touch art/art.bin; git status --porcelain; echo new > new.bin"
+            ),
+            "old\nart"
+        );
 
         project.cli("workspace checkpoint t ann").ok();
         project.cli("workspace merge t ann --check 'grep -x new new.bin'").ok();

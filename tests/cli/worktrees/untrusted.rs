@@ -142,3 +142,26 @@ fn a_sync_that_conflicts_writes_through_no_link() {
 
     assert_eq!(project.mine("cat ~/file"), "mine");
 }
+
+#[test]
+fn no_command_writes_through_a_link_among_the_reflogs_and_refs() {
+    let plant = r#"
+        link() { if [ -d "$(dirname "$2")" ]; then rm -rf "$2"; ln -s "$1" "$2"; fi; }
+        mkdir -p "$common/logs/refs/heads/clawteam/t"
+        for log in HEAD ORIG_HEAD refs/heads/main refs/heads/clawteam/t/ann refs/heads/clawteam/t/bob; do
+            link ~/private/file "$common/logs/$log"
+        done
+        link ~/private/file "$own/logs/HEAD"; link ~/private/file "$own/logs/ORIG_HEAD"
+        link ~/private "$common/refs/clawteam""#;
+
+    for command in COMMANDS {
+        let project = Project::new();
+        let ann = project.worktree("ann");
+        project.commit(&project.repo, "newer", "x");
+        project.sh(&ann, &format!("mkdir ~/private; touch ~/private/file wip; {HELPERS}\n{plant}"));
+
+        project.cli(&command.replace("WORKTREE", &ann.to_string_lossy())).ok();
+
+        assert_eq!(project.mine("ls ~/private; cat ~/private/file"), "file", "{command}");
+    }
+}
