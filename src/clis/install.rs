@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable;
 
-use crate::base::{Error, Result};
+use crate::base::Result;
 
 /// Makes the file `name` in `folder` hold `text`, and gives its path. Another agent may be using it, so
 /// it appears whole.
@@ -17,14 +17,7 @@ pub fn install(folder: &Path, name: &str, text: &str, mode: u32) -> Result<PathB
     }
 
     durable::create_dir(folder)?;
-    let write = || {
-        let draft = tempfile::NamedTempFile::new_in(folder)?.into_temp_path();
-        fs::write(&draft, text)?;
-        fs::set_permissions(&draft, fs::Permissions::from_mode(mode))?;
-        draft.persist(&file).map_err(std::io::Error::from)
-    };
-    write().map_err(|cause| {
-        Error::system(format!("cannot write {}: {cause}", file.display())).caused_by(cause)
-    })?;
+    let permissions = fs::Permissions::from_mode(mode);
+    durable::replace_cache(&file, text.as_bytes(), |written| written.set_permissions(permissions))?;
     Ok(file)
 }

@@ -22,7 +22,7 @@ mod wake;
 pub use self::attach::{attach_command, how_to_watch, tile_panes};
 pub use self::news::{News, delegates};
 pub use self::output::{follow_output, last_output, output};
-pub use self::processes::halt;
+pub use self::processes::{SUPERVISOR_SUBCOMMAND, halt};
 pub use self::report::{
     accept_word_of_end, finish_all_reports, fire_exit_hooks, report_end, report_end_with_hooks,
     report_lost_supervisors, tell_leader_of,

@@ -11,6 +11,9 @@ use crate::ops::scope::TeamScope;
 use crate::process::tree::{self, GRACE, Tree};
 use crate::store::runs::{Exit, Run, RunStore};
 
+/// The command of `clawteam` that runs a supervisor.
+pub const SUPERVISOR_SUBCOMMAND: &str = "supervise";
+
 /// Time for a supervisor to ask its agent to end, to kill it, and to report.
 const SUPERVISOR_LIMIT: Duration = GRACE.saturating_mul(3);
 /// A wait for a lock cannot be given a limit, so the supervisor's is tried this often.
@@ -44,7 +47,7 @@ fn end_supervisor(runs: &RunStore, agent: &Name, run: &Run) -> Result<()> {
     let send = |signal| {
         // Agents can write the registry, and so name any process.
         if let Some(supervisor) = run.process()
-            && tree::has_first_argument(supervisor, "supervise")
+            && tree::has_first_argument(supervisor, SUPERVISOR_SUBCOMMAND)
         {
             tree::send_signal(supervisor, signal);
         }

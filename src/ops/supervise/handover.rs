@@ -18,10 +18,9 @@ use tempfile::TempDir;
 use crate::base::settings::Backend;
 use crate::base::{Environment, Error, Name, Result, msgpack};
 use crate::clis::Invocation;
+use crate::ops::agents::SUPERVISOR_SUBCOMMAND;
 use crate::process::backend::{self, Place, Title};
 
-/// The command of `clawteam` that runs a supervisor.
-const SUBCOMMAND: &str = "supervise";
 const CONNECT_WITHIN: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
 
 /// All that a supervisor needs.
@@ -68,13 +67,14 @@ pub fn hand_over(request: &RunRequest, backend: Backend, window: &Environment) -
     let listener = UnixListener::bind(&socket).map_err(cannot_hand_over)?;
 
     let title = Title { group: &request.team, name: &request.invocation.agent };
-    let command = [request.environment.program.as_os_str(), SUBCOMMAND.as_ref(), socket.as_os_str()];
+    let command =
+        [request.environment.program.as_os_str(), SUPERVISOR_SUBCOMMAND.as_ref(), socket.as_os_str()];
     let place = backend::start(backend, window, title, &command)?;
 
     let answer = accept(&listener, dir, backend).and_then(|stream| ask(stream, request, &place));
     if answer.is_err() {
         // A user's tmux may be set to keep the panes of programs that have ended.
-        place.close(window, SUBCOMMAND);
+        place.close(window, SUPERVISOR_SUBCOMMAND);
     }
     answer
 }
