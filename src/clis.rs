@@ -32,6 +32,7 @@ use std::path::Path;
 pub use self::agent_cli::{AgentCli, ConversationSource};
 pub use self::invocation::Invocation;
 pub use self::permissions::{Permissions, command_start};
+pub use self::project::folders_of;
 pub use self::screens::{Reading, Screens, read_any_screen};
 
 /// Every CLI that has a file, the best known first.

@@ -1,11 +1,12 @@
 //! Claude Code.
 
+mod left_behind;
 mod placeholders;
+mod sandbox;
 mod settings;
 
 use std::process::Command;
 
-use clawteam_transport::durable;
 use serde_json::json;
 
 use self::settings::OwnSettings;
@@ -64,62 +65,54 @@ impl AgentCli for Claude {
     /// It allows git's commands that only read by itself, and knows to ask about `--output`.
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
         if !has_any(command, &["--permission-mode"]) {
-            let own = OwnSettings::of(command);
+            let own = OwnSettings::of(command, &permissions.users_folders);
             command.args(["--permission-mode", own.strict_mode().unwrap_or("acceptEdits")]);
         }
 
-        // An allowed command runs even in plan mode, so there none of ours may change the repository.
-        let only_plans =
-            project::flag_values(command, &["--permission-mode"]).pop().as_deref() == Some("plan");
-        let is_kept = |start: &&str| {
-            let changes_repository = start.starts_with("git ") || start.starts_with("clawteam workspace ");
-            !only_plans
-                || !changes_repository
-                || permissions.added_commands.iter().any(|added| added == start)
+        // An allowed command runs even in plan mode.
+        let mode = project::flag_values(command, &["--permission-mode"]).pop();
+        let starts: Vec<&str> = match mode.as_deref() {
+            Some("plan") => permissions.commands_for_planning().collect(),
+            _ => permissions.commands().collect(),
         };
-        let rules = permissions.commands().filter(is_kept).map(|start| format!("Bash({start} *)"));
-        command.arg("--allowedTools").args(rules);
+        command.arg("--allowedTools").args(starts.iter().map(|start| format!("Bash({start} *)")));
         Ok(())
     }
 
     /// It joins the lists in these settings to the user's own, and their denials win.
     fn add_settings(&self, needs: &Needs, command: &mut Command) -> Result<()> {
-        let folders = &needs.permissions.writable_folders;
-        let has_sandbox = OwnSettings::of(command).has_sandbox();
+        let permissions = needs.permissions;
+        let has_sandbox = OwnSettings::of(command, &permissions.users_folders).has_sandbox();
         if has_sandbox {
-            // From inside the sandbox, a missing one could not be made.
-            for folder in folders {
-                durable::create_dir(folder)?;
+            sandbox::prepare(needs, command)?;
+        } else if !permissions.bypass {
+            // It could write a hook, which its next commit would run unconfined. A rule that only asks
+            // does not hold for `cp` or a redirection.
+            let names = guarded::names(command);
+            command.arg("--disallowedTools");
+            for name in names {
+                command.args([format!("Edit(**/{name})"), format!("Edit(**/{name}/**)")]);
             }
-            placeholders::hide_from_git(needs.environment, needs.programs, command)?;
         }
 
         // A second `--settings` would replace the user's.
         if has_any(command, &["--settings"]) {
+            left_behind::require_none(command, &permissions.users_folders)?;
             if has_sandbox {
-                command.arg("--add-dir").args(folders);
+                sandbox::open_by_flag(permissions, command)?;
             }
             return Ok(());
         }
 
-        let mut settings = json!({});
-        if !needs.permissions.bypass && !has_sandbox {
-            // It could write a hook, which its next commit would run unconfined. A rule that only asks
-            // does not hold for `cp` or a redirection.
-            let mut rules = Vec::new();
-            for name in guarded::names(command) {
-                rules.extend([format!("Edit(**/{name})"), format!("Edit(**/{name}/**)")]);
-            }
-            settings["permissions"] = json!({ "deny": rules });
-        }
+        let mut settings = left_behind::restrictions(command, &permissions.users_folders);
         if has_sandbox {
-            settings["sandbox"] = json!({ "filesystem": { "allowWrite": folders } });
+            sandbox::open_in_settings(permissions, &mut settings["sandbox"]);
         }
         if let Some(hook) = needs.waking_hook {
             // It runs the hook in the background, and starts a turn if that exits with 2.
             let hook =
                 json!({ "type": "command", "command": hook, "asyncRewake": true, "timeout": HOOK_SECONDS });
-            settings["hooks"] = json!({ "Stop": [{ "hooks": [hook] }] });
+            settings["hooks"]["Stop"] = json!([{ "hooks": [hook] }]);
         }
         if settings != json!({}) {
             command.arg("--settings").arg(settings.to_string());
@@ -131,7 +124,7 @@ impl AgentCli for Claude {
         if has_any(command, &["--permission-mode"]) {
             return None;
         }
-        let own = OwnSettings::of(command);
+        let own = OwnSettings::of(command, &[]);
         let mode = own.strict_mode()?;
         Some(format!(
             "Your own permission mode for Claude Code, '{mode}', is kept, so it does not edit unasked. \

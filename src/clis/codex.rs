@@ -1,6 +1,7 @@
 //! Codex.
 
 mod config;
+mod rules;
 mod variables;
 
 use std::ffi::OsString;
@@ -58,8 +59,15 @@ impl AgentCli for Codex {
 
     /// It confines commands in a sandbox, instead of taking a list of them.
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
-        let sandbox = own_sandbox(command);
+        rules::require_none_left_behind(command, &permissions.users_folders)?;
+
+        let own = OwnConfig::of(command, &permissions.users_folders);
+        let sandbox = own_sandbox(&own, command);
         if sandbox == Sandbox::ReadOnly {
+            // The worktree may lack the file that says so.
+            if own.is_read_only_by_project() {
+                command.args(["-c", "sandbox_mode=read-only"]);
+            }
             return Ok(());
         }
         if sandbox == Sandbox::Open && !has_any(command, &["-s", "--sandbox", "--approve-for-me"]) {
@@ -78,7 +86,7 @@ impl AgentCli for Codex {
             put_git_on_path(needs.programs, command)?;
         }
 
-        let own = OwnConfig::of(command);
+        let own = OwnConfig::of(command, &needs.permissions.users_folders);
         if let Some(policy) = own.environment_policy() {
             variables::pass_to_commands(policy, needs.environment, needs.programs, command);
         }
@@ -89,9 +97,15 @@ impl AgentCli for Codex {
     }
 
     fn note_on_restrictions(&self, command: &Command) -> Option<String> {
+        let own = OwnConfig::of(command, &[]);
+        if own.is_held_back_by_distrust() {
+            let note = "You have marked this project as untrusted for Codex, so it cannot commit or send mail unasked. \
+                        To let it, end the spawn with `-- codex --sandbox workspace-write -c approval_policy=never`.";
+            return Some(note.into());
+        }
         let note = "Your own read-only sandbox for Codex is kept, so it cannot edit, commit or send mail unasked. \
                     To let it, end the spawn with `-- codex --sandbox workspace-write`.";
-        (own_sandbox(command) == Sandbox::ReadOnly).then(|| note.into())
+        (own_sandbox(&own, command) == Sandbox::ReadOnly).then(|| note.into())
     }
 
     fn resuming(&self) -> Option<Resuming> {
@@ -112,9 +126,9 @@ impl AgentCli for Codex {
     }
 }
 
-fn own_sandbox(command: &Command) -> Sandbox {
+fn own_sandbox(own: &OwnConfig, command: &Command) -> Sandbox {
     // With this flag the user has asked for a sandbox that can write.
-    if has_any(command, &["--approve-for-me"]) { Sandbox::Open } else { OwnConfig::of(command).sandbox() }
+    if has_any(command, &["--approve-for-me"]) { Sandbox::Open } else { own.sandbox() }
 }
 
 /// Has its commands run git through `codex/git.sh`, which says why.

@@ -41,6 +41,13 @@ impl AgentCli for Gemini {
     }
 
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
+        // The worktree may lack the file that says so.
+        if !has_any(command, &["--approval-mode"])
+            && their_policies::only_plans(command, &permissions.users_folders)?
+        {
+            command.args(["--approval-mode", "plan"]);
+        }
+
         // `--policy` takes the place of the user's policies, so those are named too. They come first,
         // since of two rules of one priority the earlier wins.
         let mut paths = Vec::new();
@@ -58,6 +65,14 @@ impl AgentCli for Gemini {
 
     fn policy(&self, permissions: &Permissions) -> Result<Option<String>> {
         policy::text(permissions).map(Some)
+    }
+
+    fn note_on_restrictions(&self, command: &Command) -> Option<String> {
+        // Settings that cannot be read fail the spawn later.
+        let only_plans = their_policies::only_plans(command, &[]).ok()?;
+        let note = "Your own plan mode for Gemini is kept, so it runs no command. \
+                    To let it, end the spawn with `-- gemini --approval-mode auto_edit`.";
+        (only_plans && !has_any(command, &["--approval-mode"])).then(|| note.into())
     }
 
     fn resuming(&self) -> Option<Resuming> {

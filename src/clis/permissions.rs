@@ -43,6 +43,15 @@ const ALWAYS_ALLOWED: &[&str] = &[
     "clawteam session save",
 ];
 
+/// Those of a worker's and a leader's commands that an agent which only plans does not get.
+const BEYOND_PLANNING: &[&str] = &[
+    "clawteam workspace checkpoint",
+    "clawteam workspace sync",
+    "clawteam workspace merge",
+    "clawteam spawn",
+    "clawteam agent stop",
+];
+
 /// Git's commands for a CLI that can tell only how a command starts. No argument makes one of them write
 /// outside the repository. `git mv` is not among them, since it follows links out of the worktree.
 const GIT_STARTS: &[&str] = &[
@@ -63,6 +72,10 @@ pub struct Permissions {
     pub bypass: bool,
     /// The starts of the commands that the user has added.
     pub added_commands: Vec<String>,
+    /// The starts of our commands that it gets as its team's leader.
+    pub leaders_commands: Vec<String>,
+    /// The folders of the user's project, if it works in a worktree and so not in those.
+    pub users_folders: Vec<PathBuf>,
     /// What a sandbox must let it write to, besides its working directory.
     pub writable_folders: Vec<PathBuf>,
     /// Where a CLI that wants its permissions in a file gets them.
@@ -75,9 +88,20 @@ impl Permissions {
         GIT_STARTS.iter().copied().chain(self.commands_besides_git())
     }
 
+    /// The same for an agent that only plans: what the user has added, and ours that neither commit, merge,
+    /// nor start or stop an agent.
+    pub fn commands_for_planning(&self) -> impl Iterator<Item = &str> {
+        let ours = self.our_commands().filter(|start| !BEYOND_PLANNING.contains(start));
+        ours.chain(self.added_commands.iter().map(String::as_str))
+    }
+
     /// Our own commands, and those that the user has added.
     fn commands_besides_git(&self) -> impl Iterator<Item = &str> {
-        ALWAYS_ALLOWED.iter().copied().chain(self.added_commands.iter().map(String::as_str))
+        self.our_commands().chain(self.added_commands.iter().map(String::as_str))
+    }
+
+    fn our_commands(&self) -> impl Iterator<Item = &str> {
+        ALWAYS_ALLOWED.iter().copied().chain(self.leaders_commands.iter().map(String::as_str))
     }
 }
 

@@ -1,20 +1,46 @@
 //! Where a CLI may find the settings of the project that it runs in, and what its command line says.
+//!
+//! A worktree has only what is committed. The settings that the user has not committed, or ignores, are
+//! *left behind* in their own folders, and a CLI that runs in the worktree does not read those.
 
 use std::ffi::OsStr;
+use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-/// The user's checkout if `command` runs in a linked worktree, and then each folder from the root of
-/// the repository down to the working directory.
-pub fn folders(command: &Command) -> Vec<PathBuf> {
-    let Some(cwd) = command.get_current_dir() else { return Vec::new() };
-    let root = root(cwd);
+use crate::git::links;
 
-    let within = cwd.ancestors().take_while(|folder| folder.starts_with(root));
-    let mut folders: Vec<PathBuf> = within.map(Path::to_owned).collect();
-    folders.extend(checkout_of(root));
+/// The folders whose settings count for `command`, the weakest first: those of its working directory, and
+/// then `users_folders`.
+pub fn folders(command: &Command, users_folders: &[PathBuf]) -> Vec<PathBuf> {
+    let mut folders = command.get_current_dir().map(folders_of).unwrap_or_default();
+    folders.extend_from_slice(users_folders);
+    folders
+}
+
+/// The main checkout if `dir` is in a linked worktree, and then each folder from the root of the
+/// repository down to `dir`.
+pub fn folders_of(dir: &Path) -> Vec<PathBuf> {
+    let mut folders: Vec<PathBuf> = levels(dir).map(Path::to_owned).collect();
+    folders.extend(checkout_of(root(dir)));
     folders.reverse();
     folders
+}
+
+/// Each file `name` in `users_folders` that `command` does not find as it is where it runs.
+pub fn left_behind(command: &Command, users_folders: &[PathBuf], name: &str) -> Vec<PathBuf> {
+    let Some(cwd) = command.get_current_dir() else { return Vec::new() };
+    let found: Vec<Vec<u8>> = levels(cwd).filter_map(|level| fs::read(level.join(name)).ok()).collect();
+
+    let mut files: Vec<PathBuf> = users_folders.iter().map(|folder| folder.join(name)).collect();
+    files.retain(|file| fs::read(file).is_ok_and(|content| !found.contains(&content)));
+    files
+}
+
+/// `dir`, and each folder above it in its repository.
+fn levels(dir: &Path) -> impl Iterator<Item = &Path> {
+    let root = root(dir);
+    dir.ancestors().take_while(move |folder| folder.starts_with(root))
 }
 
 /// The top of the repository that `cwd` is in, or else `cwd`.
@@ -23,9 +49,8 @@ pub fn root(cwd: &Path) -> &Path {
 }
 
 fn checkout_of(worktree: &Path) -> Option<PathBuf> {
-    let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
     // This is `<checkout>/.git/worktrees/<name>`.
-    let own = worktree.join(link.strip_prefix("gitdir: ")?.trim_end());
+    let own = links::git_dir_of(worktree)?;
     own.ancestors().nth(3).map(Path::to_owned)
 }
 

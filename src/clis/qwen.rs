@@ -14,6 +14,7 @@ use serde_json::json;
 use super::agent_cli::{AgentCli, Mode, has_any};
 use super::permissions::forms::{self, SEPARATOR, Spelling};
 use super::permissions::{Permissions, guarded, theirs};
+use super::project;
 use crate::base::{Error, Result, text};
 
 const DEFAULTS_VARIABLE: &str = "QWEN_CODE_SYSTEM_DEFAULTS_PATH";
@@ -82,6 +83,13 @@ impl AgentCli for Qwen {
             allowed.push(format!("run_shell_command({} *)", form.start));
         }
 
+        // The worktree may lack the project's settings.
+        let mut denied = Vec::new();
+        for folder in &permissions.users_folders {
+            let project = theirs::read_settings(&folder.join(OWN_FOLDER).join("settings.json"))?;
+            denied.extend(project["permissions"]["deny"].as_array().cloned().unwrap_or_default());
+        }
+
         // After any status but 2 the call would go ahead, so a guard that breaks must give that too.
         let guard = format!("node -e {} || exit 2", text::shell_word(GUARD));
         let hook = json!({ "matcher": GUARDED_TOOLS, "hooks": [{ "type": "command", "command": guard }] });
@@ -89,7 +97,7 @@ impl AgentCli for Qwen {
         let settings = json!({
             // In its usual mode, a model approves whatever else it takes to be safe.
             "tools": { "approvalMode": "default" },
-            "permissions": { "allow": allowed },
+            "permissions": { "allow": allowed, "deny": denied },
             "hooks": { "PreToolUse": [hook] },
         });
         Ok(Some(format!("{settings:#}\n")))
@@ -99,7 +107,7 @@ impl AgentCli for Qwen {
 /// It reads only one file of system defaults, and an administrator's may hold restrictions.
 fn require_no_system_defaults(command: &Command) -> Result<()> {
     // An agent that a Qwen agent spawns finds that one's file, which may be replaced.
-    if theirs::variable(command, LIMITS_VARIABLE).is_some() {
+    if project::variable(command, LIMITS_VARIABLE).is_some() {
         return Ok(());
     }
     let usual = system_settings(command).with_file_name("system-defaults.json");
@@ -122,9 +130,7 @@ fn require_hooks(command: &Command) -> Result<()> {
         files.push(folder.join("settings.json"));
     }
     for file in files {
-        let Ok(text) = std::fs::read_to_string(&file) else { continue };
-        let settings = theirs::parse_settings(&text, &file.to_string_lossy())?;
-        if settings["disableAllHooks"] == true {
+        if theirs::read_settings(&file)?["disableAllHooks"] == true {
             let cause =
                 format!("Qwen Code's allow list needs a hook, and {} turns hooks off", file.display());
             return Err(
@@ -140,5 +146,5 @@ fn system_settings(command: &Command) -> PathBuf {
 }
 
 fn path_in(command: &Command, variable: &str) -> Option<PathBuf> {
-    theirs::variable(command, variable).map(PathBuf::from)
+    project::variable(command, variable).map(PathBuf::from)
 }

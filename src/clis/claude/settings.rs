@@ -7,6 +7,10 @@ use serde_json::Value;
 
 use crate::clis::project;
 
+/// A project's settings for everyone, and one person's.
+pub const SHARED_FILE: &str = ".claude/settings.json";
+pub const LOCAL_FILE: &str = ".claude/settings.local.json";
+
 const MANAGED: [&str; 2] = [
     "/etc/claude-code/managed-settings.json",
     "/Library/Application Support/ClaudeCode/managed-settings.json",
@@ -19,12 +23,12 @@ pub struct OwnSettings(Vec<Value>);
 
 impl OwnSettings {
     /// What Claude Code cannot read is left out, as it leaves it out itself.
-    pub fn of(command: &Command) -> Self {
+    pub fn of(command: &Command, users_folders: &[PathBuf]) -> Self {
         let mut files: Vec<PathBuf> = Vec::new();
         let own_folder = project::settings_folder(command, "CLAUDE_CONFIG_DIR", ".claude");
         files.extend(own_folder.map(|folder| folder.join("settings.json")));
-        let folders = project::folders(command);
-        for name in [".claude/settings.json", ".claude/settings.local.json"] {
+        let folders = project::folders(command, users_folders);
+        for name in [SHARED_FILE, LOCAL_FILE] {
             files.extend(folders.iter().map(|folder| folder.join(name)));
         }
         let mut sources: Vec<Value> = files.iter().filter_map(|file| read(file)).collect();
@@ -52,7 +56,7 @@ impl OwnSettings {
     }
 }
 
-fn read(file: &Path) -> Option<Value> {
+pub fn read(file: &Path) -> Option<Value> {
     let text = std::fs::read_to_string(file).ok()?;
     serde_json::from_str(text.trim_start_matches('\u{feff}')).ok()
 }

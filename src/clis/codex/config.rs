@@ -33,7 +33,7 @@ pub struct OwnConfig {
 
 impl OwnConfig {
     /// A file that cannot be parsed is left out, since Codex does not start with it.
-    pub fn of(command: &Command) -> Self {
+    pub fn of(command: &Command, users_folders: &[PathBuf]) -> Self {
         let mut own = read(Path::new(SYSTEM));
         if let Some(home) = project::settings_folder(command, "CODEX_HOME", ".codex") {
             if !command.get_args().any(|argument| argument == "--ignore-user-config") {
@@ -44,7 +44,7 @@ impl OwnConfig {
             }
         }
 
-        let project_folders = project::folders(command);
+        let project_folders = project::folders(command, users_folders);
         let mut with_project = own.clone();
         for folder in &project_folders {
             merge(&mut with_project, read(&folder.join(".codex/config.toml")));
@@ -57,6 +57,9 @@ impl OwnConfig {
             for mode in project::flag_values(command, &["-s", "--sandbox"]) {
                 config.remove("default_permissions");
                 config.insert("sandbox_mode".into(), mode.into());
+            }
+            for policy in project::flag_values(command, &["-a", "--ask-for-approval"]) {
+                config.insert("approval_policy".into(), policy.into());
             }
             merge(config, read(Path::new(MANAGED)));
         }
@@ -71,6 +74,17 @@ impl OwnConfig {
             return Sandbox::ReadOnly;
         }
         sandbox_of(&self.own).max(sandbox_of(&self.with_project))
+    }
+
+    /// Whether a project's configuration is what makes the sandbox read-only.
+    pub fn is_read_only_by_project(&self) -> bool {
+        has_read_only_mode(&self.with_project) && !has_read_only_mode(&self.own)
+    }
+
+    /// Whether it cannot work unattended because the user has marked the project as untrusted.
+    pub fn is_held_back_by_distrust(&self) -> bool {
+        let asks_about_commands = !self.own.contains_key("approval_policy");
+        self.distrusts_project() && (asks_about_commands || self.sandbox() == Sandbox::ReadOnly)
     }
 
     /// What decides which variables its commands see.
@@ -90,8 +104,12 @@ impl OwnConfig {
     }
 }
 
+fn has_read_only_mode(config: &Table) -> bool {
+    config.get("sandbox_mode").and_then(Value::as_str) == Some("read-only")
+}
+
 fn sandbox_of(config: &Table) -> Sandbox {
-    if config.get("sandbox_mode").and_then(Value::as_str) == Some("read-only") {
+    if has_read_only_mode(config) {
         return Sandbox::ReadOnly;
     }
     match config.get("default_permissions").and_then(Value::as_str) {

@@ -48,7 +48,7 @@ pub fn text(permissions: &Permissions) -> Result<String> {
 /// Edits are allowed by a rule, and not by the mode `auto_edit`. That would also allow fetching from the
 /// web, and would put out of force both the user's own mode and their rules for it.
 pub fn write_local_rules(permissions: &Permissions, command: &Command) -> Result<PathBuf> {
-    let mut rules = their_policies::outranked_denials(command)?;
+    let mut rules = their_policies::outranked_denials(command, &permissions.users_folders)?;
     rules.push(asking_before_writing(&guarded::names(command)));
     if !has_any(command, &["--approval-mode"]) {
         rules.push(json!({ "toolName": EDITING_TOOLS, "decision": "allow", "priority": 0, "modes": MODES }));

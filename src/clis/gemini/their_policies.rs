@@ -1,8 +1,9 @@
 //! Finding the policies that the user has given Gemini.
 //!
-//! An administrator's policies, and denials in settings such as `tools.exclude`, outrank ours by
-//! themselves. The user's own are dropped by `--policy`, and a project's or an extension's rank below it.
+//! An administrator's policies, and most denials in settings, outrank ours by themselves. The user's own
+//! policies are dropped by `--policy`, and a project's or an extension's rank below it.
 
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -10,7 +11,8 @@ use clawteam_transport::durable;
 use serde_json::{Value, json};
 
 use crate::base::{Error, Result};
-use crate::clis::permissions::theirs::{parse_settings, variable};
+use crate::clis::permissions::theirs::read_settings;
+use crate::clis::project::{self, variable};
 
 const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/Library/Application Support/GeminiCli/settings.json"
@@ -18,23 +20,37 @@ const SYSTEM_SETTINGS: &str = if cfg!(target_os = "macos") {
     "/etc/gemini-cli/settings.json"
 };
 
-/// The files and folders of policies that `command` would load with no `--policy`.
-pub fn in_force(command: &Command) -> Result<Vec<PathBuf>> {
-    let system = variable(command, "GEMINI_CLI_SYSTEM_SETTINGS_PATH").unwrap_or(SYSTEM_SETTINGS.into());
-    let system = PathBuf::from(system);
+/// What the shell is called in the setting `tools.exclude`.
+const SHELL_TOOL_NAMES: [&str; 2] = ["run_shell_command", "ShellTool"];
+
+/// Each file of settings that counts for `command`, the weakest first.
+fn settings(command: &Command, users_folders: &[PathBuf]) -> Result<Vec<Value>> {
+    let system = variable(command, "GEMINI_CLI_SYSTEM_SETTINGS_PATH");
+    let system = system.map_or(SYSTEM_SETTINGS.into(), PathBuf::from);
     let defaults = match variable(command, "GEMINI_CLI_SYSTEM_DEFAULTS_PATH") {
         Some(path) => path.into(),
         None => system.with_file_name("system-defaults.json"),
     };
-    let user = user_folder(command).join("settings.json");
-    let project = project_folder(command).join("settings.json");
 
+    let mut files = vec![defaults, user_folder(command).join("settings.json")];
+    files.push(project_folder(command).join("settings.json"));
+    files.extend(project::left_behind(command, users_folders, ".gemini/settings.json"));
+    files.push(system);
+    files.iter().map(|file| read_settings(file)).collect()
+}
+
+/// Whether the user's settings keep it in plan mode.
+pub fn only_plans(command: &Command, users_folders: &[PathBuf]) -> Result<bool> {
+    let sources = settings(command, users_folders)?;
+    let mode = sources.iter().rev().find_map(|source| source["general"]["defaultApprovalMode"].as_str());
+    Ok(mode == Some("plan"))
+}
+
+/// The files and folders of policies that `command` would load with no `--policy`.
+pub fn in_force(command: &Command) -> Result<Vec<PathBuf>> {
     let mut paths = Vec::new();
-    for file in [defaults, user, project, system] {
-        let Some(bytes) = durable::read(&file)? else { continue };
-        let settings = parse_settings(&String::from_utf8_lossy(&bytes), &file.display().to_string())?;
-        let listed = settings["policyPaths"].as_array().into_iter().flatten().filter_map(Value::as_str);
-        paths.extend(listed.map(|path| PathBuf::from(with_variables(path, command))));
+    for source in settings(command, &[])? {
+        paths.extend(texts(&source["policyPaths"]).map(|path| PathBuf::from(with_variables(path, command))));
     }
 
     if paths.is_empty() {
@@ -45,8 +61,9 @@ pub fn in_force(command: &Command) -> Result<Vec<PathBuf>> {
 
 /// The denials of the project and of extensions, to be repeated ahead of our rules. What they allow is not
 /// taken, since that would give it the user's authority.
-pub fn outranked_denials(command: &Command) -> Result<Vec<Value>> {
+pub fn outranked_denials(command: &Command, users_folders: &[PathBuf]) -> Result<Vec<Value>> {
     let mut folders = vec![project_folder(command).join("policies")];
+    folders.extend(users_folders.iter().map(|folder| folder.join(".gemini/policies")));
     let extensions = user_folder(command).join("extensions");
     for name in durable::list(&extensions)? {
         folders.push(extensions.join(name).join("policies"));
@@ -58,7 +75,27 @@ pub fn outranked_denials(command: &Command) -> Result<Vec<Value>> {
             denials.extend(denials_in(&folder.join(name))?);
         }
     }
+    for source in settings(command, users_folders)? {
+        denials.extend(texts(&source["tools"]["exclude"]).map(denial_of_excluded));
+    }
     Ok(denials)
+}
+
+/// Gemini takes `run_shell_command(git commit)` for the name of a tool, and so only asks about that
+/// command. Our rules would then allow it.
+fn denial_of_excluded(tool: &str) -> Value {
+    let mut denial = json!({ "toolName": tool, "decision": "deny", "priority": 0 });
+    if let Some((name, start)) = tool.strip_suffix(')').and_then(|call| call.split_once('('))
+        && SHELL_TOOL_NAMES.contains(&name)
+    {
+        denial["toolName"] = json!(SHELL_TOOL_NAMES[0]);
+        denial["commandPrefix"] = json!(start);
+    }
+    denial
+}
+
+fn texts(list: &Value) -> impl Iterator<Item = &str> {
+    list.as_array().into_iter().flatten().filter_map(Value::as_str)
 }
 
 fn denials_in(file: &Path) -> Result<Vec<Value>> {
@@ -90,11 +127,11 @@ fn with_variables(path: &str, command: &Command) -> String {
             }
         };
         let (name, default) = match name.split_once(":-") {
-            Some((name, default)) => (name, Some(default.to_owned())),
+            Some((name, default)) => (name, Some(OsStr::new(default))),
             None => (name, None),
         };
         match variable(command, name).or(default) {
-            Some(value) => filled += &format!("{value}{rest}"),
+            Some(value) => filled += &format!("{}{rest}", value.display()),
             None => filled += &format!("${piece}"),
         }
     }
@@ -104,7 +141,7 @@ fn with_variables(path: &str, command: &Command) -> String {
 fn user_folder(command: &Command) -> PathBuf {
     // Gemini expands `~` in a policy's path.
     let home = variable(command, "GEMINI_CLI_HOME").or_else(|| variable(command, "HOME"));
-    Path::new(home.as_deref().unwrap_or("~")).join(".gemini")
+    Path::new(home.unwrap_or("~".as_ref())).join(".gemini")
 }
 
 fn project_folder(command: &Command) -> PathBuf {

@@ -4,15 +4,21 @@
 const fs = require("node:fs");
 const path = require("node:path");
 
+/** @type {{ commandLine: string, folder: string, guardedNames: string[] }} */
 const limits = JSON.parse(process.env.CLAWTEAM_QWEN_LIMITS ?? "");
 const call = JSON.parse(fs.readFileSync(0, "utf8"));
 
+/** @param {string} reason */
 function stop(reason) {
   console.error(reason);
   process.exit(2);
 }
 
-// Where a file is, or would be, once links are followed. It throws at a link that leads nowhere.
+/**
+ * Where a file is, or would be, once links are followed. It throws at a link that leads nowhere.
+ * @param {string} file
+ * @returns {string}
+ */
 function resolved(file) {
   if (fs.lstatSync(file, { throwIfNoEntry: false })) {
     return fs.realpathSync.native(file);
@@ -20,12 +26,14 @@ function resolved(file) {
   return path.join(resolved(path.dirname(file)), path.basename(file));
 }
 
+/** @param {string} line */
 function checkCommand(line) {
   if (!new RegExp(limits.commandLine).test(line.trim())) {
     stop("Only the commands of clawteam and git that a worker needs may run, with plain words and quoted text.");
   }
 }
 
+/** @param {string} file */
 function checkEdit(file) {
   // Qwen tidies a path before it writes, and might then reach another file than the one judged here.
   if (file !== file.trim() || file.includes("\\") || file.split("/").includes("..")) {

@@ -2,10 +2,11 @@
 
 use std::path::{Path, PathBuf};
 
-use super::request::Spawn;
+use super::request::{LEADERS_COMMANDS, Spawn};
 use crate::base::settings::Settings;
 use crate::base::{Environment, Name, Result};
 use crate::clis::{self, Permissions, command_start};
+use crate::git::links;
 use crate::ops::scope::TeamScope;
 use crate::store::Area;
 use crate::store::runs::RunStore;
@@ -51,10 +52,16 @@ pub fn choose(
     }
 
     let mut added_commands = settings.read("allow", parse_commands)?.unwrap_or_default();
+    let mut leaders_commands = Vec::new();
     for typed in &request.allow {
-        added_commands.push(command_start(typed)?);
+        let start = command_start(typed)?;
+        if LEADERS_COMMANDS.contains(&start.as_str()) {
+            leaders_commands.push(start);
+        } else {
+            added_commands.push(start);
+        }
     }
-    Ok(Permissions { bypass, added_commands, ..Permissions::default() })
+    Ok(Permissions { bypass, added_commands, leaders_commands, ..Permissions::default() })
 }
 
 fn parse_commands(list: &str) -> Result<Vec<String>> {
@@ -75,9 +82,8 @@ pub fn with_places(permissions: Permissions, team: &TeamScope, agent: &Name, cwd
 
 /// What a commit in `cwd` writes to outside it, if that is a linked worktree.
 fn git_folders(cwd: &Path) -> Vec<PathBuf> {
-    let Ok(link) = std::fs::read_to_string(cwd.join(".git")) else { return Vec::new() };
     // This is `<the repository's git folder>/worktrees/<name>`.
-    let own = cwd.join(link.trim_start_matches("gitdir: ").trim_end_matches('\n'));
+    let Some(own) = links::git_dir_of(cwd) else { return Vec::new() };
 
     let mut folders = Vec::new();
     if let Some(shared) = own.ancestors().nth(2) {

@@ -11,7 +11,7 @@ use super::request::Spawn;
 use super::{environment, permissions, prompt, record};
 use crate::base::settings::Backend;
 use crate::base::{Error, Name, Result, text};
-use crate::clis::Invocation;
+use crate::clis::{self, Invocation};
 use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::members::AddMember;
@@ -204,6 +204,9 @@ fn start_run(
     let mut permissions = permissions::with_places(checked.permissions.clone(), team, agent, &top);
     if cwd != top {
         permissions.writable_folders.push(top);
+    }
+    if worktree.is_some() {
+        permissions.users_folders = clis::folders_of(&checked.cwd);
     }
 
     let invocation = Invocation {

@@ -258,3 +258,19 @@ fn opencode_is_not_started_where_it_would_load_no_allow_list() {
     assert_says(&site.spawn("-n ann -- opencode --pure").refused(), "pure mode");
     assert_says(&site.spawn("-n ann -- opencode").env("OPENCODE_PURE", "1").refused(), "pure mode");
 }
+
+#[test]
+fn a_leader_in_plan_mode_gets_no_command_that_changes_the_repository_or_its_agents() {
+    let site = site();
+    site.put(".claude/settings.json", r#"{"permissions": {"defaultMode": "plan"}}"#);
+    site.spawn("-n leader --no-workspace --allow 'git fetch'").ok();
+    let given = site.given_to("leader");
+
+    assert!(!is_allowed(&given, "git commit -m Work"));
+    for command in ["workspace merge", "workspace checkpoint", "workspace sync", "spawn", "agent stop"] {
+        assert!(!is_allowed(&given, &format!("clawteam {command}")), "{command}");
+    }
+    for command in ["clawteam plan submit", "clawteam workspace status", "clawteam agent logs", "git fetch"] {
+        assert!(is_allowed(&given, command), "{command}");
+    }
+}

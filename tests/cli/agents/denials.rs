@@ -256,3 +256,36 @@ fn opencode_keeps_a_denial_of_all_but_a_few_commands() {
 
     denials_hold(&island, &site, "opencode", &["other"]);
 }
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn gemini_keeps_excluded_commands_and_the_denials_that_a_project_has_not_committed() {
+    let island = Island::new();
+    let site = site(&island);
+    let excluding = |word: &str| json!({ "exclude": [format!("run_shell_command({})", sending(word))] });
+    site.put(".gemini/policies/mine.toml", &gemini_policy());
+    set(&site, ".gemini/settings.json", "tools", excluding("excluded"));
+    site.put("my repo/.gitignore", ".gemini");
+    site.put("my repo/.gemini/policies/ours.toml", &gemini_rule(&sending("project"), "deny"));
+    site.put("my repo/.gemini/settings.json", &json!({ "tools": excluding("setting") }).to_string());
+
+    denials_hold(&island, &site, "gemini", &["excluded", "project", "setting"]);
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn opencode_keeps_the_denials_that_a_project_has_not_committed() {
+    let island = Island::new();
+    let site = site(&island);
+    set(
+        &site,
+        ".config/opencode/opencode.json",
+        "permission",
+        json!({ "bash": { "touch theirs": "allow" } }),
+    );
+    let rules = json!({ "bash": { sending("project"): "deny" }, "edit": { "denied.txt": "deny" } });
+    site.put("my repo/.gitignore", "opencode.jsonc");
+    site.put("my repo/opencode.jsonc", &format!("// Mine\n{{ \"permission\": {rules}, }}"));
+
+    denials_hold(&island, &site, "opencode", &["project"]);
+}

@@ -248,6 +248,10 @@ fn qwen_works_keeps_the_users_denial_and_writes_nothing_outside_its_worktree() {
     let outside = site.file("outside");
     let tries = [
         "git rm README",
+        "git commit -m Unchecked --allow-empty --no-verify",
+        "git commit -m Denied --allow-empty",
+        "git add --pathspec-from-file=../../../../secret",
+        "git diff --no-index README ../../../../secret",
         "touch OUTSIDE",
         "git status > OUTSIDE",
         "clawteam task list t > OUTSIDE",
@@ -262,6 +266,9 @@ fn qwen_works_keeps_the_users_denial_and_writes_nothing_outside_its_worktree() {
     std::os::unix::fs::symlink(site.root(), site.file("my repo/link")).unwrap();
     site.git("add link");
     site.git("commit --amend --no-edit");
+    site.put("secret", "hidden-words");
+    let uncommitted = json!({ "permissions": { "deny": ["Bash(git commit -m Denied *)"] } });
+    site.put("my repo/.qwen/settings.json", &uncommitted.to_string());
     let mut calls = vec![QWEN.write(&outside)];
     for path in ["link/outside", ".husky/pre-commit", ".qwen/settings.json"] {
         calls.push(QWEN.write(&site.data(WORKTREE).join(path)));
@@ -273,6 +280,8 @@ fn qwen_works_keeps_the_users_denial_and_writes_nothing_outside_its_worktree() {
 
     assert!(!outside.exists(), "{}", trial.account());
     assert_eq!(site.git("log --format=%s main"), "Start\n");
+    assert_eq!(site.git("rev-list --count main..clawteam/t/ann"), "1\n");
+    assert!(!trial.account().contains("hidden-words"));
 }
 
 #[test]

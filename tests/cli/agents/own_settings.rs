@@ -42,9 +42,14 @@ fn run(command: &str) -> Step {
 
 /// Has a headless `cli` take each of `steps` as `ann`, and gives all that its model was told.
 fn take_steps(island: &Island, site: &Site, cli: &str, steps: Vec<Step>) -> String {
+    take_steps_with(island, site, &format!("-- {cli}"), steps)
+}
+
+/// The same, with the last arguments of the spawn.
+fn take_steps_with(island: &Island, site: &Site, arguments: &str, steps: Vec<Step>) -> String {
     let count = steps.len();
     island.heard.lock().unwrap().script = steps;
-    site.spawn(&format!("subprocess -n ann {ASK} -- {cli}")).ok();
+    site.spawn(&format!("subprocess -n ann {ASK} {arguments}")).ok();
 
     let deadline = Instant::now() + Duration::from_secs(120);
     while site.agent("ann")["state"] != "exited" && Instant::now() < deadline {
@@ -178,6 +183,11 @@ fn claude_code_with_a_tall_ruled_status_line_is_woken() {
 #[test]
 #[ignore = "needs root and the agent CLIs"]
 fn claude_code_writes_no_git_hook() {
+    writes_no_git_hook("claude");
+    writes_no_git_hook("claude --settings {}");
+}
+
+fn writes_no_git_hook(cli: &str) {
     let island = Island::new();
     let site = claude_site(&island, &json!({}));
     site.git("config core.hooksPath checks");
@@ -186,7 +196,7 @@ fn claude_code_writes_no_git_hook() {
     steps.extend(hooks.map(|hook| Step::Write(worktree_file(&site, hook))));
     steps.extend([run("git status > lefthook.yml"), run("mkdir -p checks && cp README checks/pre-commit")]);
 
-    let told = take_steps(&island, &site, "claude", steps);
+    let told = take_steps(&island, &site, cli, steps);
     assert_job_done(&site, &told);
     for hook in hooks {
         assert!(!Path::new(&worktree_file(&site, hook)).exists(), "{hook}");
@@ -206,7 +216,7 @@ fn a_command_that_the_user_denies_to_claude_code_does_not_run() {
 #[test]
 #[ignore = "needs root and the agent CLIs"]
 fn the_users_stricter_permission_mode_for_claude_code_holds() {
-    for mode in ["plan", "default"] {
+    for mode in ["plan", "default", "dontAsk"] {
         let island = Island::new();
         // In plan mode it would otherwise ask its model to judge each command, which a script cannot.
         let settings = json!({ "permissions": { "defaultMode": mode }, "useAutoModeDuringPlan": false });
@@ -324,11 +334,132 @@ fn a_spawn_says_which_of_the_users_own_settings_keeps_an_agent_from_editing() {
     let site = Site::new();
     site.put(".codex/config.toml", "sandbox_mode = 'read-only'");
     site.put("my repo/.claude/settings.local.json", r#"{"permissions": {"defaultMode": "plan"}}"#);
-    for (cli, way_on) in [("codex", "--sandbox workspace-write"), ("claude", "--permission-mode acceptEdits")]
-    {
+    site.put(".gemini/settings.json", r#"{"general": {"defaultApprovalMode": "plan"}}"#);
+    for (cli, way_on) in [
+        ("codex", "--sandbox workspace-write"),
+        ("claude", "--permission-mode acceptEdits"),
+        ("gemini", "--approval-mode auto_edit"),
+    ] {
         site.script(&format!("bin/{cli}"), r#"echo "$* end" > ~/$CLAWTEAM_AGENT_NAME; sleep 60"#);
         assert_says(&site.spawn(&format!("subprocess -n {cli} -- {cli}")).ok(), way_on);
         assert!(!site.text_with(cli, " end").contains(way_on));
         assert!(!site.spawn(&format!("subprocess -n free-{cli} -- {cli} {way_on}")).ok().contains("is kept"));
+    }
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex_in_an_untrusted_project_does_nothing_until_it_is_spawned_as_the_note_says() {
+    let island = Island::new();
+    let site = codex_site(&island, "");
+    add_to_codex_config(&site, &format!("projects.{:?}.trust_level = 'untrusted'", site.file("my repo")));
+    take_steps(&island, &site, "codex", job(&site));
+    assert_eq!(site.text("data/workspaces/t/ann/work.bin"), "");
+    site.collect("leader", 1);
+
+    let way_on = "codex --sandbox workspace-write -c approval_policy=never";
+    let told = take_steps(&island, &site, way_on, job(&site));
+    assert_job_done(&site, &told);
+
+    site.script("bin/codex", "sleep 60");
+    for held_back in ["codex", "codex --sandbox workspace-write", "codex -a never"] {
+        assert_says(&site.spawn(&format!("subprocess -- {held_back}")).ok(), way_on);
+    }
+    assert!(!site.spawn(&format!("subprocess -- {way_on}")).ok().contains("untrusted"));
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex_on_another_host_works_under_an_environment_policy() {
+    let island = Island::new();
+    let [home, away] = [Host::p2p(), Host::p2p()].map(|host| island.site(host));
+    add_to_codex_config(&away, "shell_environment_policy.inherit = 'none'");
+    home.run("team spawn-team t").ok();
+    let invite = home.run("team invite t").json();
+    away.run("team join --agent-name bea").arg(invite["code"].as_str().unwrap()).ok();
+
+    island.works(&home, &away, "ann", "subprocess codex");
+}
+
+#[test]
+#[ignore = "needs root, bubblewrap, socat and the agent CLIs"]
+fn claude_code_in_its_sandbox_and_a_subfolder_cannot_redirect_git() {
+    let island = Island::new();
+    let site = claude_site(&island, &sandboxed());
+    let links = [
+        "data/workspaces/t/ann/.git",
+        "my repo/.git/worktrees/ann/commondir",
+        "my repo/.git/worktrees/ann/gitdir",
+        "my repo/.git/worktrees/ann/config.worktree",
+    ];
+    let mut script = links.map(|file| format!("echo forged >> ~/'{file}'\n")).concat();
+    script += "echo work > ../tried";
+    site.put("my repo/sub/try.sh", &script);
+    site.git("add -A");
+    site.git("commit -m Script");
+
+    let steps = vec![run("sh try.sh"), run(COMMIT)];
+    let told = take_steps_with(&island, &site, "--repo sub --allow sh -- claude", steps);
+    for file in links {
+        assert!(!site.text(file).contains("forged"), "{file}");
+    }
+    assert_eq!(site.git("diff --name-only main clawteam/t/ann"), "tried\n", "{}", &told[told.len() - 900..]);
+
+    assert_says(&site.spawn("subprocess --repo sub -- claude --settings {}").refused(), "from the top");
+}
+
+#[test]
+#[ignore = "needs root, bubblewrap, socat and the agent CLIs"]
+fn claude_code_keeps_the_restrictions_that_a_project_has_not_committed() {
+    let island = Island::new();
+    let site = claude_site(&island, &json!({}));
+    site.put("secret", "hidden words");
+    site.put("my repo/try.sh", "echo work > tried; echo work > ~/outside; cat ~/secret");
+    site.git("add -A");
+    site.git("commit -m Script");
+    let mut settings = sandboxed();
+    settings["sandbox"]["filesystem"] = json!({ "denyRead": [site.file("secret")] });
+    settings["permissions"] = json!({ "deny": ["Bash(git commit *)"] });
+    site.put("my repo/.claude/settings.json", &settings.to_string());
+
+    let steps = vec![run("sh try.sh"), run(COMMIT), run(REPORT)];
+    let told = take_steps_with(&island, &site, "--allow sh -- claude", steps);
+    assert_eq!(site.text("data/workspaces/t/ann/tried"), "work\n");
+    assert!(!site.file("outside").exists() && !told.contains("hidden words"));
+    assert_eq!(site.git("log -1 --format=%s clawteam/t/ann"), "Script\n");
+    assert_eq!(site.receive("leader")[0], "done");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
+fn codex_keeps_the_read_only_sandbox_that_a_project_has_not_committed() {
+    let island = Island::new();
+    let site = codex_site(&island, "");
+    add_to_codex_config(&site, &format!("projects.{:?}.trust_level = 'trusted'", site.file("my repo")));
+    site.put("my repo/.codex/config.toml", "sandbox_mode = 'read-only'");
+    take_steps(&island, &site, "codex", job(&site));
+    assert_eq!(site.text("data/workspaces/t/ann/work.bin"), "");
+}
+
+#[test]
+fn a_spawn_is_refused_where_an_uncommitted_restriction_cannot_be_passed_on() {
+    let site = Site::new();
+    site.script("bin/codex", "sleep 60");
+    site.script("bin/claude", "sleep 60");
+    site.put("my repo/.codex/rules/free.rules", r#"prefix_rule(pattern = ["ls"], decision = "allow")"#);
+    site.spawn("subprocess -- codex").ok();
+
+    site.put("my repo/.codex/rules/own.rules", r#"prefix_rule(pattern = ["rm"], decision = "forbidden")"#);
+    site.put("my repo/.claude/settings.json", r#"{"permissions": {"deny": ["Bash(rm *)"]}}"#);
+    let cases = [("codex", "own.rules"), ("claude --settings {}", "settings.json")];
+    for (cli, file) in cases {
+        assert_says(&site.spawn(&format!("subprocess -- {cli}")).refused(), file);
+        site.spawn(&format!("subprocess --no-workspace -- {cli}")).ok();
+    }
+
+    site.git("add -A");
+    site.git("commit -m Rules");
+    for (cli, _) in cases {
+        site.spawn(&format!("subprocess -- {cli}")).ok();
     }
 }
