@@ -105,6 +105,13 @@ impl Git {
         git
     }
 
+    /// With a `key=value` that yields to any which this was given before.
+    pub fn with_default(&self, entry: &str) -> Self {
+        let mut git = self.clone();
+        git.config.insert(0, entry.to_owned());
+        git
+    }
+
     pub fn with_hooks(&self) -> Self {
         Self { runs_hooks: true, ..self.clone() }
     }

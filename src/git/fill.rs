@@ -9,13 +9,13 @@ use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable;
-use walkdir::WalkDir;
+use walkdir::{DirEntry, WalkDir};
 
 use super::ids::CommitId;
 use super::link_file::{LINK_PREFIX, write_path};
 use super::repository::Repository;
 use super::stored::{self, Entry};
-use super::submodule::{self, Declared, leads_down};
+use super::submodule::{self, Declared, leads_down, users_clone};
 use super::worktree::Worktree;
 use super::{links, submodule_clone};
 use crate::base::{Error, Result, files};
@@ -24,7 +24,7 @@ const INVENTORY: &str = "clawteam-inventory";
 /// Enough for the refs of any clone. A longer file is known by its start and its length.
 const MOST_BYTES_INVENTORIED: u64 = 16 << 20;
 /// What changes in a clone when we check out another commit.
-const CHANGED_BY_UPDATE: [&str; 5] = ["HEAD", "logs/HEAD", "modules", "objects/pack", "shallow"];
+const CHANGED_BY_UPDATE: [&str; 6] = ["HEAD", "logs/HEAD", "modules", "objects/pack", "reftable", "shallow"];
 
 /// A submodule that is not at the commit which its worktree records.
 pub struct Unfilled {
@@ -188,20 +188,19 @@ fn renew_inventory(clone: &Path, before: Option<Vec<u8>>) -> Result<()> {
     Ok(())
 }
 
-fn users_clone(source: &Repository, path: &Path) -> Result<Option<Repository>> {
-    let dir = source.dir().join(path);
-    let is_checked_out = dir.join(".git").exists() && submodule::is_declared(source, path)?;
-    Ok(is_checked_out.then(|| source.other(&dir)))
-}
-
-/// Every file of a clone, but for those under `skipped`, and for indexes, which a mere look rewrites.
-/// `None` if one cannot be read.
+/// Every file of a clone, but for those under `skipped`, and for what a mere look rewrites: indexes, and the store
+/// of Git LFS, whose content counts only through an object of git's. `None` if one cannot be read.
 fn inventory(clone: &Path, skipped: &[&str]) -> Option<Vec<u8>> {
     let mut inventory = Vec::new();
-    for entry in WalkDir::new(clone).sort_by_file_name() {
+    let is_rewritten_by_looking = |entry: &DirEntry| {
+        let is_in_git_dir =
+            || ["HEAD", "objects"].iter().all(|name| entry.path().with_file_name(name).exists());
+        (entry.file_name() == "index" || entry.file_name() == "lfs") && entry.depth() > 0 && is_in_git_dir()
+    };
+    let walker = WalkDir::new(clone).sort_by_file_name().into_iter();
+    for entry in walker.filter_entry(|entry| !is_rewritten_by_looking(entry)) {
         let entry = entry.ok()?;
-        let is_index = entry.file_name() == "index" && entry.path().with_file_name("objects").is_dir();
-        if entry.file_type().is_dir() || is_index || entry.file_name() == INVENTORY {
+        if entry.file_type().is_dir() || entry.file_name() == INVENTORY {
             continue;
         }
 

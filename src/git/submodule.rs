@@ -42,6 +42,13 @@ pub fn is_declared(repository: &Repository, path: &Path) -> Result<bool> {
     Ok(declared(repository)?.iter().any(|submodule| submodule.path == path))
 }
 
+/// The submodule at `path` in the user's checkout `source`, if they have it checked out.
+pub(super) fn users_clone(source: &Repository, path: &Path) -> Result<Option<Repository>> {
+    let dir = source.dir().join(path);
+    let is_checked_out = dir.join(".git").exists() && is_declared(source, path)?;
+    Ok(is_checked_out.then(|| source.other(&dir)))
+}
+
 /// Whether `path` names something below the folder that it is joined to.
 pub(super) fn leads_down(path: &Path) -> bool {
     !path.as_os_str().is_empty() && path.components().all(|step| matches!(step, Component::Normal(_)))

@@ -71,6 +71,18 @@ fn copy_settings(original: &Repository, clone: &Git) -> Result<()> {
             clone.run(&["config", "--fixed-value", "--replace-all", "--", key, value, value])?;
         }
     }
+
+    // Hooks such as husky's are ignored files, which only the original has.
+    if let Some(hooks) =
+        original.git.with_hooks().lookup(&["config", "--local", "--type=path", "core.hooksPath"])?
+    {
+        clone.run(&[
+            "config",
+            "--replace-all",
+            "core.hooksPath",
+            &original.dir().join(hooks).to_string_lossy(),
+        ])?;
+    }
     Ok(())
 }
 
@@ -123,7 +135,13 @@ pub fn receive(original: &Repository, submodule: &Worktree, commit: &CommitId) -
     let pack = sender.feed(&arguments, range.as_bytes())?;
 
     add_shallow_commits(&original.common_dir()?.join("shallow"), &submodule.git_dir()?.join("shallow"))?;
-    submodule.git().feed(&["index-pack", "--stdin"], &pack)?;
+    let mut arguments = vec!["index-pack", "--stdin"];
+    let is_partial = original.git.lookup(&["config", "--get-regexp", r"^remote\..*\.promisor$"])?.is_some();
+    if is_partial {
+        // Without this mark, git takes the files that the pack lacks for damage.
+        arguments.push("--promisor");
+    }
+    submodule.git().feed(&arguments, &pack)?;
     Ok(())
 }
 

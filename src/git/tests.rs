@@ -323,3 +323,32 @@ fn updating_a_submodule_obeys_nothing_that_its_user_has_written() {
     assert_eq!(update_submodules(&project, &side).len(), 1);
     assert_eq!(sh(&project.checkout, "git status --porcelain"), "");
 }
+
+#[test]
+fn a_shallow_or_partial_submodule_is_updated_without_damage() {
+    for (cloning, fetching) in [("--depth=1", "--depth=1"), ("--filter=blob:none", "")] {
+        let project = Project::new();
+        let grow = r#"grow() { (cd ../lib; for text; do echo $text > code; git add .; git commit -qm $text; done) }"#;
+        sh(
+            &project.checkout,
+            &format!(
+                r#"{grow}; git init -qb main ../lib; git -C ../lib config uploadpack.allowFilter true; grow a b
+                git clone -q {cloning} "file://$PWD/../lib"; git submodule -q add ../lib lib; git commit -qm lib"#
+            ),
+        );
+        let side = project.add_worktree("side");
+        assert_eq!(update_submodules(&project, &side), [""; 0]);
+        sh(
+            &project.checkout,
+            &format!(
+                "{grow}; grow c d; git -C lib fetch -q {fetching}; git -C lib checkout -q origin/main
+                 git commit -qam bump; rm -rf ../lib"
+            ),
+        );
+        sh(&side, "git merge -q main");
+
+        assert_eq!(update_submodules(&project, &side), [""; 0]);
+
+        assert_eq!(sh(&side, "cat lib/code; git -C lib fsck --no-dangling"), "d", "{cloning}");
+    }
+}

@@ -59,8 +59,8 @@ impl Worktree {
         Ok(Self { repository: repository.seen_from(git_dir, git) })
     }
 
-    /// The repository that is checked out at `path` in this one, for looking at. It is read with this one's
-    /// config in place of its own. `None` if there is none.
+    /// The repository that is checked out at `path` in this one, for looking at. `None` if there is none.
+    /// In place of its own config, it is read with that of the user's clone of it, or else with this one's.
     pub(super) fn nested(&self, path: &Path) -> Result<Option<Self>> {
         if files::look_under(self.dir(), &path.join(".git")).is_none() {
             return Ok(None);
@@ -68,7 +68,13 @@ impl Worktree {
         let dir = self.dir().join(path);
         let git_dir = links::git_dir_of(&dir).unwrap_or_else(|| dir.join(".git"));
 
-        Ok(Some(Self::with_own_objects(&self.repository, &dir, &git_dir)?))
+        // Git LFS writes even when it only compares, and a sandbox may write only the outermost store.
+        let lfs_store = format!("lfs.storage={}", self.repository.common_dir()?.join("lfs").display());
+        let git = self.git().with_default(&lfs_store);
+
+        let users_clone = submodule::users_clone(&self.repository.main(), path)?;
+        let trusted = users_clone.as_ref().unwrap_or(&self.repository).through(git);
+        Ok(Some(Self::with_own_objects(&trusted, &dir, &git_dir)?))
     }
 
     /// A repository of its own in `git_dir`, which is read with the config of `trusted`, and fetches nothing.

@@ -45,17 +45,38 @@ fn submodules_are_filled_from_the_users_clones_and_leave_no_trace() {
 
 #[test]
 fn a_filled_submodule_has_the_users_settings_remotes_and_hooks() {
+    for set_up in ["true", "git config core.hooksPath .husky; mkdir .husky; echo '*' > .husky/.gitignore"] {
+        let project = with_submodules();
+        project.mine(&format!(
+            r#"cd vendor/lib; git config library.rule strict; git remote rename origin upstream; {set_up}
+            hooks=$(git rev-parse --git-path hooks); mkdir -p "$hooks"
+            printf '#!/bin/sh\ntouch ~/guarded' > "$hooks/pre-commit"; chmod +x "$hooks/pre-commit""#
+        ));
+        let lib = project.worktree("ann").join("vendor/lib");
+
+        let look = "git config library.rule; git remote -v; git rev-parse upstream/main";
+        assert_eq!(project.sh(&lib, look), project.sh(&project.repo.join("vendor/lib"), look));
+        project.sh(&lib, "git commit -q --allow-empty -m mine; test -e ~/guarded");
+    }
+}
+
+#[test]
+fn a_submodule_with_a_filter_of_its_own_is_not_taken_for_changed() {
     let project = with_submodules();
     project.mine(
-        "cd vendor/lib; git config library.rule strict; git remote rename origin upstream
-         hooks=$(git rev-parse --git-path hooks); mkdir -p \"$hooks\"
-         printf '#!/bin/sh\\nfalse' > \"$hooks/pre-commit\"; chmod +x \"$hooks/pre-commit\"",
+        "cd vendor/lib; git config filter.loud.smudge 'tr a-z A-Z'; git config filter.loud.clean 'tr A-Z a-z'
+         echo 'code filter=loud' > .gitattributes; git add -A; git commit -qm loud; cd ../..; git commit -qam bump",
     );
-    let lib = project.worktree("ann").join("vendor/lib");
+    let ann = project.worktree("ann");
+    assert_eq!(
+        project.sh(&ann, "touch -t 200101010000 vendor/lib/code; cat vendor/lib/code; touch work"),
+        "LIB"
+    );
 
-    let look = "git config library.rule; git remote -v; git rev-parse upstream/main";
-    assert_eq!(project.sh(&lib, look), project.sh(&project.repo.join("vendor/lib"), look));
-    project.sh(&lib, "if git commit -q --allow-empty -m no; then false; fi");
+    let merged = project.cli("workspace merge t ann").json();
+
+    assert!(merged["left_out"].is_null(), "{merged}");
+    assert_nothing_was_saved(&project);
 }
 
 #[test]
