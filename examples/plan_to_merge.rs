@@ -41,11 +41,9 @@ while job=$(clawteam --json next demo); do
         greet) echo 'greet() { echo hello; }' > greet.sh; echo '- greet' >> CHANGES ;;
         part)  [ -e part.sh ] || { echo 'part() { echo goodbye; }' > part.sh; kill -9 $$; }
                echo '- part' >> CHANGES ;;
-        main)  clawteam workspace sync demo
-               test -e greet.sh
+        main)  test -e greet.sh
                echo '. ./greet.sh; greet' > main.sh ;;
-        resolve) clawteam workspace sync demo || true
-               grep -v '^[<=>]' CHANGES | sort > resolved; mv resolved CHANGES ;;
+        resolve) grep -v '^[<=>]' CHANGES | sort > resolved; mv resolved CHANGES ;;
     esac
     git add -A
     git commit -qm "$(field subject)"
@@ -117,6 +115,7 @@ fn merge(team: &Team) -> Result<Vec<MergeReport>> {
         team.merge_all(&MergeOptions { check, ..MergeOptions::default() }, |report| match &report.outcome {
             Outcome::Merged { merge } if merge.commit.is_none() => {}
             Outcome::Merged { merge } => println!("Merged {}: {}", report.agent, merge.files.join(", ")),
+            Outcome::WouldMerge { .. } => {}
             Outcome::Skipped { reason } => println!("Skipped {}: {reason}", report.agent),
             Outcome::Failed { error } => println!("Not merged: {error}"),
         })?;

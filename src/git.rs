@@ -10,12 +10,12 @@
 
 mod backup;
 pub mod branch;
-pub mod bundle;
 pub mod caches;
 pub mod capture;
 mod command;
 pub mod diff;
 pub mod fill;
+pub mod fork;
 mod git_crypt;
 mod head;
 pub mod history;
@@ -27,6 +27,7 @@ pub mod links;
 mod location;
 pub mod merge;
 mod obstacles;
+pub mod pack;
 mod planted;
 mod record;
 pub mod refs;

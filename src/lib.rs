@@ -185,12 +185,16 @@ pub mod spawn {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod task {
+    pub use crate::ops::results::ClaimTask;
     pub use crate::ops::tasks::{
-        ClaimTask, CreateTask, DeleteTask, GetTask, ImportTasks, ListTasks, PlannedTask, ReleaseTasks,
+        CreateTask, DeleteTask, GetTask, ImportTasks, ListTasks, PlannedTask, ReleaseTasks, ReopenTask,
         Review, ReviewTasks, Stats, TaskList, TaskStats, UpdateTask, WaitEvent, WaitOutcome, WaitResult,
     };
     pub use crate::store::tasks::verbs::Abandoned;
-    pub use crate::store::tasks::{Counts, Graph, Priority, Status, Task};
+    pub use crate::store::tasks::{
+        Arrival, Attempt, AttemptState, Counts, Graph, Priority, ReturnReason, Returned, Status, Task,
+        Withheld,
+    };
 }
 
 /// Teams: who is in one, and on which host each member lives.
@@ -206,7 +210,8 @@ pub mod team {
 /// rules hold throughout. A removal deletes only what is proven to exist elsewhere. A command moves only
 /// the ref that it was told to, wholly or not at all.
 pub mod workspace {
-    pub use crate::git::{LeftOut, LeftOutReason, Location as Repository};
+    pub use crate::git::{CommitId, LeftOut, LeftOutReason, Location as Repository};
+    pub use crate::ops::code::repositories::Shared;
     pub use crate::ops::workspace::{
         Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Prepared,
         Removed, Severity, Synced, WorkspaceStatus,

@@ -7,11 +7,13 @@
 //! | [`scope`], [`hooks`], [`liveness`], [`network`] | Who is calling, who is alive, and running an operation at home |
 //! | [`teams`], [`members`], [`mail`], [`tasks`], [`converse`] | The roster, the mail and the board |
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
-//! | [`workspace`], [`agents`], [`supervise`], [`spawn`], [`next`] | Agents and their work |
+//! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
+//! | [`agents`], [`supervise`], [`spawn`], [`next`] | Running agents |
 //! | [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
 
 pub mod agents;
 pub mod cleanup;
+pub mod code;
 pub mod converse;
 pub mod costs;
 pub mod decide;
@@ -26,6 +28,7 @@ pub mod network;
 pub mod next;
 pub mod overview;
 pub mod profiles;
+pub mod results;
 pub mod scope;
 pub mod sessions;
 pub mod skill;

@@ -4,6 +4,7 @@
 //! as whether an agent is alive, it takes as an argument. So it can be tested alone.
 
 pub mod answers;
+pub mod assignments;
 pub mod cache;
 pub mod commands;
 pub mod costs;
@@ -14,12 +15,14 @@ pub mod mail;
 mod paths;
 pub mod plans;
 mod replace;
+pub mod repositories;
 pub mod roster;
 pub mod runs;
 pub mod sessions;
 pub mod snapshots;
 pub mod tasks;
 pub mod teams;
+pub mod transfers;
 mod unlinked;
 pub mod workspaces;
 

@@ -15,6 +15,7 @@ use crate::hosts::cleanup::{self, QueuedMail};
 use crate::hosts::departure::{self, Revoked};
 use crate::hosts::invite::{self, Invite};
 use crate::ops::agents::{self, AgentStatus, Notice, Zombie};
+use crate::ops::code::repositories::Shared;
 use crate::ops::converse::join::{self, ApproveJoin, JoinState, RejectJoin};
 use crate::ops::converse::plan::{self, AnswerPlan};
 use crate::ops::converse::{idle, question, shutdown};
@@ -27,7 +28,7 @@ use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::workspace::{
     self, Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Prepared, Removed,
-    Synced, WorkspaceStatus,
+    Selection, Synced, WorkspaceStatus,
 };
 use crate::ops::{decide, sessions, snapshot};
 use crate::store::mail::{Draft, MailStore, Message};
@@ -91,7 +92,7 @@ impl Team {
     /// Runs `operation` on the team's home host: here, or over the fabric.
     ///
     /// With home away it fails within 5 s, as [unavailable](crate::Error::is_unavailable), and does not
-    /// take effect later.
+    /// take effect later. Only an agent's completion of its own task is kept, and handed in later.
     pub fn run<O: Operation>(&self, operation: O) -> Result<O::Output> {
         network::run(&self.scope, operation)
     }
@@ -425,8 +426,8 @@ impl Team {
         workspace::checkpoint(&self.scope, agent, message)
     }
 
-    /// Merges into `agent`'s worktree its base branch, and the commits of each agent that completed
-    /// a task which its own depend on. A conflict is an error, and is left there to be resolved.
+    /// Merges into `agent`'s worktree the team's base, and the results of the tasks that
+    /// its own depends on. A conflict is an error, and is left there to be resolved.
     pub fn sync_workspace(&self, agent: &Name) -> Result<Synced> {
         workspace::sync(&self.scope, agent)
     }
@@ -438,14 +439,30 @@ impl Team {
         workspace::merge(&self.scope, agent, options)
     }
 
-    /// Merges the work of each agent that has finished, in the order of their tasks' dependencies.
-    /// One failure holds back only the work that builds on it. `progress` hears each result at once.
+    /// Merges the results of all completed tasks, in the order of their dependencies. One failure holds
+    /// back only the work that builds on it. `progress` hears each result at once.
     pub fn merge_all(
         &self,
         options: &MergeOptions,
         progress: impl FnMut(&MergeReport),
     ) -> Result<Vec<MergeReport>> {
-        workspace::merge_all(&self.scope, options, progress)
+        workspace::merge_all(&self.scope, &Selection::All, options, progress)
+    }
+
+    /// The same for one task, with all that it depends on.
+    pub fn merge_task(
+        &self,
+        task: &TaskId,
+        options: &MergeOptions,
+        progress: impl FnMut(&MergeReport),
+    ) -> Result<Vec<MergeReport>> {
+        workspace::merge_all(&self.scope, &Selection::Task(task.clone()), options, progress)
+    }
+
+    /// Makes the branch that is checked out in `repo`, or where the caller is, the base that the team's other
+    /// hosts get. Only home may.
+    pub fn share_repository(&self, repo: Option<&Path>) -> Result<Shared> {
+        workspace::share(&self.scope, repo)
     }
 
     /// Removes the worktree of `agent`, or of every agent that is not running. Work that has not

@@ -27,6 +27,12 @@ pub struct Advance {
     pub changes: Vec<Change>,
 }
 
+impl Advance {
+    pub fn changed_files(&self) -> Vec<String> {
+        self.changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect()
+    }
+}
+
 /// Every local branch, but for those that are only another name for one.
 pub fn list(repository: &Repository) -> Result<Vec<Branch>> {
     let format = "--format=%(objectname) %(refname:lstrip=2) %(symref)";

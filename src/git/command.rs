@@ -1,6 +1,7 @@
 //! The `git` program, run so that only its arguments decide what it touches.
 
 use std::ffi::{OsStr, OsString};
+use std::fs::File;
 use std::io::{self, BufRead, BufReader, Write};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::process::CommandExt;
@@ -201,6 +202,29 @@ impl Git {
             return Err(self.failure(arguments, &output));
         }
         value.map_err(failed)
+    }
+
+    /// Runs a command that reads all of `input`, and then prints to `file`.
+    pub fn print_to(&self, arguments: &[&str], input: &[u8], file: File) -> Result<()> {
+        self.redirected(arguments, Stdio::piped(), input, file.into())
+    }
+
+    /// Runs a command that reads `file`.
+    pub fn read_from(&self, arguments: &[&str], file: File) -> Result<()> {
+        self.redirected(arguments, file.into(), b"", Stdio::null())
+    }
+
+    fn redirected(&self, arguments: &[&str], stdin: Stdio, input: &[u8], stdout: Stdio) -> Result<()> {
+        let failed = |cause| Error::io(format!("run git in {}", self.dir.display()), cause);
+        let mut command = self.command(arguments);
+        let mut child = command.stdin(stdin).stdout(stdout).stderr(Stdio::piped()).spawn().map_err(failed)?;
+        if let Some(mut pipe) = child.stdin.take() {
+            // A write fails only if git has ended, and then its status says why.
+            let _ = pipe.write_all(input);
+        }
+
+        let output = child.wait_with_output().map_err(failed)?;
+        if output.status.success() { Ok(()) } else { Err(self.failure(arguments, &output)) }
     }
 
     /// Runs a command, and leaves its status for the caller to judge.

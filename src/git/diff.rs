@@ -77,19 +77,7 @@ pub fn is_any_staged(worktree: &Worktree, changes: &[Change]) -> Result<bool> {
     Ok(changes.iter().any(|change| staged.contains(&change.path)))
 }
 
-/// What the revision `tip` has changed since it forked from the revision `base`.
-pub fn committed_since_fork(repository: &Repository, base: &str, tip: &str) -> Result<Vec<FileChange>> {
-    read_numstat(&repository.git, &["diff-tree", "-r", "--numstat", "-z", "--merge-base", base, tip, "--"])
-}
-
-/// How the tracked files on disk have changed since `HEAD` forked from the revision `base`.
-pub fn on_disk_since_fork(worktree: &Worktree, base: &str) -> Result<Vec<FileChange>> {
-    let arguments =
-        ["diff-index", "--numstat", "-z", "--ignore-submodules=dirty", "--merge-base", base, "--"];
-    read_numstat(worktree.git(), &arguments)
-}
-
-fn read_numstat(git: &Git, arguments: &[&str]) -> Result<Vec<FileChange>> {
+pub(super) fn read_numstat(git: &Git, arguments: &[&str]) -> Result<Vec<FileChange>> {
     let mut changes = Vec::new();
     for record in git.records(arguments)? {
         let record = to_text(&record);

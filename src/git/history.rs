@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use jiff::Timestamp;
 
 use super::command::to_text;
-use super::ids::CommitId;
+use super::ids::{self, CommitId};
 use super::repository::Repository;
 use crate::base::{Error, Result};
 
@@ -61,13 +61,86 @@ pub fn unreferenced_tips(
     let mut arguments = vec!["rev-list", "--parents", "--ignore-missing", "--stdin", "--not"];
     arguments.extend([exclusion.as_str(), "--branches", "--tags"]);
     arguments.extend(globs.iter().map(String::as_str));
-    let ids: String = commits.iter().map(|commit| format!("{commit}\n")).collect();
-    let printed = to_text(&repository.git.feed(&arguments, ids.as_bytes())?);
+    let printed = repository.git.feed(&arguments, ids::as_lines("", commits).as_bytes())?;
+    Ok(tips_among(&to_text(&printed)))
+}
 
-    // Each line is a commit and its parents.
+/// The fewest of `commits` that together hold all that they have and `other` lacks, in their own order.
+pub fn tips_beyond(repository: &Repository, commits: &[CommitId], other: &CommitId) -> Result<Vec<CommitId>> {
+    let revisions = ids::as_lines("", commits) + &ids::as_lines("^", [other]);
+    let printed = repository.git.feed(&["rev-list", "--parents", "--stdin"], revisions.as_bytes())?;
+
+    let mut tips: HashSet<CommitId> = tips_among(&to_text(&printed)).into_iter().collect();
+    Ok(commits.iter().filter_map(|commit| tips.take(commit)).collect())
+}
+
+/// Each line of `printed` is a commit and its parents. Gives the commits that are nobody's parent.
+fn tips_among(printed: &str) -> Vec<CommitId> {
     let parents: HashSet<&str> = printed.lines().flat_map(|line| line.split(' ').skip(1)).collect();
-    let unreferenced = printed.lines().filter_map(|line| line.split(' ').next());
-    Ok(unreferenced.filter(|id| !parents.contains(id)).map(|id| CommitId(id.to_owned())).collect())
+    let commits = printed.lines().filter_map(|line| line.split(' ').next());
+    commits.filter(|id| !parents.contains(id)).map(|id| CommitId(id.to_owned())).collect()
+}
+
+/// The commits that `tips` have and all of `others` lack, each after its parents. Those of either list that do
+/// not exist are passed over.
+pub fn beyond(repository: &Repository, tips: &[CommitId], others: &[CommitId]) -> Result<Vec<CommitId>> {
+    list_beyond(repository, &["--topo-order", "--reverse"], tips, others)
+}
+
+/// The oldest commit, other than a merge, that was made on the way to `tip` and that all of `others` lack.
+pub fn first_made(repository: &Repository, tip: &CommitId, others: &[CommitId]) -> Result<Option<CommitId>> {
+    let options = ["--first-parent", "--no-merges"];
+    Ok(list_beyond(repository, &options, std::slice::from_ref(tip), others)?.pop())
+}
+
+fn list_beyond(
+    repository: &Repository,
+    options: &[&str],
+    tips: &[CommitId],
+    others: &[CommitId],
+) -> Result<Vec<CommitId>> {
+    let arguments = [&["rev-list", "--ignore-missing"], options, &["--stdin"]].concat();
+    let revisions = ids::as_lines("", tips) + &ids::as_lines("^", others);
+    let printed = to_text(&repository.git.feed(&arguments, revisions.as_bytes())?);
+    Ok(printed.lines().map(|id| CommitId(id.to_owned())).collect())
+}
+
+/// Those of `commits` that this repository has, in their order.
+pub fn known(repository: &Repository, commits: &[CommitId]) -> Result<Vec<CommitId>> {
+    if commits.is_empty() {
+        return Ok(Vec::new());
+    }
+    let arguments = ["cat-file", "--batch-check=%(objectname) %(objecttype)"];
+    // A partial clone would ask its server for each one that it lacks.
+    let git = repository.git.with_variable("GIT_NO_LAZY_FETCH", "1");
+    let printed = to_text(&git.feed(&arguments, ids::as_lines("", commits).as_bytes())?);
+
+    let known = printed.lines().filter_map(|line| line.strip_suffix(" commit"));
+    Ok(known.map(|id| CommitId(id.to_owned())).collect())
+}
+
+/// Those of `commits`, which this repository has, that the refs under `ref_folder` or the `revisions` lead to.
+pub fn reachable(
+    repository: &Repository,
+    commits: &[CommitId],
+    ref_folder: &str,
+    revisions: &[String],
+) -> Result<Vec<CommitId>> {
+    let glob = format!("--glob={ref_folder}");
+    let mut arguments = vec!["rev-list", "--ignore-missing", "--stdin", "--not", &glob];
+    arguments.extend(revisions.iter().map(String::as_str));
+    arguments.push("--");
+    let printed = to_text(&repository.git.feed(&arguments, ids::as_lines("", commits).as_bytes())?);
+
+    let unreachable: HashSet<&str> = printed.lines().collect();
+    Ok(commits.iter().filter(|commit| !unreachable.contains(commit.as_str())).cloned().collect())
+}
+
+/// Every newest ancestor that `tip` shares with `others` taken together.
+pub(super) fn merge_bases(repository: &Repository, tip: &str, others: &[&str]) -> Result<Vec<CommitId>> {
+    let printed =
+        repository.git.lookup(&[&["merge-base", "--all", "--end-of-options", tip], others].concat())?;
+    Ok(printed.unwrap_or_default().lines().map(|id| CommitId(id.to_owned())).collect())
 }
 
 /// How many commits `tip` has that `other` lacks.
@@ -96,10 +169,15 @@ fn count(repository: &Repository, selection: &[&str]) -> Result<usize> {
         .map_err(|cause| Error::system(format!("git counted '{printed}' commits")).caused_by(cause))
 }
 
-/// The newest commits of all branches, and of the refs under `ref_folder`.
+/// The newest commits of all branches, of `HEAD`, and of the refs under `ref_folder`.
 pub fn recent_commits(repository: &Repository, ref_folder: &str, limit: usize) -> Result<Vec<CommitId>> {
     let glob = format!("--glob={ref_folder}");
-    list(repository, &[&max_count(limit), "--branches", &glob])
+    list(repository, &[&max_count(limit), "--ignore-missing", "--branches", "HEAD", &glob])
+}
+
+/// The newest commits that `tip` has.
+pub fn recent_ancestors(repository: &Repository, tip: &CommitId, limit: usize) -> Result<Vec<CommitId>> {
+    list(repository, &[&max_count(limit), tip.as_str()])
 }
 
 /// The newest commits that `tip` has and `base` lacks, newest first.

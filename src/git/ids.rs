@@ -2,8 +2,11 @@
 
 use std::fmt;
 
+use serde::{Deserialize, Serialize};
+
 /// The full id of a commit.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[serde(try_from = "String")]
 pub struct CommitId(pub(super) String);
 
 impl CommitId {
@@ -11,12 +14,31 @@ impl CommitId {
     pub fn parse(word: &str) -> Option<Self> {
         let is_hex = word.bytes().all(|byte| byte.is_ascii_hexdigit());
         let is_whole = matches!(word.len(), 40 | 64);
-        (is_hex && is_whole).then(|| Self(word.to_owned()))
+        (is_hex && is_whole).then(|| Self(word.to_ascii_lowercase()))
     }
 
+    /// The id as text.
     pub fn as_str(&self) -> &str {
         &self.0
     }
+
+    /// As much of it as people are shown.
+    pub fn short(&self) -> &str {
+        &self.0[..12]
+    }
+}
+
+impl TryFrom<String> for CommitId {
+    type Error = &'static str;
+
+    fn try_from(word: String) -> Result<Self, Self::Error> {
+        Self::parse(&word).ok_or("it is not the whole id of a commit")
+    }
+}
+
+/// Ids as git reads them with `--stdin`, each after `prefix`.
+pub(super) fn as_lines<'a>(prefix: &str, commits: impl IntoIterator<Item = &'a CommitId>) -> String {
+    commits.into_iter().map(|commit| format!("{prefix}{commit}\n")).collect()
 }
 
 impl fmt::Display for CommitId {

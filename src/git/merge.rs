@@ -3,6 +3,7 @@
 use clawteam_transport::durable;
 
 use super::command::{split_records, to_text};
+use super::diff::Change;
 use super::head::{self, Move};
 use super::ids::{CommitId, TreeId};
 use super::repository::Repository;
@@ -19,14 +20,22 @@ pub struct Trial {
     pub is_clean: bool,
 }
 
-/// How a merge in a worktree ended.
+/// One of the commits that [`into_worktree`] merges.
+pub struct Incoming {
+    pub commit: CommitId,
+    /// For the merge commit, if it takes one.
+    pub message: String,
+}
+
+/// How merges in a worktree ended.
 #[derive(Debug, PartialEq, Eq)]
-pub enum WorktreeMerge {
-    Done,
-    /// These files conflict, and the merge is still under way there.
-    Conflicts(Vec<String>),
-    /// Someone committed or switched there meanwhile, so nothing was changed.
-    Overtaken,
+pub struct WorktreeMerge {
+    /// What is checked out afterwards.
+    pub head: CommitId,
+    /// The commits that conflict. The merge of the first is under way there, and the rest are not begun.
+    pub conflicting: Vec<CommitId>,
+    /// The files in which the first conflicts.
+    pub conflicts: Vec<String>,
 }
 
 /// A real merge that touches no worktree, index or branch.
@@ -45,47 +54,71 @@ pub fn trial(repository: &Repository, ours: &CommitId, theirs: &CommitId) -> Res
     }
 }
 
-/// Merges `commit` into a worktree, by a fast-forward where that is possible. Only `branch_ref` moves, or
-/// with `None` a detached `HEAD`, and it must be what is checked out.
+/// Merges commits that a worktree lacks into it, by a fast-forward where that is possible. Only `branch_ref`
+/// moves, or with `None` a detached `HEAD`, and it must be what is checked out.
+///
+/// `before_change` hears which files are about to change, and from which commit. The result is `None` if
+/// someone has committed or switched there meanwhile.
 pub fn into_worktree(
     worktree: &Worktree,
     branch_ref: Option<&str>,
-    commit: &CommitId,
-    message: &str,
-) -> Result<WorktreeMerge> {
+    incoming: &[Incoming],
+    mut before_change: impl FnMut(&CommitId, &[Change]) -> Result<()>,
+) -> Result<Option<WorktreeMerge>> {
     let repository = worktree.repository();
-    let Some(head) = worktree.head()? else { return Ok(WorktreeMerge::Overtaken) };
+    let Some(head) = worktree.head()? else { return Ok(None) };
 
-    let mut merged = commit.clone();
-    if !history::is_ancestor(repository, &head, commit.as_str())? {
-        let trial = trial(repository, &head, commit)?;
-        if !trial.is_clean {
-            let changes = diff::between_trees(repository, &repository.tree_of(&head)?, &trial.tree)?;
-            obstacles::require_none(worktree, &changes)?;
-            return leave_conflicts(worktree, branch_ref, commit, message, trial.conflicts);
+    // All that merges cleanly goes first, so that one conflict keeps nothing else out.
+    let mut merged = head.clone();
+    let mut conflicting = Vec::new();
+    for one in incoming {
+        match combine(repository, &merged, one)? {
+            Some(commit) => merged = commit,
+            None => conflicting.push(one),
         }
-        let signing = repository.configured_signing()?;
-        merged = repository.commit(&trial.tree, &[head.clone(), commit.clone()], message, signing)?;
     }
 
-    let changes = diff::between_commits(repository, &head, &merged)?;
-    let step = Move { branch_ref, from: &head, to: &merged, reason: "clawteam: sync" };
-    let has_moved = head::move_with_files(worktree, &step, &changes)?;
-    Ok(if has_moved { WorktreeMerge::Done } else { WorktreeMerge::Overtaken })
+    if merged != head {
+        let changes = diff::between_commits(repository, &head, &merged)?;
+        before_change(&head, &changes)?;
+        let step = Move { branch_ref, from: &head, to: &merged, reason: "clawteam: sync" };
+        if !head::move_with_files(worktree, &step, &changes)? {
+            return Ok(None);
+        }
+    }
+
+    let mut conflicts = Vec::new();
+    if let Some(first) = conflicting.first() {
+        let trial = trial(repository, &merged, &first.commit)?;
+        let changes = diff::between_trees(repository, &repository.tree_of(&merged)?, &trial.tree)?;
+        before_change(&merged, &changes)?;
+        obstacles::require_none(worktree, &changes)?;
+        if worktree.branch_ref()?.as_deref() != branch_ref {
+            return Ok(None);
+        }
+        leave_conflicts(worktree, branch_ref, first)?;
+        conflicts = trial.conflicts;
+    }
+    let conflicting = conflicting.iter().map(|one| one.commit.clone()).collect();
+    Ok(Some(WorktreeMerge { head: merged, conflicting, conflicts }))
+}
+
+/// A commit that has both `ours` and what comes in. `None` if they conflict.
+fn combine(repository: &Repository, ours: &CommitId, incoming: &Incoming) -> Result<Option<CommitId>> {
+    let theirs = &incoming.commit;
+    if history::is_ancestor(repository, ours, theirs.as_str())? {
+        return Ok(Some(theirs.clone()));
+    }
+    let trial = trial(repository, ours, theirs)?;
+    if !trial.is_clean {
+        return Ok(None);
+    }
+    let signing = repository.configured_signing()?;
+    Ok(Some(repository.commit(&trial.tree, &[ours.clone(), theirs.clone()], &incoming.message, signing)?))
 }
 
 /// Begins the merge with `git merge`, for someone to finish. It commits nothing, so no ref moves.
-fn leave_conflicts(
-    worktree: &Worktree,
-    branch_ref: Option<&str>,
-    commit: &CommitId,
-    message: &str,
-    conflicts: Vec<String>,
-) -> Result<WorktreeMerge> {
-    if worktree.branch_ref()?.as_deref() != branch_ref {
-        return Ok(WorktreeMerge::Overtaken);
-    }
-
+fn leave_conflicts(worktree: &Worktree, branch_ref: Option<&str>, incoming: &Incoming) -> Result<()> {
     // Git writes these in place, and so would overwrite whatever a link of that name leads to.
     let git_dir = worktree.git_dir()?;
     for note in ["MERGE_HEAD", "MERGE_MODE", "MERGE_MSG"].map(|name| git_dir.join(name)) {
@@ -108,13 +141,13 @@ fn leave_conflicts(
         "--no-verify-signatures",
         "--strategy=ort",
         "-m",
-        message,
-        commit.as_str(),
+        &incoming.message,
+        incoming.commit.as_str(),
     ];
 
     let output = git.output(&arguments, b"")?;
     if worktree.operation()?.is_none() {
         return Err(git.failure(&arguments, &output));
     }
-    Ok(WorktreeMerge::Conflicts(conflicts))
+    Ok(())
 }

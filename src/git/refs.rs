@@ -1,5 +1,7 @@
 //! Writing refs. Each is named in full, as in `refs/heads/main`.
 
+use std::collections::BTreeSet;
+
 use super::ids::CommitId;
 use super::repository::Repository;
 use crate::base::Result;
@@ -19,6 +21,17 @@ pub fn of_branch(branch: &str) -> String {
 /// Points a ref at `commit`, wherever it pointed before.
 pub fn set(repository: &Repository, name: &str, commit: &CommitId) -> Result<()> {
     repository.git.run(&["update-ref", name, commit.as_str()])
+}
+
+/// Gives each of `commits` a ref under `folder`, named after it.
+pub fn keep(repository: &Repository, folder: &str, commits: &[CommitId]) -> Result<()> {
+    let commits: BTreeSet<&CommitId> = commits.iter().collect();
+    let script: String =
+        commits.iter().map(|commit| format!("update {folder}/{commit} {commit}\n")).collect();
+    // Several may ask for the same ref at once, and must wait for each other.
+    let git = repository.durable().git.with_config(&["core.filesRefLockTimeout=5000"]);
+    git.feed(&["update-ref", "--no-deref", "--stdin"], script.as_bytes())?;
+    Ok(())
 }
 
 /// Makes a ref, and fails if it exists.

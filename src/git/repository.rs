@@ -55,6 +55,21 @@ impl Repository {
         Self::at(self.git.environment(), dir)
     }
 
+    /// Makes a repository with no checkout at `dir`, for objects with ids like `example`.
+    pub fn create_bare(environment: &Environment, dir: &Path, example: &CommitId) -> Result<Self> {
+        durable::create_dir(dir)?;
+        let repository = Self::at(environment, dir);
+        let format = if example.as_str().len() == 64 { "sha256" } else { "sha1" };
+        let format = format!("--object-format={format}");
+        repository.git.run(&["init", "--quiet", "--bare", "--template=", &format])?;
+        Ok(repository)
+    }
+
+    /// Whether it has only the newest part of its history.
+    pub fn is_shallow(&self) -> bool {
+        self.common_dir().is_ok_and(|dir| dir.join("shallow").exists())
+    }
+
     /// The same repository, as it is seen from the user's own folder.
     pub(super) fn main(&self) -> Self {
         Self { common_dir: self.common_dir.clone(), ..self.other(&self.root) }
@@ -98,6 +113,9 @@ impl Repository {
 
     /// A handle whose new objects are deleted when it is dropped, so that a trial leaves no trace.
     pub fn scratch(&self) -> Result<Self> {
+        if self.scratch_objects.is_some() {
+            return Ok(self.clone());
+        }
         let real_objects = self.common_dir()?.join("objects");
         let callers_git_dir = self.git.environment().cwd.ancestors().find_map(link_file::git_dir_of);
         let scratch_objects = temporary_dir_in(&std::env::temp_dir(), callers_git_dir.as_deref())?;

@@ -6,9 +6,9 @@ use std::path::PathBuf;
 use tempfile::TempDir;
 
 use super::branch::{self, Advance};
-use super::merge::{self, WorktreeMerge};
+use super::merge::{self, Incoming};
 use super::{
-    CommitId, Location, Repository, Worktree, bundle, capture, diff, fill, history, work, worktree_list,
+    CommitId, Location, Repository, Worktree, capture, diff, fill, history, pack, work, worktree_list,
 };
 use crate::base::Environment;
 
@@ -160,9 +160,12 @@ fn a_conflict_in_a_worktree_is_left_there() {
     commit_file(&side, "a", "ours\n");
     let theirs = commit_file(&project.checkout, "a", "theirs\n");
 
-    let merged = merge::into_worktree(&side, Some("refs/heads/side"), &theirs, "Merge").unwrap();
+    let incoming = [Incoming { commit: theirs.clone(), message: "Merge".into() }];
+    let merged =
+        merge::into_worktree(&side, Some("refs/heads/side"), &incoming, |_, _| Ok(())).unwrap().unwrap();
 
-    assert_eq!(merged, WorktreeMerge::Conflicts(vec!["a".to_owned()]));
+    assert_eq!(merged.conflicting, [theirs]);
+    assert_eq!(merged.conflicts, ["a"]);
     assert_eq!(side.operation().unwrap(), Some("merge"));
 }
 
@@ -200,28 +203,27 @@ fn a_branch_that_is_not_checked_out_advances_only_from_the_expected_tip() {
 }
 
 #[test]
-fn a_bundle_carries_only_what_the_other_clone_lacks() {
+fn a_pack_carries_only_what_the_other_clone_lacks_and_leaves_no_commit_without_its_history() {
     let sender = Project::new();
     let receiver = Project::with_no_commit();
-    let path = sender.home.path().join("bundle");
-    let select = || {
-        let mut theirs = history::recent_commits(&receiver.repository, "refs/received", 10).unwrap();
-        theirs.push(CommitId::parse(&"f".repeat(40)).unwrap());
-        bundle::select(&sender.repository, "refs/heads/main", &theirs).unwrap()
+    let path = sender.home.path().join("pack");
+    let write = |wanted: &CommitId, shared: &[CommitId]| {
+        let file = std::fs::File::create(&path).unwrap();
+        pack::write(&sender.repository, std::slice::from_ref(wanted), shared, file).unwrap();
     };
-    let fetch = |project: &Project| {
-        bundle::fetch(&project.repository, &path, &sender.tip("main"), "refs/received/main")
-    };
+    let read = |project: &Project| pack::read(&project.repository, std::fs::File::open(&path).unwrap());
 
-    bundle::create(&sender.repository, &select().unwrap(), &path).unwrap();
-    fetch(&receiver).unwrap();
-    assert!(select().is_none());
+    let first = sender.tip("main");
+    write(&first, &[]);
+    read(&receiver).unwrap();
+    let both = [first, commit_file(&sender.checkout, "b", "")];
+    write(&both[1], &both[..1]);
+    read(&receiver).unwrap();
+    assert_eq!(history::known(&receiver.repository, &both).unwrap(), both);
 
-    let second = commit_file(&sender.checkout, "b", "");
-    bundle::create(&sender.repository, &select().unwrap(), &path).unwrap();
-    fetch(&receiver).unwrap();
-    assert_eq!(receiver.tip("refs/received/main"), second);
-    assert!(fetch(&Project::with_no_commit()).is_err(), "the first commit was sent again");
+    let stranger = Project::with_no_commit();
+    assert!(read(&stranger).is_err(), "the first commit was sent again");
+    assert_eq!(history::known(&stranger.repository, &both).unwrap(), []);
 }
 
 /// Runs a shell script in `worktree`, as a person would.

@@ -195,6 +195,17 @@ impl Worktree {
         }
     }
 
+    /// Files whose conflicts have not been resolved.
+    pub fn conflicting_files(&self) -> Result<Vec<String>> {
+        let mut files = Vec::new();
+        // A record is a mode, an id and a stage, and then a tab and the path. A file has several stages.
+        for record in self.git().records(&["ls-files", "-z", "--unmerged"])? {
+            files.extend(String::from_utf8_lossy(&record).split_once('\t').map(|(_, path)| path.to_owned()));
+        }
+        files.dedup();
+        Ok(files)
+    }
+
     /// Files that are neither tracked nor ignored.
     pub fn untracked_files(&self) -> Result<Vec<PathBuf>> {
         self.git().paths(&["ls-files", "-z", "--others", "--exclude-standard"])

@@ -7,7 +7,7 @@ use super::departure::{self, Leave};
 use crate::base::{Error, Result, text};
 use crate::ops::scope::TeamScope;
 use crate::ops::workspace::Removed;
-use crate::ops::{cleanup, network};
+use crate::ops::{cleanup, network, results};
 use crate::store::mail::MailStore;
 use crate::store::roster::Fabric;
 
@@ -48,6 +48,10 @@ fn require_delivered(team: &TeamScope, fabric: &Fabric) -> Result<()> {
     if fabric.excluded {
         return require_none_stranded(team, fabric);
     }
+    results::send_queued(team).map_err(|error| {
+        Error::refused(format!("team '{}' was not removed, since {error}", team.name()))
+            .hint("try again when home is back, or pass --discard-queued")
+    })?;
     if describe_queued(team, fabric)?.is_empty() {
         return Ok(());
     }

@@ -10,8 +10,9 @@ use serde::Serialize;
 use super::InviteCode;
 use super::admission::{JoinRequest, SharedRoster, machine_name};
 use crate::base::{Error, Name, Result, time};
+use crate::ops::code::repositories::{self, Shared};
 use crate::ops::scope::{LocalHost, TeamScope};
-use crate::ops::{mail, network};
+use crate::ops::{mail, network, workspace};
 use crate::store::invites::InviteStore;
 use crate::store::roster::{Fabric, Host, Hosts, Roster};
 
@@ -27,6 +28,9 @@ pub struct Invite {
     pub code: String,
     /// When it stops working, by this host's clock.
     pub expires_at: String,
+    /// The branches whose commits a host that joins can receive.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub shared: Vec<Shared>,
 }
 
 /// Makes a code that lets one host join within `lifetime`. Only home invites.
@@ -52,7 +56,17 @@ pub fn issue(team: &TeamScope, lifetime: Duration) -> Result<Invite> {
 
     addresses.truncate(ADDRESSES_IN_A_CODE);
     let code = InviteCode { team: team.name().clone(), home: key.0, secret, addresses };
-    Ok(Invite { code: code.to_string(), expires_at })
+    Ok(Invite { code: code.to_string(), expires_at, shared: share_code(team)? })
+}
+
+/// A team with no repository yet gets the one that the caller is in, if there is one.
+fn share_code(team: &TeamScope) -> Result<Vec<Shared>> {
+    if repositories::shared_branches(team)?.is_empty()
+        && let Err(error) = workspace::share(team, None)
+    {
+        tracing::info!("no repository is shared: {error}");
+    }
+    repositories::shared_branches(team)
 }
 
 /// The hosts of a team that has only its home so far.

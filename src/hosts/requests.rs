@@ -5,7 +5,7 @@ use crate::base::{Error, Result};
 use crate::ops::converse::{idle, join, plan};
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, costs, mail, members, overview, tasks, workspace};
+use crate::ops::{agents, code, costs, mail, members, overview, results, tasks, workspace};
 
 /// What any host may ask of home.
 const OF_HOME: &[Handler] = &[
@@ -21,14 +21,25 @@ const OF_HOME: &[Handler] = &[
     handler::<mail::AckPersonMail>(),
     handler::<tasks::CreateTask>(),
     handler::<tasks::GetTask>(),
-    handler::<tasks::UpdateTask>(),
+    handler::<tasks::ChangeTask>(),
+    handler::<tasks::AskToComplete>(),
+    handler::<tasks::NoteAttempt>(),
+    handler::<tasks::ReopenTask>(),
     handler::<tasks::DeleteTask>(),
     handler::<tasks::ListTasks>(),
     handler::<tasks::TaskStats>(),
-    handler::<tasks::ClaimTask>(),
+    handler::<tasks::TakeTask>(),
+    handler::<tasks::WithholdTask>(),
     handler::<tasks::ImportTasks>(),
     handler::<tasks::ReleaseTasks>(),
     handler::<tasks::ReviewTasks>(),
+    handler::<code::FindBase>(),
+    handler::<code::PackCommits>(),
+    handler::<code::ReadPiece>(),
+    handler::<code::FindShared>(),
+    handler::<code::WritePiece>(),
+    handler::<code::KeepCommit>(),
+    handler::<results::CollectResult>(),
     handler::<costs::ReportCost>(),
     handler::<costs::ShowCosts>(),
     handler::<costs::SetBudget>(),
@@ -45,7 +56,8 @@ const BY_HOME: &[Handler] = &[
     handler::<agents::HostAgents>(),
     handler::<tasks::HasExited>(),
     handler::<workspace::PackWork>(),
-    handler::<workspace::ReadBundle>(),
+    handler::<code::ReadPiece>(),
+    handler::<results::GatherResult>(),
     handler::<workspace::NoteMerged>(),
     handler::<overview::ReadStuckMail>(),
     handler::<overview::HostConflicts>(),

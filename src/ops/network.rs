@@ -9,6 +9,6 @@ mod status;
 
 pub use operation::{Handler, Operation, Request, SHORT_PATIENCE, call, handler, run, run_within};
 pub use status::{
-    HostStatus, announce, expects_guests, hosts, online_peers, p2p_transport, require_home, require_own_key,
-    wake_node_if_needed,
+    HostStatus, announce, expects_guests, hosts, is_home, online_peers, p2p_transport, require_home,
+    require_own_key, wake_node_if_needed,
 };

@@ -1,18 +1,18 @@
 //! A worker's whole loop in one call: sleep until there is something to do, and hand it over.
 
 use std::mem;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use clawteam_transport::Watch;
 use clawteam_transport::durable::Lock;
 use serde::Serialize;
 
 use super::mail::{Delivery, Inbox};
-use super::network::{self, SHORT_PATIENCE};
+use super::network::SHORT_PATIENCE;
+use super::results::{self, Claim};
 use super::scope::TeamScope;
-use super::tasks::{self, ClaimTask};
-use super::{agents, workspace};
-use crate::base::{Name, Result};
+use super::{agents, tasks};
+use crate::base::{Error, Name, Result};
 use crate::store::mail::{Kind, Message};
 use crate::store::runs::RunStore;
 use crate::store::tasks::Task;
@@ -20,6 +20,8 @@ use crate::store::tasks::Task;
 /// Under the two minutes that agent CLIs allow a shell command.
 pub const DEFAULT_TIMEOUT: Duration = Duration::from_secs(100);
 const MAIL_AT_ONCE: usize = 10;
+/// Giving a task back wakes this very wait, so it must not claim again at once.
+const PAUSE_AFTER_WITHHOLDING: Duration = Duration::from_secs(4);
 
 /// What an agent should do now.
 #[derive(Clone, Debug, Serialize)]
@@ -43,16 +45,17 @@ pub enum Job {
     },
     /// Work on this task, which the agent now holds.
     Task {
-        /// The task.
+        /// The task. The agent's worktree has the code that it builds on.
         task: Box<Task>,
-        /// Whether it builds on other agents' tasks, whose work `workspace sync` brings in.
-        sync_first: bool,
     },
     /// Nothing came in time.
     Timeout {
         /// Why the board could not be asked, if it could not.
         #[serde(skip_serializing_if = "Option::is_none")]
         board_unavailable: Option<String>,
+        /// Why a task that is ready was not handed out.
+        #[serde(skip_serializing_if = "Option::is_none")]
+        withheld: Option<Error>,
     },
 }
 
@@ -82,12 +85,13 @@ pub fn wait_for_job(team: &TeamScope, watch: &mut Watch) -> Result<Next> {
         inbox,
         patience: SHORT_PATIENCE,
         board_unavailable: None,
+        withheld: None,
         quarantined: 0,
         waiting: None,
     };
     let (job, mut delivery) = match watch.until(|| search.look())? {
         Some(found) => found,
-        None => (Job::Timeout { board_unavailable: search.board_unavailable }, Delivery::default()),
+        None => (search.timeout(), Delivery::default()),
     };
     delivery.quarantined = search.quarantined;
     Ok(Next { agent, job, delivery })
@@ -101,20 +105,30 @@ struct Search<'a> {
     /// Only the first look waits for home. Later its return wakes the watch, and mail must not wait for it.
     patience: Duration,
     board_unavailable: Option<String>,
+    withheld: Option<Withholding>,
     quarantined: usize,
     /// Shows the agent as idle, from the first look that finds nothing.
     waiting: Option<Lock>,
 }
 
+struct Withholding {
+    error: Error,
+    at: Instant,
+}
+
 impl Search<'_> {
+    fn timeout(&self) -> Job {
+        let withheld = self.withheld.as_ref().map(|withheld| withheld.error.clone());
+        Job::Timeout { board_unavailable: self.board_unavailable.clone(), withheld }
+    }
+
     fn look(&mut self) -> Result<Option<(Job, Delivery)>> {
         if let Some(mut delivery) = self.claim_mail()?.if_any() {
             let job = job_for_mail(mem::take(&mut delivery.messages));
             return Ok(Some((job, delivery)));
         }
-        if let Some(task) = self.claim_task()? {
-            let sync_first = task.builds_on_others && workspace::get(self.team, self.agent).is_ok();
-            return Ok(Some((Job::Task { task: Box::new(task), sync_first }, Delivery::default())));
+        if let Some(job) = self.claim_task()? {
+            return Ok(Some((job, Delivery::default())));
         }
         if self.waiting.is_none() {
             let _in_use = self.team.keep_from_removal()?;
@@ -138,14 +152,26 @@ impl Search<'_> {
         Ok(delivery)
     }
 
-    fn claim_task(&mut self) -> Result<Option<Task>> {
+    fn claim_task(&mut self) -> Result<Option<Job>> {
+        if self.withheld.as_ref().is_some_and(|withheld| withheld.at.elapsed() < PAUSE_AFTER_WITHHOLDING) {
+            return Ok(None);
+        }
         self.board_unavailable = None;
-        match network::run_within(self.team, ClaimTask, mem::take(&mut self.patience)) {
+        self.withheld = None;
+
+        match results::claim(self.team, mem::take(&mut self.patience)) {
+            Ok(Claim::Task(task)) => Ok(Some(Job::Task { task })),
+            Ok(Claim::Nothing) => Ok(None),
+            Ok(Claim::Withheld { error, is_news }) => {
+                self.withheld = Some(Withholding { error, at: Instant::now() });
+                // The agent may be able to mend it, and so hears of it at once, but only the first time.
+                Ok(is_news.then(|| self.timeout()))
+            }
             Err(error) if error.is_unavailable() => {
                 self.board_unavailable = Some(error.message);
                 Ok(None)
             }
-            claimed => claimed,
+            Err(error) => Err(error),
         }
     }
 }

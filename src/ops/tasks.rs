@@ -4,18 +4,22 @@
 //! board and uses its [verbs](crate::store::tasks::verbs), which hold the rules.
 
 mod access;
+mod completing;
 mod edit;
-mod events;
+pub mod events;
 mod holding;
 mod import;
+mod prerequisites;
 mod query;
 mod reassign;
 mod wait;
 
 pub use access::watch_board;
-pub use edit::{CreateTask, DeleteTask, UpdateTask};
-pub use holding::{ClaimTask, ReleaseTasks, Review, ReviewTasks, release_where};
+pub use completing::{AskToComplete, Author, NoteAttempt, ReopenTask};
+pub use edit::{ChangeTask, CreateTask, DeleteTask, UpdateTask};
+pub use holding::{ReleaseTasks, Review, ReviewTasks, TakeTask, Taken, WithholdTask, release_where};
 pub use import::{ImportTasks, PlannedTask};
+pub use prerequisites::{Prerequisite, prerequisites_of};
 pub use query::{GetTask, ListTasks, Stats, TaskList, TaskStats};
 pub use reassign::HasExited;
 pub use wait::{WaitEvent, WaitOutcome, WaitResult, wait_for_all};

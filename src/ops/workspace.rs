@@ -8,9 +8,9 @@
 //! |---|---|
 //! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies` |
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
-//! | Working in one | `checkpoint`, `sync` |
+//! | Working in one | `checkpoint`, `upstream`, `sync` |
 //! | Looking at the work | `changes`, `log`, `conflicts`, `briefing` |
-//! | Merging | `merge`, `merge_all`, `check`, `fetch` |
+//! | Merging | `merge`, `merge_tasks`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
 //! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
 
 mod briefing;
@@ -31,7 +31,10 @@ mod locate;
 mod log;
 mod lookup;
 mod merge;
+mod merge_agents;
 mod merge_all;
+mod merge_report;
+mod merge_tasks;
 mod own_refs;
 mod prepare;
 mod put_back;
@@ -39,18 +42,22 @@ mod remove;
 mod respell;
 mod save;
 mod sync;
+mod upstream;
 
 pub use briefing::briefing;
 pub use changes::{Diff, WorkspaceStatus, diff, file_owners, status, unmerged_commits};
-pub use checkpoint::{Checkpoint, checkpoint};
+pub use checkpoint::{Checkpoint, checkpoint, commit_all, work_of};
 pub use cleanup::{Cleaned, cleanup, remove_all};
 pub use conflicts::{Conflict, Severity, conflicts};
-pub(crate) use fetch::{NoteMerged, PackWork, ReadBundle};
-pub use locate::repository_for;
+pub use dependencies::whole_board;
+pub(crate) use fetch::{NoteMerged, PackWork};
+pub use locate::{repository_for, share};
 pub use log::{Commit, log};
-pub use lookup::{get, list};
+pub use lookup::{get, head, list, repository};
 pub use merge::{MergeOptions, Merged, merge};
-pub use merge_all::{MergeReport, Outcome, merge_all};
+pub use merge_all::{Selection, merge_all};
+pub use merge_report::{MergeReport, Outcome};
 pub use prepare::{Prepared, prepare};
 pub use remove::Removed;
 pub use sync::{Synced, sync};
+pub use upstream::{Upstream, unfinished_merge};

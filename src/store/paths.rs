@@ -17,6 +17,8 @@ pub enum Area {
     Costs,
     Sessions,
     Commands,
+    /// The repositories that the team works in. Like `Commands`, it is out of every sandbox's reach.
+    Repositories,
     Snapshots,
     Workspaces,
     /// Files from removed worktrees.

@@ -3,6 +3,7 @@
 //! [`TaskStore::lock`] gives a [`Board`]. The functions of [`verbs`] and [`dependencies`] change that
 //! in memory, by the board's rules, and [`Board::commit`] writes all that they changed, or none of it.
 
+mod attempts;
 mod board;
 pub mod dependencies;
 mod files;
@@ -11,19 +12,22 @@ mod hold;
 mod index;
 #[cfg(test)]
 mod model;
+mod notes;
 mod scan;
 mod task;
 pub mod verbs;
 
 use std::path::Path;
 
+pub use attempts::{Attempt, AttemptState};
 pub use board::Board;
 use clawteam_transport::Watch;
 use clawteam_transport::durable::{self, Lock};
 use files::TaskFiles;
 pub use graph::Graph;
 pub use hold::{HeldBy, Hold};
-pub use task::{Counts, Priority, Status, Task};
+pub use notes::{ReturnReason, Returned, Withheld};
+pub use task::{Arrival, Counts, Priority, Status, Task};
 
 use super::{Area, TeamPaths};
 use crate::base::{Name, Result};

@@ -5,17 +5,15 @@
 //! | `workspaces/<team>/workspace-registry.json` | The registry, changed under its `.lock` |
 //! | `workspaces/<team>/<agent>/` | An agent's worktree |
 //! | `workspaces/<team>/.check/` | The worktree in which a merge is checked, used under its `.lock` |
-//! | `workspaces/<team>/.<agent>.bundle` | An agent's commits, on their way to the team's home |
-//! | `workspaces/<team>/.<agent>.transfer.lock` | Held while those commits are packed, or fetched |
+//! | `workspaces/<team>/.<agent>.transfer.lock` | Held while the work of an agent on another host is fetched |
 //! | `saved/<team>/<agent>-<time>/` | What git cannot give back of a removed worktree |
 //!
-//! Git fills the worktrees and writes the bundles, at the paths that this store gives.
+//! Git fills the worktrees, at the paths that this store gives.
 //!
 //! The lock files go with the team's folder. Only its holder deletes one, and whoever was waiting for it
 //! then takes a new one.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -30,7 +28,6 @@ use crate::store::{Area, TeamPaths};
 
 const REGISTRY_FILE: &str = "workspace-registry.json";
 const CHECK_WORKTREE: &str = ".check";
-const BUNDLE_SUFFIX: &str = ".bundle";
 const TRANSFER_LOCK_SUFFIX: &str = ".transfer.lock";
 const MOST_LOCK_FAILURES: usize = 10;
 
@@ -290,36 +287,9 @@ impl WorkspaceStore {
         Ok(durable::remove_dir(&self.check_worktree_path())?)
     }
 
-    // Bundles.
-
-    /// Waits until nobody else on this host packs or fetches the work of `agent`.
+    /// Waits until nobody else on this host fetches the work of `agent`.
     pub fn lock_transfer(&self, agent: &Name) -> Result<Lock> {
         lock(&self.dir.join(format!(".{agent}{TRANSFER_LOCK_SUFFIX}")))
-    }
-
-    /// Where git is to write an agent's bundle. This clears the lock that a killed git leaves there.
-    pub fn make_room_for_bundle(&self, agent: &Name) -> Result<PathBuf> {
-        let path = self.bundle_path(agent);
-        durable::unlink(&path.with_added_extension("lock"))?;
-        Ok(path)
-    }
-
-    /// Up to `limit` bytes of an agent's bundle. There are none at its end, even once it is deleted.
-    pub fn read_bundle(&self, agent: &Name, offset: u64, limit: u64) -> Result<Vec<u8>> {
-        match read_piece(&self.bundle_path(agent), offset, limit) {
-            // If this was not the end, git finds that the bundle is cut short.
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound && offset > 0 => Ok(Vec::new()),
-            read => read.map_err(|cause| Error::io(format!("read the bundle of '{agent}'"), cause)),
-        }
-    }
-
-    pub fn delete_bundle(&self, agent: &Name) -> Result<()> {
-        durable::unlink(&self.bundle_path(agent))?;
-        Ok(())
-    }
-
-    fn bundle_path(&self, agent: &Name) -> PathBuf {
-        self.dir.join(format!(".{agent}{BUNDLE_SUFFIX}"))
     }
 
     // Removal.
@@ -428,7 +398,7 @@ enum Whose {
 
 fn whose(name: &str) -> Whose {
     let unlocked = name.strip_suffix(".lock").unwrap_or(name);
-    let is_of_transfer = unlocked.ends_with(BUNDLE_SUFFIX) || name.ends_with(TRANSFER_LOCK_SUFFIX);
+    let is_of_transfer = name.ends_with(TRANSFER_LOCK_SUFFIX);
     if unlocked == REGISTRY_FILE {
         Whose::Registry
     } else if unlocked == CHECK_WORKTREE
@@ -469,14 +439,6 @@ fn move_synced(from: &Path, to: &Path) -> Result<()> {
     files::move_over(from, to)
         .map_err(|cause| Error::io(format!("move {} to {}", from.display(), to.display()), cause))?;
     Ok(durable::sync_dir(folder)?)
-}
-
-fn read_piece(path: &Path, offset: u64, limit: u64) -> io::Result<Vec<u8>> {
-    let mut file = File::open(path)?;
-    file.seek(SeekFrom::Start(offset))?;
-    let mut piece = Vec::new();
-    file.take(limit).read_to_end(&mut piece)?;
-    Ok(piece)
 }
 
 #[cfg(test)]

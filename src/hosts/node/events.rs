@@ -8,7 +8,7 @@ use clawteam_transport::p2p::{Event, HostKey, WireLetter};
 use crate::base::{Result, is_person, text};
 use crate::hosts::departure;
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, mail, network};
+use crate::ops::{agents, mail, network, results};
 use crate::store::mail::{Draft, Message};
 use crate::store::tasks::TaskStore;
 
@@ -20,6 +20,7 @@ pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
             Some(fabric) if host == fabric.hosts.home => {
                 // The board may have changed, and agents may have ended, while home was away.
                 tasks.wake_watchers();
+                results::send_queued(team)?;
                 agents::finish_all_reports(team)?;
             }
             _ => {}

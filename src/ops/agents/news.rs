@@ -128,9 +128,19 @@ impl News {
 
         let is_for_it = |task: &&Task| task.is_ready_for(&agent) && (task.owner.is_some() || !only_its_own);
         let ready = list.tasks.iter().filter(is_for_it);
-        // With its time, a task that has come back to the board is news again.
-        Ok(Some(ready.map(|task| format!("{} {}", task.id, task.updated_at)).collect()))
+        Ok(Some(ready.map(|task| as_told(task, &agent)).collect()))
     }
+}
+
+/// A task is news again whenever this changes.
+fn as_told(task: &Task, agent: &Actor) -> String {
+    // Each try for a withheld task changes it. The agent is woken for another only ever more rarely.
+    if let Some(withheld) = task.withheld_from(agent) {
+        let minutes = time::since(&withheld.since).unwrap_or_default().as_secs() / 60;
+        return format!("{} withheld {}", task.id, (minutes + 1).ilog2());
+    }
+    // With its time, a task that has come back to the board is news again.
+    format!("{} {}", task.id, task.updated_at)
 }
 
 /// A notice as one line under our mark. Any agent can write one, and a CLI takes a line that starts with

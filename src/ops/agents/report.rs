@@ -10,10 +10,10 @@ use super::processes::end_agent_processes;
 use crate::base::{Error, ErrorKind, Name, Result, TaskId, text};
 use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
-use crate::ops::mail;
 use crate::ops::network::{self, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{ListTasks, ReleaseTasks};
+use crate::ops::{mail, results};
 use crate::store::mail::Draft;
 use crate::store::runs::{Exit, Run, RunStore};
 use crate::store::tasks::Status;
@@ -75,16 +75,25 @@ pub fn report_end(team: &TeamScope, agent: &Name) -> Result<Report> {
 
 /// `None` while home is away.
 fn release_tasks(team: &TeamScope, agent: &Name, run: &Run) -> Result<Option<Vec<TaskId>>> {
-    match network::run_within(
-        team,
-        ReleaseTasks { agent: agent.clone(), only_spawned: run.is_supervised() },
-        SHORT_PATIENCE,
-    ) {
+    let request = ReleaseTasks { agent: agent.clone(), only_spawned: run.is_supervised() };
+    match hand_in_last_work(team, agent).and_then(|()| network::run_within(team, request, SHORT_PATIENCE)) {
         Ok(released) => Ok(Some(released)),
         Err(error) if error.is_unavailable() => Ok(None),
         // It is no longer in the team, and so holds nothing.
         Err(error) if error.kind == ErrorKind::Refused => Ok(Some(Vec::new())),
         Err(error) => Err(error),
+    }
+}
+
+/// Home must have what the agent finished, and should have what it began, before its tasks go to others.
+fn hand_in_last_work(team: &TeamScope, agent: &Name) -> Result<()> {
+    results::send_queued(team).map_err(|error| Error::unavailable(error.message))?;
+    match results::note_unfinished(team, agent) {
+        Err(error) if !error.is_unavailable() => {
+            tracing::warn!("the unfinished work of '{agent}' is only in its worktree: {error}");
+            Ok(())
+        }
+        noted => noted,
     }
 }
 
@@ -132,7 +141,7 @@ pub fn finish_all_reports(team: &TeamScope) -> Result<()> {
             continue;
         }
         // At home, the board itself notices the end of an agent that has no supervisor.
-        let is_left_to_board = !run.is_supervised() && run.exit.is_none() && is_home(team);
+        let is_left_to_board = !run.is_supervised() && run.exit.is_none() && network::is_home(team)?;
         if !is_left_to_board
             && liveness::of_run(team, &agent, &run)? == Liveness::Dead
             && let Err(error) = report_end_with_hooks(team, &agent)
@@ -141,10 +150,6 @@ pub fn finish_all_reports(team: &TeamScope) -> Result<()> {
         }
     }
     first_failure.map_or(Ok(()), Err)
-}
-
-fn is_home(team: &TeamScope) -> bool {
-    network::require_home(team, "").is_ok()
 }
 
 /// Reports the agents that went down along with their supervisors, as in a reboot. Its failure is no

@@ -23,6 +23,10 @@ pub trait Operation: Serialize + DeserializeOwned {
     /// What it gives.
     type Output: Serialize + DeserializeOwned;
 
+    /// False for one that starts on the caller's host, and asks home for what it needs.
+    #[doc(hidden)]
+    const RUNS_AT_HOME: bool = true;
+
     /// Carries it out on this host's own files.
     #[doc(hidden)]
     fn apply(self, team: &TeamScope) -> Result<Self::Output>;
@@ -77,7 +81,7 @@ pub fn run<O: Operation>(team: &TeamScope, operation: O) -> Result<O::Output> {
 /// The same, waiting only `patience` for a home that is not online.
 pub fn run_within<O: Operation>(team: &TeamScope, operation: O, patience: Duration) -> Result<O::Output> {
     let run_at_home = |operation: O| match team.fabric()? {
-        Some(fabric) if !fabric.is_home() => {
+        Some(fabric) if O::RUNS_AT_HOME && !fabric.is_home() => {
             fabric.require_membership(team.name())?;
             call(team, fabric.home()?, operation, patience)
         }

@@ -122,6 +122,11 @@ pub fn announce(team: &TeamScope) {
     }
 }
 
+/// Whether this host keeps the team's board. A team on one host is at home there.
+pub fn is_home(team: &TeamScope) -> Result<bool> {
+    Ok(team.fabric()?.is_none_or(|fabric| fabric.is_home()))
+}
+
 /// Refuses what only home may do. `verb` finishes the sentence "only the home of the team …".
 pub fn require_home(team: &TeamScope, verb: &str) -> Result<()> {
     match team.fabric()? {

@@ -12,13 +12,14 @@ use super::history_entry::HistoryEntry;
 use super::home_records::HomeRecords;
 use super::roster::{MemberStatus, TeamHeader};
 use super::stuck_mail::DeadLetters;
-use crate::base::{Error, Name, text};
+use crate::base::{Error, Name, TaskId, text};
 use crate::ops::agents::AgentStatus;
 use crate::ops::costs::dollars;
 use crate::ops::network::HostStatus;
 use crate::ops::workspace::Severity;
 use crate::store::mail::Kind;
 use crate::store::runs::AgentState;
+use crate::store::tasks::{Task, Withheld};
 
 const MAX_GIST_CHARACTERS: usize = 300;
 const MAX_DAMAGE_SHOWN: usize = 5;
@@ -44,6 +45,8 @@ pub enum Concern {
     Stalled,
     /// A host is not online.
     HostAway,
+    /// A task is ready, but an agent could not get its code.
+    Withheld,
     /// Two agents' changes would not merge.
     Conflict,
     /// The team has spent more than its budget.
@@ -104,6 +107,7 @@ pub fn list(
     items.extend(records.requests.iter().map(|request| open_request(team, request)));
     items.extend(unread_mail(name, records.unread_by_person));
     items.extend(records.hosts.iter().filter(|host| !host.online).map(|host| host_away(name, host)));
+    items.extend(withheld_tasks(name, &records.tasks.pending));
     items.extend(severe_conflicts(name, members, conflicts));
     items.extend(over_budget(team, records.cost.total_cost_cents));
     items.extend(records.dead_letters.iter().map(|letters| dead_letters(name, letters)));
@@ -188,6 +192,26 @@ fn host_away(team: &Name, host: &HostStatus) -> Attention {
     }
     let title = format!("Host {} is away", host.name);
     Attention::new(Concern::HostAway, title, &details.join("; "), format!("clawteam doctor {team}"))
+}
+
+/// One item for each agent and cause, however many tasks that holds up.
+fn withheld_tasks(team: &Name, pending: &[Task]) -> Vec<Attention> {
+    let mut tasks_by_cause = BTreeMap::<_, Vec<&TaskId>>::new();
+    for task in pending {
+        if let Some(Withheld { from, error, .. }) = task.withheld() {
+            let cause =
+                [Some(error.message), error.hint].into_iter().flatten().collect::<Vec<_>>().join("; ");
+            tasks_by_cause.entry((from, cause)).or_default().push(&task.id);
+        }
+    }
+
+    let mut items = Vec::new();
+    for ((agent, cause), ids) in tasks_by_cause {
+        let title = format!("{agent} cannot get the code for {}", text::count(ids.len(), "task"));
+        let command = format!("clawteam task get {team} {}", text::shell_word(ids[0]));
+        items.push(Attention::new(Concern::Withheld, title, &cause, command));
+    }
+    items
 }
 
 /// One item for each set of agents, however many files they conflict in.

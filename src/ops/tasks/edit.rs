@@ -8,14 +8,14 @@ use super::access::{caller, change_board};
 use super::query::GetTask;
 use super::{events, reassign};
 use crate::base::json::Extra;
-use crate::base::{Actor, Name, Result, TaskId};
+use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
 use crate::ops::{liveness, members};
 use crate::store::roster::Roster;
 use crate::store::tasks::dependencies::{self, Dependency};
 use crate::store::tasks::verbs::{self, Caller};
-use crate::store::tasks::{Board, Hold, Priority, Status, Task};
+use crate::store::tasks::{Attempt, Board, Hold, Priority, Status, Task};
 
 /// Adds a task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -86,6 +86,8 @@ impl Operation for CreateTask {
 }
 
 /// Changes a task; what is `None` or empty stays as it is.
+///
+/// If the task's worker has a worktree, starting it brings its code there, and completing it records a commit.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub struct UpdateTask {
@@ -197,34 +199,82 @@ impl UpdateTask {
     }
 }
 
-impl Operation for UpdateTask {
-    const NAME: &'static str = "task.update";
+/// The board's part of an [`UpdateTask`].
+#[derive(Clone, Serialize, Deserialize)]
+pub struct ChangeTask {
+    pub update: UpdateTask,
+    /// The work that completes it, whose commits are at home already.
+    pub result: Option<Attempt>,
+    /// Set for a completion that has waited for home: since when the caller held the task then.
+    pub late_for_hold: Option<String>,
+}
+
+impl ChangeTask {
+    pub fn of(update: UpdateTask) -> Self {
+        Self { update, result: None, late_for_hold: None }
+    }
+
+    /// Whether a completion that has waited is still to be made. It fails if the task has gone to another.
+    fn is_due(&self, task: &Task, caller: &Caller) -> Result<bool> {
+        let Some(held_since) = &self.late_for_hold else { return Ok(true) };
+        if task.is_held_by(&caller.actor) && task.held_since == *held_since {
+            return Ok(true);
+        }
+
+        // Home may have made it before, and gone away before it could say so.
+        let is_its_own = task.worker().as_ref() == Some(&caller.actor);
+        let was_made = task.status == Status::Completed || task.returned().is_some();
+        if is_its_own && was_made {
+            return Ok(false);
+        }
+        match task.worker() {
+            Some(other) if !is_its_own => {
+                Err(Error::refused(format!("task {} has gone to '{other}'", task.id)))
+            }
+            _ if was_made => Err(Error::refused(format!("someone else has completed task {}", task.id))),
+            _ => Ok(true),
+        }
+    }
+}
+
+impl Operation for ChangeTask {
+    const NAME: &'static str = "task.change";
     type Output = Task;
 
     fn with_hooks(self, team: &TeamScope, run: impl FnOnce(Self) -> Result<Task>) -> Result<Task> {
-        let was = network::run(team, GetTask { id: self.id.clone() })?.status;
+        let was = network::run(team, GetTask { id: self.update.id.clone() })?.status;
         let task = run(self)?;
         events::after_update(team, &task, was);
         Ok(task)
     }
 
     fn apply(self, team: &TeamScope) -> Result<Task> {
-        let sets_owner = self.owner.is_some();
-        let changes_hands = match self.status {
+        let sets_owner = self.update.owner.is_some();
+        let changes_hands = match self.update.status {
             Some(Status::InProgress) => true,
             Some(Status::Completed) => false,
             _ => sets_owner,
         };
 
         let (mut task, old_holder) = change_board(team, |board, roster| {
-            let id = board.resolve(&self.id)?;
-            let holder = board.get(&id)?.holder.clone();
+            let id = board.resolve(&self.update.id)?;
             let caller = caller(team, roster)?;
+            let before = board.get(&id)?;
+            if !self.is_due(before, &caller)? {
+                return Ok((before.clone(), None));
+            }
+            let holder = before.holder.clone();
+            let was_completed = before.status == Status::Completed;
 
             // The dependencies come first, since they decide which status the task may have.
-            self.change_dependencies(board, &id)?;
-            self.change_owner_and_status(team, board, roster, &id, &caller)?;
-            self.change_fields(board.edit(&id)?)?;
+            self.update.change_dependencies(board, &id)?;
+            self.update.change_owner_and_status(team, board, roster, &id, &caller)?;
+            self.update.change_fields(board.edit(&id)?)?;
+            match self.result {
+                Some(too_late) if was_completed => board.edit(&id)?.record_left_attempt(too_late),
+                Some(result) => board.edit(&id)?.record_attempt(result),
+                None => {}
+            }
 
             let task = board.get(&id)?.clone();
             let has_lost_it =

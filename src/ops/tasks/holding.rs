@@ -1,44 +1,72 @@
 //! Claiming a task, and getting tasks back from holders that have gone.
 
+use std::slice;
+
 use serde::{Deserialize, Serialize};
 
 use super::access::{caller, change_board};
-use super::events;
+use super::prerequisites::{Prerequisite, prerequisites_of};
 use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::ops::{liveness, members};
 use crate::store::roster::Member;
 use crate::store::tasks::verbs::{self, Abandoned};
-use crate::store::tasks::{Counts, Hold, Status, Task};
+use crate::store::tasks::{Counts, Hold, Task};
 
-/// Gives the caller the task that it holds, or else starts the most urgent ready one that is its own or
-/// nobody's. Only a member may claim.
+/// The board's part of a claim. Only a member may make one.
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
-pub struct ClaimTask;
+pub struct TakeTask {
+    /// Whether the caller has a worktree, and so needs to know what the task builds on.
+    pub wants_code: bool,
+}
 
-impl Operation for ClaimTask {
-    const NAME: &'static str = "task.claim";
-    type Output = Option<Task>;
+/// A task that the caller holds.
+#[derive(Serialize, Deserialize)]
+pub struct Taken {
+    pub task: Task,
+    pub prerequisites: Vec<Prerequisite>,
+}
 
-    fn with_hooks(
-        self,
-        team: &TeamScope,
-        run: impl FnOnce(Self) -> Result<Option<Task>>,
-    ) -> Result<Option<Task>> {
-        let claimed = run(self)?;
-        if let Some(task) = &claimed
-            && task.is_newly_claimed
-        {
-            events::after_update(team, task, Status::Pending);
-        }
-        Ok(claimed)
-    }
+impl Operation for TakeTask {
+    const NAME: &'static str = "task.take";
+    type Output = Option<Taken>;
 
-    fn apply(self, team: &TeamScope) -> Result<Option<Task>> {
+    fn apply(self, team: &TeamScope) -> Result<Option<Taken>> {
         change_board(team, |board, roster| {
             members::require_calling_member(team, roster)?;
-            verbs::claim(board, &caller(team, roster)?, &|hold| liveness::has_hold_ended(team, hold))
+            let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
+            let Some(task) = verbs::claim(board, &caller(team, roster)?, &has_ended)? else {
+                return Ok(None);
+            };
+
+            let mut prerequisites = Vec::new();
+            if self.wants_code {
+                prerequisites = prerequisites_of(board.tasks(), slice::from_ref(&task.id));
+            }
+            Ok(Some(Taken { task, prerequisites }))
+        })
+    }
+}
+
+/// Gives back the caller's task, whose code it could not get. With no error, it has got the code after all.
+#[derive(Serialize, Deserialize)]
+pub struct WithholdTask {
+    pub id: TaskId,
+    pub error: Option<Error>,
+}
+
+impl Operation for WithholdTask {
+    const NAME: &'static str = "task.withhold";
+    type Output = ();
+
+    fn apply(self, team: &TeamScope) -> Result<()> {
+        change_board(team, |board, roster| {
+            let caller = caller(team, roster)?;
+            match self.error {
+                Some(error) => verbs::withhold(board, &self.id, &caller, error),
+                None => verbs::end_withholding(board, &self.id, &caller),
+            }
         })
     }
 }

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use super::lookup;
 use super::own_refs::OwnRef;
 use crate::base::{Name, Result, text};
-use crate::git::{self, history};
+use crate::git::history;
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
@@ -75,10 +75,10 @@ pub fn diff(team: &TeamScope, agent: &Name) -> Result<Diff> {
 
 fn diff_of(team: &TeamScope, workspace: &Workspace) -> Result<Diff> {
     let repository = lookup::repository(team, workspace);
-    let base = lookup::base(team, workspace)?;
     let head = lookup::head(team, workspace)?;
-    let changes = git::diff::committed_since_fork(&repository, base.as_str(), head.as_str())?;
-    let commit_count = history::count_ahead(&repository, head.as_str(), base.as_str())?;
+    let fork = lookup::fork(team, workspace, &repository, head.as_str())?;
+    let changes = fork.committed_changes(head.as_str())?;
+    let commit_count = history::count_ahead(&fork.repository, head.as_str(), fork.commit.as_str())?;
     let uncommitted = match lookup::worktree_if_present(team, workspace)? {
         Some(worktree) => worktree.uncommitted_files()?,
         None => Vec::new(),
@@ -123,7 +123,8 @@ pub fn unmerged_commits(team: &TeamScope, agent: &Name) -> Result<usize> {
     let base = workspace.base_revision();
     // What home has merged has landed, even before this host's base has been pulled.
     let merged_elsewhere = OwnRef::Merged.of(team.name(), &workspace.agent_name);
-    history::count_ahead_of_all(&repository, &head, &[&base, &merged_elsewhere])
+    let base_of_home = OwnRef::Base.of(team.name(), &workspace.agent_name);
+    history::count_ahead_of_all(&repository, &head, &[&base, &merged_elsewhere, &base_of_home])
 }
 
 /// Each file that has been changed, committed or not, with the agents that changed it.
@@ -150,23 +151,15 @@ pub fn changed_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet
     Ok(files)
 }
 
-/// The same, less the files that git does not track. It takes one git command.
+/// The same, less the files that git does not track.
 pub fn changed_tracked_files(team: &TeamScope, workspace: &Workspace) -> Result<BTreeSet<String>> {
-    let base = workspace.base_revision();
     let changes = match lookup::worktree_if_present(team, workspace)? {
-        Some(worktree) => git::diff::on_disk_since_fork(&worktree, &base),
+        Some(worktree) => lookup::fork(team, workspace, worktree.repository(), "HEAD")?.changes_on_disk()?,
         None => {
-            let repository = lookup::repository(team, workspace);
-            git::diff::committed_since_fork(&repository, &base, &workspace.branch_ref())
+            let tip = workspace.branch_ref();
+            let fork = lookup::fork(team, workspace, &lookup::repository(team, workspace), &tip)?;
+            fork.committed_changes(&tip)?
         }
     };
-
-    match changes {
-        Ok(changes) => Ok(changes.into_iter().map(|change| change.file).collect()),
-        Err(error) => {
-            // If the cause is that the base is gone, this says so more plainly than git does.
-            lookup::base(team, workspace)?;
-            Err(error)
-        }
-    }
+    Ok(changes.into_iter().map(|change| change.file).collect())
 }

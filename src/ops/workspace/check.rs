@@ -24,6 +24,13 @@ pub struct Checker<'a> {
     open: Option<OpenWorktree>,
 }
 
+/// How a check has failed.
+pub struct Failure {
+    pub status: ExitStatus,
+    /// The last of what it printed.
+    pub output: String,
+}
+
 /// The team's one worktree for checks, while this checker has it.
 struct OpenWorktree {
     repo_root: PathBuf,
@@ -42,21 +49,20 @@ impl<'a> Checker<'a> {
         Ok(Some(Self { team, command, open: None }))
     }
 
-    /// Fails unless the command succeeds on the files of `commit`, which merges the work of `agent`.
+    /// Runs the command on the files of `commit`, which merges the work of `agent`. `None` if it succeeds.
     /// The caller must not hold the repository's lock.
-    pub fn check(&mut self, repository: &Repository, commit: &CommitId, agent: &Name) -> Result<()> {
+    pub fn check(
+        &mut self,
+        repository: &Repository,
+        commit: &CommitId,
+        agent: &Name,
+    ) -> Result<Option<Failure>> {
         let worktree = self.check_out(repository, commit)?;
 
         let mut shell = worktree.command("/bin/sh");
         shell.args(["-c", self.command]).env("CLAWTEAM_MERGE_AGENT", agent.as_str());
-        let (status, tail) = run_keeping_tail(shell).map_err(|cause| Error::io("run the check", cause))?;
-        if status.success() {
-            return Ok(());
-        }
-
-        let message =
-            format!("the check failed on the work of '{agent}' ({status}), so it was not merged\n{tail}");
-        Err(Error::refused(message.trim_end()).hint(format!("have '{agent}' fix that, then merge again")))
+        let (status, output) = run_keeping_tail(shell).map_err(|cause| Error::io("run the check", cause))?;
+        Ok((!status.success()).then_some(Failure { status, output }))
     }
 
     fn check_out(&mut self, repository: &Repository, commit: &CommitId) -> Result<Worktree> {

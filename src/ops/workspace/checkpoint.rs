@@ -9,7 +9,7 @@ use super::lookup;
 use super::own_refs::OwnRef;
 use crate::base::{Error, Name, Result};
 use crate::git::work::{self, Work};
-use crate::git::{LeftOut, LeftOutReason, Worktree};
+use crate::git::{CommitId, LeftOut, LeftOutReason, Worktree};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::Workspace;
 
@@ -68,6 +68,18 @@ pub fn adopted_work_of(team: &TeamScope, workspace: &Workspace) -> Result<Work> 
         work.left_out.push(LeftOut::new(&file, LeftOutReason::Busy));
     }
     Ok(work)
+}
+
+/// The commit of [`adopted_work_of`], which must leave out nothing that could have been committed.
+pub fn commit_all(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
+    let Work { commit, left_out, .. } = adopted_work_of(team, workspace)?;
+    if left_out.iter().any(|file| file.reason == LeftOutReason::Busy) {
+        return Err(keeps_using_git(workspace));
+    }
+    for file in left_out {
+        tracing::warn!("{} is in no commit: {}", file.path, file.reason);
+    }
+    Ok(commit)
 }
 
 /// `None` if the agent got there first each time.

@@ -8,7 +8,10 @@ use super::check::discard_check_worktree;
 use super::remove::{Removed, save_and_remove};
 use super::{idle, locate, lookup};
 use crate::base::{Error, Name, Result, text};
+use crate::ops::code;
 use crate::ops::scope::TeamScope;
+use crate::store::assignments::AssignmentStore;
+use crate::store::roster::RosterStore;
 use crate::store::workspaces::WorkspaceStore;
 
 /// Each takes a file descriptor for its lock, and a process may have few.
@@ -78,6 +81,14 @@ pub fn remove_idle(team: &TeamScope, agents: &[Name]) -> Result<Cleaned> {
     unused.retain(|workspace| {
         agents.contains(&workspace.agent_name) && !running.contains(&workspace.agent_name)
     });
+    let assignments = AssignmentStore::new(team.paths());
+    for workspace in &unused {
+        if RosterStore::new(team.paths()).may_span_hosts()
+            || assignments.get(&workspace.agent_name)?.is_some()
+        {
+            code::repositories::remember(team, workspace)?;
+        }
+    }
     Ok(Cleaned { removed: save_and_remove(team, &unused, spawn_locks)?, running })
 }
 

@@ -5,8 +5,10 @@ use std::path::Path;
 use super::lookup;
 use crate::base::settings::WorkspaceMode;
 use crate::base::{Error, Name, Result};
-use crate::git::{self, Location};
+use crate::git::{self, Location, Repository};
+use crate::ops::code::repositories::Shared;
 use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::{code, network};
 use crate::store::workspaces;
 
 /// The repository in which `agent` would get a worktree, or `None` if it would get none.
@@ -46,6 +48,41 @@ pub fn repository_holding(local: &LocalHost, dir: &Path) -> Result<Location> {
     let team = TeamScope::new(local, place.team);
     let workspace = lookup::get(&team, &place.agent)?;
     Location::in_worktree(&lookup::worktree(&team, &workspace)?, dir)
+}
+
+/// The repository in which to look at the team's work, or to merge it. It is the one that the user named; or
+/// else the one that they are in, unless the team's worktrees are all elsewhere; or else the team's usual one.
+pub fn repository_to_use(team: &TeamScope, named: Option<&Path>) -> Result<Repository> {
+    let mut dir = team.local().existing_dir(named)?;
+    if named.is_none() {
+        let worktrees = lookup::list(team)?;
+        let callers = repository_holding(team.local(), &dir).ok().map(|location| location.root);
+        let clones: Vec<_> =
+            code::repositories::list(team)?.into_iter().filter(|open| open.is_clone).collect();
+
+        let is_teams = |root: &Path| clones.iter().any(|open| open.repository.dir() == root);
+        match (callers, clones.first()) {
+            (Some(root), _) if worktrees.is_empty() || is_teams(&root) => {
+                return Ok(lookup::repository_at(team, &root));
+            }
+            (_, Some(usual)) => dir = usual.repository.dir().to_owned(),
+            (_, None) => {}
+        }
+    }
+    let location = repository_holding(team.local(), &dir)?;
+    Ok(lookup::repository_at(team, location.root()))
+}
+
+/// Makes the branch that is checked out in `repo`, or where the caller is, the base that other hosts get.
+pub fn share(team: &TeamScope, repo: Option<&Path>) -> Result<Shared> {
+    network::require_home(team, "shares a repository")?;
+    let dir = team.local().existing_dir(repo)?;
+    if workspaces::place_of(team.local().data_dir(), &dir).is_some() {
+        return Err(
+            Error::refused(format!("{} is an agent's worktree", dir.display())).hint("run this in your own")
+        );
+    }
+    code::repositories::share(team, &repository_holding(team.local(), &dir)?)
 }
 
 /// Both names go into the name of a branch, and the agent's is also that of a folder.

@@ -4,8 +4,11 @@ use std::path::{Path, PathBuf};
 
 use clawteam_transport::parallel_map;
 
+use super::own_refs::OwnRef;
 use crate::base::{Error, Name, Remedy, Result, text};
+use crate::git::fork::Fork;
 use crate::git::{self, CommitId, Repository, Worktree, links};
+use crate::ops::network;
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
@@ -102,6 +105,27 @@ pub fn base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
         let Workspace { agent_name, base_branch, .. } = workspace;
         Error::not_found(format!("the branch {base_branch}, which '{agent_name}' started from, is gone"))
             .remedy(Remedy::RestoreBase)
+    })
+}
+
+/// Revisions for all that its work starts from. Away from home, the last is home's base, once that has come.
+pub fn bases(team: &TeamScope, workspace: &Workspace) -> Result<Vec<String>> {
+    let mut bases = vec![workspace.base_revision()];
+    let of_home = OwnRef::Base.of(team.name(), &workspace.agent_name);
+    if !network::is_home(team)? && repository(team, workspace).resolve(&of_home)?.is_some() {
+        bases.push(of_home);
+    }
+    Ok(bases)
+}
+
+/// Where the revision `tip`, as `repository` sees it, left the workspace's bases.
+pub fn fork(team: &TeamScope, workspace: &Workspace, repository: &Repository, tip: &str) -> Result<Fork> {
+    let bases = bases(team, workspace)?;
+    let bases: Vec<&str> = bases.iter().map(String::as_str).collect();
+    Fork::of(repository, tip, &bases).or_else(|error| {
+        // If the cause is that the base is gone, this says so more plainly than git does.
+        base(team, workspace)?;
+        Err(error)
     })
 }
 

@@ -1,4 +1,4 @@
-//! Merging one agent's work.
+//! Merging one task's result, or all of one agent's work.
 //!
 //! The work is first gathered as one commit in a repository on this host. The merge commit is made away
 //! from every checkout, and checked if the user asked for that. Only then does the target move, so a
@@ -12,7 +12,7 @@ use std::slice;
 
 use serde::Serialize;
 
-use super::check::Checker;
+use super::check::{Checker, Failure};
 use super::checkpoint::{adopt, adopted_work_of, can_adopt, work_of};
 use super::cleanup::remove_idle;
 use super::fetch::Fetched;
@@ -20,15 +20,17 @@ use super::hidden::save_hidden_content;
 use super::own_refs::OwnRef;
 use super::remove::Removed;
 use super::{fetch, lookup};
-use crate::base::{Error, Name, Result, text};
+use crate::base::{Actor, Error, Name, Result, TaskId, text};
 use crate::git::branch::{self, Advance};
 use crate::git::work::Work;
 use crate::git::{CommitId, LeftOut, Repository, Signing, diff, history, merge, refs};
 use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
+use crate::ops::network::{self, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
+use crate::ops::tasks::ListTasks;
 use crate::store::roster::Host;
-use crate::store::workspaces::{self, Workspace};
+use crate::store::workspaces::{self, Workspace, WorkspaceStore};
 
 /// How often a merge is worked out, if the target keeps moving.
 const ATTEMPTS: usize = 20;
@@ -42,8 +44,10 @@ pub struct MergeOptions {
     pub check: Option<String>,
     /// Keeps the worktree afterwards. A running agent's is always kept.
     pub keep_worktree: bool,
-    /// For an agent on another host, the repository here to merge in.
+    /// The repository here that takes tasks' results, and the work of an agent on another host.
     pub repo: Option<PathBuf>,
+    /// Only finds out what would be merged. It runs no check, and is not for an agent that is named.
+    pub dry_run: bool,
 }
 
 /// Work that is now on the target branch.
@@ -62,12 +66,40 @@ pub struct Merged {
     pub left_out: Vec<LeftOut>,
     /// The worktree, if it was removed.
     pub removed: Option<Removed>,
+    /// The task that the agent was in the middle of, if it was merged by name.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unfinished_task: Option<TaskId>,
 }
 
-/// Where an agent's work is.
+impl Merged {
+    pub(super) fn with_nothing_new(agent: &Name, target: &str) -> Self {
+        Self {
+            agent: agent.clone(),
+            target: target.to_owned(),
+            commit: None,
+            files: Vec::new(),
+            left_out: Vec::new(),
+            removed: None,
+            unfinished_task: None,
+        }
+    }
+}
+
+/// A task's result, in a repository on this host, and the branch that it is to land on.
+pub struct TaskResult {
+    pub task: TaskId,
+    pub subject: String,
+    pub agent: Name,
+    pub commit: CommitId,
+    pub repository: Repository,
+    pub target: String,
+}
+
+/// Where the work is.
 pub enum Source {
     Local(Box<Workspace>),
     Remote { agent: Name, host: Host },
+    Task(Box<TaskResult>),
 }
 
 impl Source {
@@ -75,7 +107,29 @@ impl Source {
         match self {
             Self::Local(workspace) => &workspace.agent_name,
             Self::Remote { agent, .. } => agent,
+            Self::Task(result) => &result.agent,
         }
+    }
+
+    /// What a message calls it.
+    fn describe(&self) -> String {
+        match self {
+            Self::Task(result) => format!("task {}", result.task),
+            _ => format!("the work of '{}'", self.agent()),
+        }
+    }
+
+    /// The error for a check that it has failed.
+    fn failed_check(&self, team: &Name, failure: &Failure) -> Error {
+        let Failure { status, output } = failure;
+        let message =
+            format!("the check failed on {} ({status}), so it was not merged\n{output}", self.describe());
+        Error::refused(message.trim_end()).hint(match self {
+            Self::Task(result) => {
+                format!("send it back with `clawteam task reopen {team} {} --reason TEXT`", result.task)
+            }
+            _ => format!("have '{}' fix that, then merge again", self.agent()),
+        })
     }
 }
 
@@ -96,6 +150,10 @@ pub fn remote_sources(team: &TeamScope) -> Result<Vec<Source>> {
 
 /// Merges what `agent` has checked out, uncommitted files included, with a merge commit.
 pub fn merge(team: &TeamScope, agent: &Name, options: &MergeOptions) -> Result<Merged> {
+    if options.dry_run {
+        return Err(Error::invalid("only a merge of tasks can be tried")
+            .hint("`workspace diff` shows an agent's work"));
+    }
     let mut checker = Checker::for_command(team, options.check.as_deref())?;
     let remote = remote_sources(team)?.into_iter().find(|source| text::same_word(source.agent(), agent));
     let source = match remote {
@@ -103,8 +161,14 @@ pub fn merge(team: &TeamScope, agent: &Name, options: &MergeOptions) -> Result<M
         None => Source::Local(Box::new(lookup::get(team, agent)?)),
     };
 
-    let merged = merge_source(team, &source, options, checker.as_mut())?;
-    merged.ok_or_else(|| Error::not_found(format!("'{agent}' has no worktree on its host")))
+    // The board is only asked for a warning, so the merge goes on without it.
+    let board = network::run_within(team, ListTasks::default(), SHORT_PATIENCE).unwrap_or_default();
+    let unfinished_task = board.held_by(&Actor::from(agent)).map(|task| task.id.clone());
+
+    match merge_source(team, &source, options, checker.as_mut())? {
+        Some(merged) => Ok(Merged { unfinished_task, ..merged }),
+        None => Err(Error::not_found(format!("'{agent}' has no worktree on its host"))),
+    }
 }
 
 /// `None` if an agent on another host turns out to have no worktree.
@@ -125,18 +189,11 @@ pub fn merge_source(
     }
 
     let advance = merge.land(checker)?;
-    let mut merged = Merged {
-        agent: agent.clone(),
-        target: merge.target.clone(),
-        commit: None,
-        files: Vec::new(),
-        left_out: merge.work.left_out.clone(),
-        removed: None,
-    };
+    let mut merged =
+        Merged { left_out: merge.work.left_out.clone(), ..Merged::with_nothing_new(agent, &merge.target) };
     if let Some(advance) = advance {
         merged.commit = Some(advance.to.to_string());
-        merged.files =
-            advance.changes.iter().map(|change| change.path.to_string_lossy().into_owned()).collect();
+        merged.files = advance.changed_files();
     }
 
     // The merge has happened, whatever becomes of the tidying.
@@ -180,6 +237,15 @@ impl<'a> PendingMerge<'a> {
                 let target = choose_target(agent, options, base_branch.as_deref())?;
                 Ok(Some(Self { team, source, options, repository, work, is_settled: true, target }))
             }
+            Source::Task(result) => Ok(Some(Self {
+                team,
+                source,
+                options,
+                repository: result.repository.clone(),
+                work: Work::committed(result.commit.clone()),
+                is_settled: true,
+                target: result.target.clone(),
+            })),
         }
     }
 
@@ -196,11 +262,13 @@ impl<'a> PendingMerge<'a> {
                 lock = Some(repository.lock()?);
             }
 
-            let Some(advance) = self.work_out(signing)? else { return Ok(None) };
+            let Some(advance) = self.work_out(self.target_tip()?, signing)? else { return Ok(None) };
             if let Some(checker) = &mut checker {
                 // The user should not wait for a check of what could not land anyway.
                 branch::check_advance(repository, &advance)?;
-                checker.check(repository, &advance.to, self.source.agent())?;
+                if let Some(failure) = checker.check(repository, &advance.to, self.source.agent())? {
+                    return Err(self.source.failed_check(self.team.name(), &failure));
+                }
                 lock = Some(repository.lock()?);
             }
 
@@ -246,20 +314,20 @@ impl<'a> PendingMerge<'a> {
         Ok(false)
     }
 
-    /// Makes the merge commit on the target's present tip, and moves no ref. `None` if there is no need.
-    fn work_out(&self, signing: Signing) -> Result<Option<Advance>> {
+    /// Makes the merge commit on `tip`, and moves no ref. `None` if there is no need.
+    fn work_out(&self, tip: CommitId, signing: Signing) -> Result<Option<Advance>> {
         let Self { team, repository, target, .. } = self;
         let agent = self.source.agent();
         let work = &self.work.commit;
 
-        let tip = self.target_tip()?;
         if history::is_ancestor(repository, work, tip.as_str())? {
             return Ok(None);
         }
         if history::merge_base(repository, &tip, work)?.is_none() {
             let dir = repository.dir().display();
             return Err(Error::refused(format!(
-                "the work of '{agent}' shares no history with {target} in {dir}"
+                "{} shares no history with {target} in {dir}",
+                self.source.describe()
             ))
             .hint("name the right branch with --target, or repository with --repo"));
         }
@@ -268,24 +336,21 @@ impl<'a> PendingMerge<'a> {
         if !trial.is_clean {
             return Err(self.conflict(&trial.conflicts));
         }
-        let message = format!("Merge the work of {agent} (team {}) into {target}", team.name());
+        let team = team.name();
+        let message = match self.source {
+            Source::Task(result) => {
+                let subject = text::one_line(&result.subject, 70);
+                format!("Merge task {}: {subject}\n\nThe work of {agent} (team {team}).", result.task)
+            }
+            _ => format!("Merge the work of {agent} (team {team}) into {target}"),
+        };
         let commit = repository.commit(&trial.tree, &[tip.clone(), work.clone()], &message, signing)?;
         let changes = diff::between_commits(repository, &tip, &commit)?;
         Ok(Some(Advance { branch: target.clone(), from: tip, to: commit, changes }))
     }
 
-    /// Takes the target as a branch's name and nothing else, so `main~1` is not found.
     fn target_tip(&self) -> Result<CommitId> {
-        let branches = branch::list(&self.repository)?;
-        if let Some(target) = branches.iter().find(|branch| branch.name == self.target) {
-            return Ok(target.tip.clone());
-        }
-        Err(Error::not_found(format!(
-            "{} has no branch '{}' to merge into (see --target)",
-            self.repository.dir().display(),
-            text::one_line(&self.target, 100)
-        ))
-        .suggest(&self.target, branches.iter().map(|branch| branch.name.as_str())))
+        tip_of(&self.repository, &self.target)
     }
 
     fn conflict(&self, files: &[String]) -> Error {
@@ -304,11 +369,15 @@ impl<'a> PendingMerge<'a> {
             Source::Remote { .. } => {
                 format!("resolve them here with `git merge {}`", OwnRef::Fetched.of(team, agent))
             }
+            Source::Task(result) => format!(
+                "have its author resolve them: `clawteam task reopen {team} {} --reason 'It conflicts'`",
+                result.task
+            ),
         };
 
         let files = text::brief_list(files, ", ");
         let message =
-            format!("the work of '{agent}' conflicts with {target}, so nothing was changed: {files}");
+            format!("{} conflicts with {target}, so nothing was changed: {files}", self.source.describe());
         Error::refused(message).hint(hint)
     }
 
@@ -320,6 +389,16 @@ impl<'a> PendingMerge<'a> {
             Source::Local(workspace) => workspace,
             Source::Remote { agent, host } => {
                 fetch::finish(team, repository, agent, host, &work.commit)?;
+                return Ok(None);
+            }
+            Source::Task(result) => {
+                // Its author may have gone on, so the worktree is left for the caller to judge.
+                let authors = WorkspaceStore::new(team.paths()).find(&result.agent)?;
+                if authors
+                    .is_some_and(|one| one.repo_root == repository.dir() && one.base_branch != self.target)
+                {
+                    refs::set(repository, &OwnRef::Merged.of(team.name(), &result.agent), &work.commit)?;
+                }
                 return Ok(None);
             }
         };
@@ -337,7 +416,34 @@ impl<'a> PendingMerge<'a> {
     }
 }
 
-fn choose_target(agent: &Name, options: &MergeOptions, base_branch: Option<&str>) -> Result<String> {
+/// Works out the merge of a result onto `tip`, and fails as that would. The result's repository must be a
+/// scratch one, so that nothing is left of it.
+pub fn try_merge(team: &TeamScope, result: TaskResult, tip: CommitId) -> Result<Option<Advance>> {
+    let source = Source::Task(Box::new(result));
+    let options = MergeOptions::default();
+    let Some(merge) = PendingMerge::gather(team, &source, &options)? else { return Ok(None) };
+    let advance = merge.work_out(tip, Signing::Unsigned)?;
+    if let Some(advance) = &advance {
+        branch::check_advance(&merge.repository, advance)?;
+    }
+    Ok(advance)
+}
+
+/// Takes `target` as a branch's name and nothing else, so `main~1` is not found.
+pub fn tip_of(repository: &Repository, target: &str) -> Result<CommitId> {
+    let branches = branch::list(repository)?;
+    if let Some(found) = branches.iter().find(|branch| branch.name == target) {
+        return Ok(found.tip.clone());
+    }
+    Err(Error::not_found(format!(
+        "{} has no branch '{}' to merge into (see --target)",
+        repository.dir().display(),
+        text::one_line(target, 100)
+    ))
+    .suggest(target, branches.iter().map(|branch| branch.name.as_str())))
+}
+
+pub fn choose_target(agent: &Name, options: &MergeOptions, base_branch: Option<&str>) -> Result<String> {
     match (&options.target, base_branch) {
         (Some(typed), _) => Ok(typed.trim().trim_start_matches("refs/heads/").to_owned()),
         (None, Some(base_branch)) => Ok(base_branch.to_owned()),

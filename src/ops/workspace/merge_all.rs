@@ -1,199 +1,120 @@
-//! Merging all finished work, each agent's after the work that it builds on.
-//!
-//! Work that is skipped, or that fails to merge, holds back the work that builds on it and no other.
+//! Merging finished work: that of the whole team, or one task with its prerequisites.
 
-use std::collections::BTreeSet;
-
-use serde::Serialize;
+use std::slice;
 
 use super::changes::unmerged_commits;
 use super::check::Checker;
-use super::dependencies::{Dependencies, whole_board};
+use super::cleanup::remove_idle;
+use super::dependencies::whole_board;
 use super::lookup;
-use super::merge::{MergeOptions, Merged, Source, merge_source, remote_sources};
-use crate::base::{Actor, Error, Name, Result};
-use crate::ops::liveness::{self, Liveness};
+use super::merge::MergeOptions;
+use super::merge_agents::{has_uncommitted_files, merge_agents};
+use super::merge_report::{MergeReport, Outcome};
+use super::merge_tasks::merge_tasks;
+use crate::base::{Actor, Error, Name, Result, TaskId};
+use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::store::runs::RunStore;
+use crate::ops::tasks::GetTask;
 use crate::store::tasks::{Status, Task};
 
-/// What became of one agent's work, in a merge of everyone's.
-#[derive(Clone, Debug, Serialize)]
-pub struct MergeReport {
-    /// Whose work.
-    pub agent: Name,
-    /// What became of it.
-    #[serde(flatten)]
-    pub outcome: Outcome,
+/// What to merge.
+#[derive(Clone, Debug)]
+pub enum Selection {
+    /// All finished work.
+    All,
+    /// A task, with all that it depends on.
+    Task(TaskId),
 }
 
-/// The part of a [`MergeReport`] that varies.
-#[derive(Clone, Debug, Serialize)]
-#[serde(tag = "status", rename_all = "snake_case")]
-pub enum Outcome {
-    /// It is on the target.
-    Merged {
-        /// What the merge did.
-        merge: Merged,
-    },
-    /// It is not finished, or builds on work that has not been merged.
-    Skipped {
-        /// Which of those, in a sentence.
-        reason: String,
-    },
-    /// It conflicts, fails the check, or cannot be fetched.
-    Failed {
-        /// The cause, and what to do about it.
-        error: Error,
-    },
-}
-
-/// An agent whose turn has not come yet.
-struct Candidate {
-    source: Source,
-    why_unfinished: Option<String>,
-}
-
-/// Merges the work of each agent that has finished. `progress` hears each result at once.
+/// `progress` hears each result at once.
 pub fn merge_all(
     team: &TeamScope,
+    selection: &Selection,
     options: &MergeOptions,
     mut progress: impl FnMut(&MergeReport),
 ) -> Result<Vec<MergeReport>> {
     let mut checker = Checker::for_command(team, options.check.as_deref())?;
+    let only = match selection {
+        Selection::All => None,
+        Selection::Task(typed) => Some(require_result(team, typed)?),
+    };
     let tasks = whole_board(team)?;
-    let dependencies = Dependencies::of(&tasks);
-    let mut waiting = candidates(team, &tasks)?;
 
     let mut reports = Vec::new();
-    let mut left_unmerged = Vec::new();
-    while let Some(Candidate { source, why_unfinished }) = take_next(&mut waiting, &dependencies) {
-        let agent = source.agent();
-        let why_skipped = why_unfinished.or_else(|| why_held_back(agent, &left_unmerged, &dependencies));
-        let outcome = match why_skipped {
-            Some(reason) => Outcome::Skipped { reason },
-            None => match merge_source(team, &source, options, checker.as_mut()) {
-                Ok(Some(merge)) => Outcome::Merged { merge },
-                // A member on another host that has no worktree is not worth a report.
-                Ok(None) => continue,
-                Err(error) => {
-                    Outcome::Failed { error: name_merged_dependents(error, agent, &reports, &dependencies) }
-                }
-            },
-        };
-
-        let leaves_work_unmerged = match outcome {
-            Outcome::Merged { .. } => false,
-            Outcome::Skipped { .. } => may_have_unmerged_commits(team, &source),
-            Outcome::Failed { .. } => true,
-        };
-        if leaves_work_unmerged {
-            left_unmerged.push(agent.clone());
-        }
-
-        let report = MergeReport { agent: agent.clone(), outcome };
+    let mut report = |report: MergeReport| {
         progress(&report);
         reports.push(report);
+    };
+    let mut unmerged_agents = Vec::new();
+    if only.is_none() {
+        unmerged_agents = merge_agents(team, &tasks, options, checker.as_mut(), &mut report)?;
+    }
+    merge_tasks(team, &tasks, only.as_ref(), &unmerged_agents, options, checker.as_mut(), &mut report)?;
+
+    if only.is_none() && !options.dry_run && !tasks.is_empty() {
+        for workspace in lookup::list(team)? {
+            let agent = &workspace.agent_name;
+            match see_to_worktree(team, agent, &tasks, options, &mut reports) {
+                Ok(Some(left)) => {
+                    progress(&left);
+                    reports.push(left);
+                }
+                Ok(None) => {}
+                Err(error) => tracing::warn!("the worktree of '{agent}' is as it was: {error}"),
+            }
+        }
     }
     Ok(reports)
 }
 
-/// Every agent that may have work, all judged before any merge changes what they are judged by.
-fn candidates(team: &TeamScope, tasks: &[Task]) -> Result<Vec<Candidate>> {
-    let local = lookup::list(team)?.into_iter().map(|workspace| Source::Local(Box::new(workspace)));
-    let remote = remote_sources(team)?;
-
-    let mut candidates = Vec::new();
-    for source in local.chain(remote) {
-        let why_unfinished = why_unfinished(team, source.agent(), tasks)?;
-        candidates.push(Candidate { source, why_unfinished });
+/// The whole id of a task that has a result.
+fn require_result(team: &TeamScope, typed: &TaskId) -> Result<TaskId> {
+    let task = network::run(team, GetTask { id: typed.clone() })?;
+    let id = &task.id;
+    if task.result().is_some() {
+        return Ok(task.id);
     }
-    Ok(candidates)
+    let error = match task.status {
+        Status::Completed => Error::refused(format!("task {id} was completed without a commit")),
+        status => Error::refused(format!("task {id} is {status}, so it has no result to merge")),
+    };
+    Err(error.hint(format!("`clawteam workspace merge {} AGENT` merges all that an agent has", team.name())))
 }
 
-/// The unfinished go first, so that they hold back whoever builds on them. Then comes whoever builds on
-/// the fewest of those still waiting. That need not be none, because agents can wait for each other in
-/// a ring though tasks cannot: a leader plans, and later reviews.
-fn take_next(waiting: &mut Vec<Candidate>, dependencies: &Dependencies) -> Option<Candidate> {
-    let waiting_agents: BTreeSet<Actor> =
-        waiting.iter().map(|candidate| Actor::from(candidate.source.agent())).collect();
-
-    let (next, _) = waiting.iter().enumerate().min_by_key(|(_, candidate)| {
-        let is_finished = candidate.why_unfinished.is_none();
-        let waits_for = dependencies.count_upstream(candidate.source.agent(), &waiting_agents);
-        (is_finished, waits_for)
-    })?;
-    Some(waiting.remove(next))
-}
-
-fn why_held_back(agent: &Name, left_unmerged: &[Name], dependencies: &Dependencies) -> Option<String> {
-    let other = left_unmerged.iter().find(|other| dependencies.builds_on(agent, other))?;
-    Some(format!("it builds on the work of '{other}', which is not merged"))
-}
-
-/// In a ring, work can land before the work that it builds on fails to. The user must hear of that.
-fn name_merged_dependents(
-    mut error: Error,
+/// Removes the worktree of an agent whose work has all been merged just now. Gives a report if it has work that
+/// no merge has looked at.
+fn see_to_worktree(
+    team: &TeamScope,
     agent: &Name,
-    reports: &[MergeReport],
-    dependencies: &Dependencies,
-) -> Error {
-    for MergeReport { agent: other, outcome } in reports {
-        if matches!(outcome, Outcome::Merged { .. }) && dependencies.builds_on(other, agent) {
-            error =
-                error.noting(format!("; '{other}' is merged already, and one of its tasks builds on this"));
+    tasks: &[Task],
+    options: &MergeOptions,
+    reports: &mut [MergeReport],
+) -> Result<Option<MergeReport>> {
+    let actor = Actor::from(agent);
+    let mut last_merge = None;
+    for report in reports.iter_mut().filter(|report| Actor::from(&report.agent) == actor) {
+        match &mut report.outcome {
+            Outcome::Merged { merge } if report.task.is_some() => last_merge = Some(merge),
+            _ => return Ok(None),
         }
     }
-    error
-}
 
-/// False only where this host can see that there are none.
-fn may_have_unmerged_commits(team: &TeamScope, source: &Source) -> bool {
-    match source {
-        Source::Local(workspace) => !matches!(unmerged_commits(team, &workspace.agent_name), Ok(0)),
-        Source::Remote { .. } => true,
-    }
-}
-
-/// Why the work of `agent` should not be merged unless the user names it. `None` if it is finished.
-fn why_unfinished(team: &TeamScope, agent: &Name, tasks: &[Task]) -> Result<Option<String>> {
-    let worker = Some(Actor::from(agent));
-    let own_tasks: Vec<&Task> = tasks.iter().filter(|task| task.worker() == worker).collect();
-    if let Some(open) = own_tasks.iter().find(|task| task.status != Status::Completed) {
-        return Ok(Some(format!("its task {} is {}", open.id, open.status)));
-    }
-    if was_cut_short(team, agent, tasks)? {
-        return Ok(Some("it was cut short, so look at its work and merge it by name".into()));
-    }
-    if !own_tasks.is_empty() {
-        return Ok(None);
+    let open_task =
+        tasks.iter().find(|task| task.status != Status::Completed && task.worker().as_ref() == Some(&actor));
+    let has_more_work = unmerged_commits(team, agent)? > 0 || has_uncommitted_files(team, agent)?;
+    if has_more_work {
+        let reason = match open_task {
+            Some(task) => format!("its task {} is {}", task.id, task.status),
+            None => "it has work that is in no completed task; name it to merge that anyway".to_owned(),
+        };
+        return Ok(Some(MergeReport::of_agent(agent, Outcome::Skipped { reason })));
     }
 
-    // In a team that does not use the board, an agent has finished when it has ended.
-    if tasks.is_empty() && liveness::of(team, agent)? == Liveness::Dead {
-        return Ok(None);
+    if let Some(merge) = last_merge
+        && open_task.is_none()
+        && !options.keep_worktree
+    {
+        merge.removed = remove_idle(team, slice::from_ref(agent))?.removed.pop();
     }
-    Ok(Some("it has completed no task; name it to merge it anyway".into()))
-}
-
-/// Whether the agent's last run may have ended in the middle of its work.
-fn was_cut_short(team: &TeamScope, agent: &Name, tasks: &[Task]) -> Result<bool> {
-    let last_run = RunStore::new(team.paths()).get(agent)?;
-    let Some(exit) = last_run.and_then(|run| run.exit) else { return Ok(false) };
-    if tasks.is_empty() {
-        return Ok(exit.is_crash());
-    }
-    if !exit.is_crash() && !exit.stopped {
-        return Ok(false);
-    }
-
-    // Whatever task it held has gone back to the board, and it may have left half of that.
-    let was_released = |task: &Task| task.status == Status::Pending && !task.started_at.is_empty();
-    Ok(tasks.iter().any(was_released) || has_uncommitted_files(team, agent).unwrap_or(false))
-}
-
-fn has_uncommitted_files(team: &TeamScope, agent: &Name) -> Result<bool> {
-    let workspace = lookup::get(team, agent)?;
-    let files = lookup::worktree(team, &workspace)?.uncommitted_files()?;
-    Ok(!files.is_empty())
+    Ok(None)
 }

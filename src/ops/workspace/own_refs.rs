@@ -20,6 +20,8 @@ pub enum OwnRef {
     /// On an agent's host, the work that was last merged where its base does not show that: at home, or
     /// into another branch.
     Merged,
+    /// On an agent's host, home's base as it was last brought.
+    Base,
 }
 
 impl OwnRef {

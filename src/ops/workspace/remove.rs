@@ -171,7 +171,7 @@ fn take_apart(team: &TeamScope, contents: &Contents, saved_dir: &Path) -> Result
 fn delete_refs(team: &Name, contents: &Contents) -> Result<()> {
     let workspace = &contents.workspace;
     let mut deletions = Vec::new();
-    for kind in [OwnRef::Offered, OwnRef::Merged] {
+    for kind in [OwnRef::Offered, OwnRef::Merged, OwnRef::Base] {
         deletions.push(Deletion { name: kind.of(team, &workspace.agent_name), expected: None });
     }
 

@@ -49,18 +49,34 @@ impl<'a> Graph<'a> {
 
     /// Each task with the tasks that it depends on, and after all of them. Otherwise oldest first.
     pub fn in_order(&self) -> Vec<(&'a Task, Vec<&'a Task>)> {
+        self.in_order_by(|_| ())
+    }
+
+    /// The same, but otherwise the least by `key` first.
+    pub(crate) fn in_order_by<K: Ord>(&self, key: impl Fn(&Task) -> K) -> Vec<(&'a Task, Vec<&'a Task>)> {
+        let mut starts: Vec<usize> = (0..self.tasks.len()).collect();
+        starts.sort_by_cached_key(|&at| key(self.tasks[at]));
+
         let with_blockers = |at: usize| {
             let blockers = self.blockers[at].iter().map(|&blocker| self.tasks[blocker]);
             (self.tasks[at], blockers.collect())
         };
-        self.walk(0..self.tasks.len()).order.into_iter().map(with_blockers).collect()
+        self.walk(starts.into_iter()).order.into_iter().map(with_blockers).collect()
+    }
+
+    /// The tasks `ids` and all that they depend on, directly or not, each after those that it depends on.
+    pub(crate) fn upstream_of(&self, ids: &[TaskId]) -> Vec<&'a Task> {
+        self.walk_from(ids).order.into_iter().map(|at| self.tasks[at]).collect()
+    }
+
+    fn walk_from(&self, starts: &[TaskId]) -> Walk {
+        let starts: BTreeSet<_> = starts.iter().collect();
+        self.walk((0..self.tasks.len()).filter(|&at| starts.contains(&self.tasks[at].id)))
     }
 
     /// A cycle that any of `starts` waits for, with its first task again at the end.
     pub(super) fn cycle_from(&self, starts: &[TaskId]) -> Option<Vec<&'a Task>> {
-        let starts: BTreeSet<_> = starts.iter().collect();
-        let positions = (0..self.tasks.len()).filter(|&at| starts.contains(&self.tasks[at].id));
-        let cycle = self.walk(positions).cycle?;
+        let cycle = self.walk_from(starts).cycle?;
         Some(cycle.into_iter().map(|at| self.tasks[at]).collect())
     }
 

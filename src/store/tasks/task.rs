@@ -115,7 +115,7 @@ pub struct Task {
     /// When it last changed.
     #[serde(default)]
     pub updated_at: String,
-    /// Free-form data. Completion adds `duration_seconds` and `completed_by`.
+    /// Free-form data. Completion adds `duration_seconds`, `completed_by` and `commit`.
     #[serde(default)]
     pub metadata: Extra,
     /// Whether the owner only claimed it, and so stops being the owner on releasing it.
@@ -124,14 +124,28 @@ pub struct Task {
     /// Set only in a claim's answer, when the caller did not already hold it.
     #[serde(rename = "newlyClaimed", default, skip_serializing_if = "std::ops::Not::not")]
     pub(crate) is_newly_claimed: bool,
-    /// Set only in a claim's answer, when it depends on a task that someone else did.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub(crate) builds_on_others: bool,
+    /// Set only in a claim's answer, when there is something to say of the code in the caller's worktree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub code: Option<Box<Arrival>>,
+    /// Set only in the answer to a completion that waits on this host's disk for home to come back.
+    #[serde(rename = "queued", default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_queued: bool,
     /// Set only in the answer to a change of owner, when the new owner was spawned and has ended.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub owner_has_exited: bool,
     #[serde(flatten)]
     pub(crate) extra: Extra,
+}
+
+/// What became of the code that a task builds on, when an agent was handed the task.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct Arrival {
+    /// What was merged into the worktree: its base branch, and `task <id>` for a task's result.
+    pub merged: Vec<String>,
+    /// The files of a merge that the agent has to finish first.
+    pub conflicts: Vec<String>,
+    /// What the agent must be told, in sentences.
+    pub notes: Vec<String>,
 }
 
 impl Task {

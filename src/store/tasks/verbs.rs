@@ -14,8 +14,9 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::hold::{self, HeldBy, Hold};
+use super::notes::{ABANDONED_BY, RETURNED, WITHHELD};
 use super::task::{COMPLETED_BY, DURATION_SECONDS, REASSIGNED_FROM};
-use super::{Board, Priority, Status, Task, dependencies};
+use super::{Board, Priority, Returned, Status, Task, Withheld, dependencies};
 use crate::base::{Actor, Error, Remedy, Result, TaskId, text, time};
 
 /// Says whether the run behind a hold is known to have ended.
@@ -62,6 +63,8 @@ pub struct Abandoned {
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 struct ClaimOrder<'a> {
     is_not_yet_held: bool,
+    /// When the caller last failed to get its code. So all others are tried first, and then these in turn.
+    withheld_at: Option<&'a str>,
     priority: Priority,
     is_for_anyone: bool,
     created_at: &'a str,
@@ -81,6 +84,7 @@ pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<
     let candidates = board.tasks().filter(|task| is_held(task) || is_ready(task));
     let best = candidates.min_by_key(|task| ClaimOrder {
         is_not_yet_held: !is_held(task),
+        withheld_at: task.withheld_from(&caller.actor).map(|_| task.updated_at.as_str()),
         priority: task.priority,
         is_for_anyone: task.owner.is_none(),
         created_at: &task.created_at,
@@ -101,10 +105,48 @@ pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<
         }
     }
 
-    let is_blocker_by_another =
-        |task: &Task| task.blocks.contains(&id) && task.worker().as_ref() != Some(&caller.actor);
-    let builds_on_others = board.tasks().any(is_blocker_by_another);
-    Ok(Some(Task { is_newly_claimed, builds_on_others, ..board.get(&id)?.clone() }))
+    Ok(Some(Task { is_newly_claimed, ..board.get(&id)?.clone() }))
+}
+
+/// Returns to the board a task that its holder was not handed after all, and says why.
+pub fn withhold(board: &mut Board, id: &TaskId, caller: &Caller, error: Error) -> Result<()> {
+    if !board.get(id)?.is_held_by(&caller.actor) {
+        return Ok(());
+    }
+    let now = board.now().to_owned();
+    let task = board.edit(id)?;
+    if task.started_at == task.held_since {
+        task.started_at.clear();
+    }
+    release(task);
+
+    let since = task.withheld_from(&caller.actor).map_or(now, |earlier| earlier.since);
+    task.set_note(WITHHELD, &Withheld { from: caller.actor.clone(), error, since });
+    Ok(())
+}
+
+/// Forgets why the caller's task was once withheld, since it has the code now.
+pub fn end_withholding(board: &mut Board, id: &TaskId, caller: &Caller) -> Result<()> {
+    if board.get(id)?.is_held_by(&caller.actor) {
+        board.edit(id)?.forget_withholding();
+    }
+    Ok(())
+}
+
+/// Sends a completed task back to whoever did it, and has its dependents wait for it again.
+pub fn send_back(board: &mut Board, id: &TaskId, returned: &Returned, caller: &Caller) -> Result<()> {
+    let task = board.get(id)?;
+    if task.status != Status::Completed {
+        return Err(Error::refused(format!("task {id} is {}, so it cannot be reopened", task.status))
+            .hint("write to its agent, or change its description"));
+    }
+    let author = task.worker();
+
+    set_status(board, id, Status::Pending, caller)?;
+    let task = board.edit(id)?;
+    task.owner = author;
+    task.set_note(RETURNED, returned);
+    task.check()
 }
 
 /// Refuses a change of status that the task's dependencies, or another's hold, stand in the way of.
@@ -159,6 +201,9 @@ pub fn set_status(board: &mut Board, id: &TaskId, status: Status, caller: &Calle
 
     let now = board.now().to_owned();
     let task = board.edit(id)?;
+    if was == Status::Completed && status != was {
+        task.withdraw_result();
+    }
     match status {
         Status::InProgress => start(task, caller, now),
         Status::Completed if was != Status::Completed => complete(task, caller),
@@ -287,12 +332,17 @@ fn start(task: &mut Task, caller: &Caller, now: String) {
     task.status = Status::InProgress;
 }
 
-fn complete(task: &mut Task, caller: &Caller) {
-    // A worker completes what it has done. The leader or a person may do so on another's behalf.
-    let worker = match caller.role {
+/// Whose work it is, if `caller` completes the task. A worker completes what it has done. The leader or a
+/// person may do so on another's behalf.
+pub fn author(task: &Task, caller: &Caller) -> Actor {
+    match caller.role {
         Role::Worker => caller.actor.clone(),
         _ => task.worker().unwrap_or_else(|| caller.actor.clone()),
-    };
+    }
+}
+
+fn complete(task: &mut Task, caller: &Caller) {
+    let worker = author(task, caller);
     task.metadata.insert(COMPLETED_BY.into(), worker.as_str().into());
     if let Some(took) = time::since(&task.started_at) {
         let seconds = (took.as_secs_f64() * 100.0).round() / 100.0;
@@ -306,11 +356,15 @@ fn complete(task: &mut Task, caller: &Caller) {
         task.owner = Some(worker);
     }
     task.metadata.shift_remove(REASSIGNED_FROM);
+    task.forget_why_it_came_back();
     task.status = Status::Completed;
 }
 
 /// Frees the task of a holder that has gone.
 fn abandon(task: &mut Task) {
+    if let Some(holder) = task.holder.clone() {
+        task.set_note(ABANDONED_BY, &holder);
+    }
     // A dead owner would keep the task from everyone else, so it stops being the owner too.
     if task.owner == task.holder {
         task.owner = None;

@@ -95,7 +95,7 @@ fn the_registry_is_deleted_only_once_it_lists_nobody() {
 fn deleting_the_folder_saves_what_the_store_did_not_make() {
     let (data_dir, store) = new_store();
     record(&store, "ann");
-    fs::write(store.make_room_for_bundle(&name("ann")).unwrap(), "commits").unwrap();
+    drop(store.lock_transfer(&name("ann")).unwrap());
     fs::write(store.dir().join("notes"), "keep me").unwrap();
     assert_eq!(store.delete_dir().unwrap_err().kind, ErrorKind::Refused);
 
@@ -141,17 +141,4 @@ fn no_entry_is_lost_while_others_delete_the_empty_registry() {
             });
         }
     });
-}
-
-#[test]
-fn the_end_of_a_bundle_can_be_read_again_once_it_is_deleted() {
-    let (_data_dir, store) = new_store();
-    let ann = name("ann");
-    durable::replace(&store.make_room_for_bundle(&ann).unwrap(), b"commits").unwrap();
-    assert_eq!(store.read_bundle(&ann, 0, 100).unwrap(), b"commits");
-
-    store.delete_bundle(&ann).unwrap();
-
-    assert_eq!(store.read_bundle(&ann, 7, 100).unwrap(), b"");
-    assert!(store.read_bundle(&ann, 0, 100).is_err());
 }

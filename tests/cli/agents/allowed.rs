@@ -13,6 +13,7 @@ const NOT_FOR_SPAWNED: &str = "# not if you were spawned";
 
 /// The commands that messages name for a person to run. They set the tool up, destroy, or need a terminal.
 const FOR_A_PERSON: &[&str] = &[
+    "workspace share",
     "agent attach",
     "board live",
     "board serve",

@@ -114,7 +114,7 @@ fn a_restore_frees_the_task_of_a_run_that_has_ended_though_its_name_runs_again()
     let restored = site.run("task get t").arg(&task).json();
     assert_eq!(
         [&restored["status"], &restored["owner"], &restored["metadata"]],
-        [&json!("pending"), &json!(""), &json!({})]
+        [&json!("pending"), &json!(""), &json!({ "abandoned_by": "ann" })]
     );
 }
 

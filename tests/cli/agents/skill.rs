@@ -66,6 +66,9 @@ fn every_command_that_the_skill_shows_a_worker_or_for_recovery_works() {
     let commands = ["SKILL.md", "work.md", "recovery.md"].map(page).concat();
     assert!(commands.len() > 15);
     for command in commands {
+        if command.starts_with("task reopen") {
+            site.run_as("ann", &filled("task update TEAM TASK_ID --status completed", &values)).ok();
+        }
         site.in_repo(site.run_as("ann", &filled(command, &values))).ok();
     }
 }

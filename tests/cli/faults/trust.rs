@@ -163,7 +163,8 @@ fn a_host_cannot_speak_or_act_as_another_hosts_agent() {
     third.seat("cy").expect(second.seat("bea"), &[]);
 
     let task = home.task("work");
-    let answer = second.forge_request(second.id_of("leader"), "cy", "task.claim", &json!([]));
+    let answer =
+        second.forge_request(second.id_of("leader"), "cy", "task.take", &json!({ "wants_code": false }));
     assert_says(&answer, "lives on another host");
     assert_eq!(home.status_of(&task), "pending");
 }

@@ -38,16 +38,16 @@ fn finished_work_is_merged_in_dependency_order_and_only_if_the_check_passes() {
     assert_eq!(
         outcomes.collect::<Vec<_>>(),
         [
-            "busy skipped",
-            "unasked skipped",
             "base merged",
             "middle merged",
             "top merged",
             "faulty failed",
-            "follower skipped"
+            "follower skipped",
+            "busy skipped",
+            "unasked skipped"
         ]
     );
-    assert_says(results[5]["error"]["message"].as_str().unwrap(), "it broke");
+    assert_says(results[3]["error"]["message"].as_str().unwrap(), "it broke");
     assert_eq!(project.mine("LC_ALL=C ls; git worktree list | wc -l"), "README\nbase\nlines\nmiddle\ntop\n5");
 }
 
@@ -72,7 +72,7 @@ fn what_a_crashed_agent_left_half_done_is_not_merged_with_the_rest() {
     std::fs::write(project.data("workspaces/t/ann/half"), "").unwrap();
     crate::sandbox::eventually("the task returns", || project.status_of(&second) == "pending");
 
-    assert_says(&project.cli("workspace merge t --all").ok(), "cut short");
+    assert_says(&project.cli("workspace merge t --all").ok(), "in no completed task");
     assert!(!project.repo.join("half").exists());
 }
 
@@ -83,17 +83,17 @@ fn sync_brings_the_base_and_the_work_that_a_task_depends_on() {
     for agent in ["first", "second", "unrelated"] {
         project.commit(&project.worktree(agent), agent, "x");
     }
-    let second = project.finished("second", Some(&project.finished("first", None)));
+    let first = project.finished("first", None);
+    let second = project.finished("second", Some(&first));
     project.finished("unrelated", None);
     project.task(&format!("mine --owner ann --blocked-by {second}"));
     project.commit(&project.repo, "newer", "x");
     project.sh(&ann, "echo x > wip");
     let main = project.mine("git rev-parse main");
 
-    assert_says(&project.cli("next t --agent ann --timeout 0").ok(), "\nclawteam workspace sync t ann\n");
     let synced = project.cli("workspace sync t ann").json();
 
-    assert_eq!(synced["merged"], json!(["main", "clawteam/t/first", "clawteam/t/second"]));
+    assert_eq!(synced["merged"], json!(["main", format!("task {first}"), format!("task {second}")]));
     assert_eq!(
         project.sh(&ann, "LC_ALL=C ls; git status --porcelain"),
         "README\nfirst\nlines\nnewer\nsecond\nwip"
@@ -153,14 +153,14 @@ fn home_merges_a_remote_agents_work_of_many_pieces_again_and_again() {
     away.sh(&dee, "echo two > wip");
     away.finished("dee", None);
     assert_says(&home.cli("workspace merge t --all").ok(), "1 merged");
-    assert_eq!(home.mine("cat wip; git for-each-ref --format='%(refname)'"), "two\nrefs/heads/main");
+    assert_eq!(home.mine("cat wip; git for-each-ref refs/clawteam/fetched"), "two");
 
     away.commit(&dee, "README", "clash");
     assert_says(&home.cli("workspace merge t dee").refused(), "`git merge refs/clawteam/fetched/t/dee`");
     assert_eq!(home.mine("git show refs/clawteam/fetched/t/dee:README"), "clash");
     assert_says(&home.cli("workspace merge t bea").refused(), "no worktree");
     assert_says(&away.cli("workspace merge t leader").refused(), "lives on host");
-    assert_eq!(away.sh(&away.data("workspaces/t"), "ls -A | grep -c bundle || true"), "0");
+    assert_eq!(away.sh(&away.data("teams/t/transfers"), "ls -A | grep -vc lock || true"), "0");
 }
 
 #[test]

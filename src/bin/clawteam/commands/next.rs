@@ -11,8 +11,9 @@ use clawteam::time::parse_duration;
 use clawteam::{Name, Result, Watch, text};
 
 use crate::app::App;
+use crate::render::hints::FrontEnd;
 use crate::render::mail::{self, MailView};
-use crate::render::tasks;
+use crate::render::{errors, tasks};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  clawteam next api --agent ann --timeout 60")]
@@ -67,17 +68,17 @@ impl Worker<'_> {
             Job::Mail { messages } => {
                 format!("{}When you have dealt with this, run:\n{again}", view.all(messages))
             }
-            Job::Task { task, sync_first } => {
-                let mut text = tasks::brief(task);
-                if *sync_first {
-                    text += "It builds on others' work. First bring that in:\n";
-                    text += &format!("clawteam workspace sync {team} {agent}\n");
-                }
+            Job::Task { task } => {
+                let text = tasks::handed_over(task);
                 let complete = self.complete_command(task);
                 format!("{text}When it is done and committed, run:\n{complete} && {again}")
             }
-            Job::Timeout { board_unavailable: None } => format!("Nothing to do yet. Run again:\n{again}"),
-            Job::Timeout { board_unavailable: Some(why) } => {
+            Job::Timeout { withheld: Some(error), .. } => {
+                let why = errors::with_hint(error, FrontEnd::CommandLine);
+                format!("Nothing to do yet: {why}\nMend that if it is yours to mend. Run again:\n{again}")
+            }
+            Job::Timeout { board_unavailable: None, .. } => format!("Nothing to do yet. Run again:\n{again}"),
+            Job::Timeout { board_unavailable: Some(why), .. } => {
                 format!("No mail, and no word from the board: {why}. Run again:\n{again}")
             }
         }

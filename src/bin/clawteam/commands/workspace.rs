@@ -32,15 +32,24 @@ pub enum Command {
         #[arg(short, long, allow_hyphen_values = true)]
         message: Option<String>,
     },
-    /// Merge an agent's work, or all finished work, without disturbing your checkout
+    /// Merge completed tasks, or all of an agent's work, without disturbing your checkout
     Merge(merge::MergeArgs),
-    /// Bring the base branch, and the work that its tasks depend on, into an agent's worktree
+    /// Bring the team's base, and the results that its task depends on, into an agent's worktree
     #[command(after_help = "Example:\n  clawteam workspace sync api ann")]
     Sync {
         /// The team
         team: Name,
         /// The agent [default: you]
         agent: Option<Name>,
+    },
+    /// Make your current branch the base that the team's other hosts get
+    #[command(after_help = "Example:\n  clawteam workspace share api")]
+    Share {
+        /// The team
+        team: Name,
+        /// The repository [default: the current one]
+        #[arg(long, value_name = "PATH")]
+        repo: Option<PathBuf>,
     },
     /// Remove the worktrees of agents that are not running, saving unmerged work first
     #[command(after_help = "Example:\n  clawteam workspace cleanup api --agent ann")]
@@ -77,6 +86,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
         Command::Checkpoint { of, message } => checkpoint(app, of, message.as_deref()),
         Command::Merge(args) => merge::run(app, args),
         Command::Sync { team, agent } => sync(app, &team, agent),
+        Command::Share { team, repo } => share(app, &team, repo),
         Command::Cleanup { of, agent } => cleanup(app, &of.team, agent.as_ref()),
     }
 }
@@ -157,7 +167,15 @@ fn describe_sync(synced: &Synced) -> String {
         let others = comma_list(&synced.elsewhere);
         lines.push(format!("The work of {others} is elsewhere, and arrives only through the base branch."));
     }
+    lines.extend(synced.notes.iter().cloned());
     lines.join("\n") + &left_out::describe(&synced.left_out)
+}
+
+fn share(app: &App, team: &Name, repo: Option<PathBuf>) -> Result<()> {
+    let shared = app.team(team)?.share_repository(repo.as_deref())?;
+    app.out.show(&shared, |shared| {
+        format!("The hosts of team {team} now build on {} of {}.", shared.branch, shared.repository.display())
+    })
 }
 
 fn cleanup(app: &App, team: &Name, agent: Option<&Name>) -> Result<()> {

@@ -1,11 +1,13 @@
 //! Tasks as text, from one line to all that is known of them.
 
-use clawteam::task::{Counts, Task};
+use clawteam::task::{Counts, Task, Withheld};
 use clawteam::text;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
 
 use crate::render::clock::Clock;
+use crate::render::errors;
+use crate::render::hints::FrontEnd;
 use crate::render::plain::{comma_list, fields, or_empty, table};
 
 pub const NO_TASKS: &str = "No tasks.";
@@ -13,6 +15,9 @@ const SUBJECT_WIDTH: usize = 70;
 
 /// Where a task stands after a change.
 pub fn line(task: &Task) -> String {
+    if task.is_queued {
+        return format!("Task {} is done. Home is away, so it will be handed in when home is back.", task.id);
+    }
     let mut state = task.status.to_string();
     if !task.blocked_by.is_empty() {
         state += &format!(" (waits for {})", text::brief_list(&task.blocked_by, ", "));
@@ -27,6 +32,27 @@ pub fn brief(task: &Task) -> String {
         text += &task.description;
         text.push('\n');
     }
+    if let Some(returned) = task.returned() {
+        text += &format!("It was sent back ({}): {}\n", returned.reason, returned.text.trim_end());
+    }
+    text
+}
+
+/// The same for a task that has just been claimed, with what became of the code that it builds on.
+pub fn handed_over(task: &Task) -> String {
+    brief(task) + &arrival(task)
+}
+
+/// Empty unless the task has just been claimed or started.
+pub fn arrival(task: &Task) -> String {
+    let Some(arrival) = &task.code else { return String::new() };
+    let mut text = String::new();
+    if !arrival.merged.is_empty() {
+        text += &format!("Your worktree now has {}.\n", text::brief_list(&arrival.merged, ", "));
+    }
+    for note in &arrival.notes {
+        text += &format!("{note}\n");
+    }
     text
 }
 
@@ -40,8 +66,14 @@ pub fn full(task: &Task, clock: &Clock) -> String {
         ("Created", clock.full(&task.created_at)),
         ("Started", clock.full(&task.started_at)),
         ("Took", task.duration_seconds().map(|seconds| format!("{seconds} s")).unwrap_or_default()),
+        ("Commit", or_empty(task.result().map(|result| result.commit))),
+        ("Withheld", or_empty(task.withheld().map(|withheld| why_withheld(&withheld)))),
     ]);
     format!("{}\n{facts}", brief(task))
+}
+
+fn why_withheld(withheld: &Withheld) -> String {
+    format!("from {}: {}", withheld.from, errors::with_hint(&withheld.error, FrontEnd::CommandLine))
 }
 
 pub fn list(tasks: &[Task]) -> String {

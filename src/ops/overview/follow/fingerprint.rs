@@ -63,8 +63,9 @@ mod tests {
     use super::{CLOCK_TICK, watch_and_take};
     use crate::base::{Environment, Name};
     use crate::ops::network;
+    use crate::ops::results::ClaimTask;
     use crate::ops::scope::LocalHost;
-    use crate::ops::tasks::{ClaimTask, CreateTask};
+    use crate::ops::tasks::CreateTask;
     use crate::ops::teams::{self, NewTeam};
 
     #[test]

@@ -3,7 +3,9 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use clawteam::task::{ClaimTask, CreateTask, DeleteTask, ImportTasks, Priority, Status, UpdateTask};
+use clawteam::task::{
+    ClaimTask, CreateTask, DeleteTask, ImportTasks, Priority, ReopenTask, Status, Task, UpdateTask,
+};
 use clawteam::{Name, Result, TaskId};
 use serde_json::{Map, json};
 
@@ -102,7 +104,7 @@ pub struct ClaimArgs {
 pub fn claim(app: &App, args: ClaimArgs) -> Result<()> {
     let claimed = app.team_as(&args.team, args.agent)?.run(ClaimTask)?;
     app.out.show(&claimed, |claimed| match claimed {
-        Some(task) => tasks::brief(task),
+        Some(task) => tasks::handed_over(task),
         None => "No task is ready.".into(),
     })
 }
@@ -157,10 +159,31 @@ pub fn update(app: &App, args: UpdateArgs) -> Result<()> {
         metadata: Map::new(),
         force: args.force,
     })?;
+    show_changed(app, &task)
+}
+
+fn show_changed(app: &App, task: &Task) -> Result<()> {
     if task.owner_has_exited {
-        app.out.note(&format!("warning: {}", tasks::exited_owner(&task)));
+        app.out.note(&format!("warning: {}", tasks::exited_owner(task)));
     }
-    app.out.show(&task, tasks::line)
+    app.out.show(task, |task| format!("{}\n{}", tasks::line(task), tasks::arrival(task)))
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  clawteam task reopen api TASK_ID --reason \"Handle an empty list too\"")]
+pub struct ReopenArgs {
+    /// The team
+    team: Name,
+    /// The task's id, or a unique start of it
+    task_id: TaskId,
+    /// What its author is to change
+    #[arg(short, long, allow_hyphen_values = true, value_name = "TEXT")]
+    reason: String,
+}
+
+pub fn reopen(app: &App, args: ReopenArgs) -> Result<()> {
+    let task = app.team(&args.team)?.run(ReopenTask { id: args.task_id, reason: args.reason })?;
+    show_changed(app, &task)
 }
 
 #[derive(Args)]

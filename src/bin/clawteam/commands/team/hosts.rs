@@ -6,6 +6,7 @@ use clap::Subcommand;
 use clawteam::remote::{HostStatus, Join, Revoked};
 use clawteam::team::AddMember;
 use clawteam::time::parse_duration;
+use clawteam::workspace::Shared;
 use clawteam::{Identity, Name, Result, text};
 use serde_json::json;
 
@@ -89,13 +90,17 @@ fn invite(app: &App, team: &Name, expires: Duration) -> Result<()> {
     let invite = team.invite(expires)?;
 
     app.out.show(&invite, |invite| {
-        format!(
+        let mut text = format!(
             "On the other host, run:\n\n  export CLAWTEAM_TRANSPORT=p2p\n  \
              clawteam team join {} --agent-name NAME\n\n\
              The code works once, until {}. Keep it secret.",
             invite.code,
             clock.full(&invite.expires_at),
-        )
+        );
+        for Shared { repository, branch } in &invite.shared {
+            text += &format!("\nA host that joins can receive {branch} of {}.", repository.display());
+        }
+        text
     })
 }
 

@@ -1,11 +1,11 @@
-//! `workspace merge`: one agent's work, or everyone's with a line for each as it lands.
+//! `workspace merge`: completed tasks, with a line for each as it lands, or one agent's work.
 
 use std::path::PathBuf;
 
 use clap::Args;
-use clawteam::text::count;
+use clawteam::text::{self, count};
 use clawteam::workspace::{MergeOptions, MergeReport, Merged, Outcome};
-use clawteam::{Name, Result, Team};
+use clawteam::{Name, Result, TaskId, Team};
 use serde_json::json;
 
 use super::left_out;
@@ -15,18 +15,27 @@ use crate::render::errors;
 use crate::render::hints::FrontEnd;
 use crate::render::plain::short_hash;
 
+const SUBJECT_WIDTH: usize = 50;
+
 #[derive(Args)]
-#[command(after_help = "Examples:\n  clawteam workspace merge api ann\n  \
-                        clawteam workspace merge api --all --check 'cargo test'")]
+#[command(after_help = "Examples:\n  clawteam workspace merge api --all --check 'cargo test'\n  \
+                        clawteam workspace merge api --task TASK_ID --dry-run\n  \
+                        clawteam workspace merge api ann")]
 pub struct MergeArgs {
     /// The team
     team: Name,
-    /// The agent, on any host if this one is the team's home
-    #[arg(required_unless_present = "all")]
+    /// An agent, to merge all that it has; on any host if this one is the team's home
+    #[arg(required_unless_present_any = ["all", "task"])]
     agent: Option<Name>,
-    /// Merge every agent that has finished its tasks, in dependency order
+    /// Merge every completed task, in dependency order
     #[arg(long, conflicts_with = "agent")]
     all: bool,
+    /// Merge this task, and those that it depends on
+    #[arg(long, value_name = "ID", conflicts_with_all = ["agent", "all"])]
+    task: Option<TaskId>,
+    /// Show what would be merged, and run no check
+    #[arg(long, conflicts_with = "agent")]
+    dry_run: bool,
     /// A shell command that must succeed on the merged files before they land
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
@@ -36,7 +45,7 @@ pub struct MergeArgs {
     /// Keep the worktree; a running agent always does
     #[arg(long)]
     no_cleanup: bool,
-    /// The repository that takes the work of an agent on another host [default: the current one]
+    /// The repository to merge in [default: the current one]
     #[arg(long, value_name = "PATH")]
     repo: Option<PathBuf>,
 }
@@ -48,20 +57,26 @@ pub fn run(app: &App, args: MergeArgs) -> Result<()> {
         check: args.check,
         keep_worktree: args.no_cleanup,
         repo: args.repo,
+        dry_run: args.dry_run,
     };
     limits::check_merge(&app.environment, team.name(), &options)?;
 
-    // clap has seen to it that there is either an agent or --all.
+    // clap has seen to it that there is an agent, a task or --all.
     match args.agent {
         Some(agent) => merge_one(app, &team, &agent, &options),
-        None => merge_all(app, &team, &options),
+        None => merge_tasks(app, &team, args.task.as_ref(), &options),
     }
 }
 
 fn merge_one(app: &App, team: &Team, agent: &Name, options: &MergeOptions) -> Result<()> {
     let merged = team.merge_workspace(agent, options)?;
 
-    let text = describe_merge(&merged);
+    if let Some(task) = &merged.unfinished_task {
+        app.out.note(&format!(
+            "warning: '{agent}' is in the middle of task {task}, so unfinished work was merged"
+        ));
+    }
+    let text = describe_merge(&merged, None);
     let mut json = json!(merged);
     json["status"] = json!("merged");
     json["team"] = json!(team.name());
@@ -69,40 +84,74 @@ fn merge_one(app: &App, team: &Team, agent: &Name, options: &MergeOptions) -> Re
     app.out.show(&json, |_| text)
 }
 
-fn merge_all(app: &App, team: &Team, options: &MergeOptions) -> Result<()> {
-    let reports = team.merge_all(options, |report| {
+fn merge_tasks(app: &App, team: &Team, task: Option<&TaskId>, options: &MergeOptions) -> Result<()> {
+    let progress = |report: &MergeReport| {
         if !app.out.json {
             // Output that cannot be written is no reason to stop half way; the last line reports it.
             let _ = app.out.event(report, describe_report);
         }
-    })?;
+    };
+    let reports = match task {
+        Some(task) => team.merge_task(task, options, progress)?,
+        None => team.merge_all(options, progress)?,
+    };
 
     let totals = Totals::of(&reports);
-    if totals.failed > 0 {
+    // A task that was asked for by name is not done with by skipping it.
+    let has_failed = totals.failed > 0 || (task.is_some() && totals.skipped > 0);
+    if has_failed {
         app.out.mark_failed();
     }
-    let status = if totals.failed > 0 { "failed" } else { "done" };
-    app.out.show(&json!({ "status": status, "team": team.name(), "results": reports }), |_| totals.describe())
+    let status = if has_failed { "failed" } else { "done" };
+    let json = json!({ "status": status, "team": team.name(), "results": reports });
+    app.out.show(&json, |_| describe_removals(&reports) + &totals.describe(options.dry_run))
 }
 
 fn describe_report(report: &MergeReport) -> String {
+    let task = report.task.as_ref().map(|id| {
+        format!(
+            "task {id} ({})",
+            text::one_line(report.subject.as_deref().unwrap_or_default(), SUBJECT_WIDTH)
+        )
+    });
+    let what = task.clone().unwrap_or_else(|| report.agent.to_string());
+
     match &report.outcome {
-        Outcome::Merged { merge } => describe_merge(merge),
-        Outcome::Skipped { reason } => format!("Skipped {}: {reason}.", report.agent),
+        Outcome::Merged { merge } => describe_merge(merge, task),
+        Outcome::WouldMerge { target: Some(target), files } => {
+            format!("Would merge {what} into {target} ({}).", count(files.len(), "file"))
+        }
+        Outcome::WouldMerge { target: None, .. } => format!("Would try to merge all the work of {what}."),
+        Outcome::Skipped { reason } => format!("Skipped {what}: {reason}."),
         Outcome::Failed { error } => {
             format!("Not merged: {}", errors::with_hint(error, FrontEnd::CommandLine))
         }
     }
 }
 
-fn describe_merge(merged: &Merged) -> String {
-    let Merged { agent, target, .. } = merged;
-    let mut text = match &merged.commit {
-        Some(commit) => {
-            let files = count(merged.files.len(), "file");
-            format!("Merged {agent} into {target} as {} ({files}).", short_hash(commit))
+/// The authors of tasks lose their worktrees last, after the line for each task has been printed.
+fn describe_removals(reports: &[MergeReport]) -> String {
+    let mut text = String::new();
+    for report in reports.iter().filter(|report| report.task.is_some()) {
+        if let Outcome::Merged { merge: Merged { removed: Some(worktree), .. } } = &report.outcome {
+            text += &format!("Removed the worktree of {}.\n", report.agent);
+            text.extend(worktree.way_back().into_iter().map(|line| line + "\n"));
         }
-        None => format!("{target} already has all the work of {agent}."),
+    }
+    text
+}
+
+/// `task` is in words, and is `None` for an agent's whole work.
+fn describe_merge(merged: &Merged, task: Option<String>) -> String {
+    let Merged { agent, target, .. } = merged;
+    let mut text = match (&merged.commit, task) {
+        (Some(commit), task) => {
+            let files = count(merged.files.len(), "file");
+            let what = task.unwrap_or_else(|| agent.to_string());
+            format!("Merged {what} into {target} as {} ({files}).", short_hash(commit))
+        }
+        (None, Some(task)) => format!("{target} already has {task}."),
+        (None, None) => format!("{target} already has all the work of {agent}."),
     };
 
     if let Some(worktree) = &merged.removed {
@@ -114,7 +163,7 @@ fn describe_merge(merged: &Merged) -> String {
     text + &left_out::describe(&merged.left_out)
 }
 
-/// How many agents' merges ended in each way.
+/// How many merges ended in each way.
 #[derive(Default)]
 struct Totals {
     merged: usize,
@@ -129,7 +178,7 @@ impl Totals {
         for report in reports {
             match &report.outcome {
                 Outcome::Merged { merge } if merge.commit.is_none() => totals.had_nothing_new += 1,
-                Outcome::Merged { .. } => totals.merged += 1,
+                Outcome::Merged { .. } | Outcome::WouldMerge { .. } => totals.merged += 1,
                 Outcome::Skipped { .. } => totals.skipped += 1,
                 Outcome::Failed { .. } => totals.failed += 1,
             }
@@ -137,7 +186,13 @@ impl Totals {
         totals
     }
 
-    fn describe(&self) -> String {
+    fn describe(&self, is_dry_run: bool) -> String {
+        if is_dry_run {
+            let Self { merged, skipped, failed, .. } = self;
+            return format!(
+                "Nothing was changed. {merged} would be merged, {skipped} skipped, {failed} would fail."
+            );
+        }
         let mut text = format!("{} merged, {} skipped, {} failed.", self.merged, self.skipped, self.failed);
         if self.had_nothing_new > 0 {
             text += &format!(" {} had nothing new.", self.had_nothing_new);

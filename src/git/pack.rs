@@ -1,0 +1,45 @@
+//! Packs: files that carry commits to another clone, less the objects that it has already.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+
+use super::ids::{self, CommitId};
+use super::repository::Repository;
+use crate::base::{Error, Result};
+
+/// Git streams a file that is larger than this, where it would otherwise hold all of it in memory.
+const BOUNDED_MEMORY: [&str; 4] = [
+    "core.bigFileThreshold=8m",
+    "core.packedGitWindowSize=16m",
+    "core.packedGitLimit=64m",
+    "pack.windowMemory=64m",
+];
+/// A pack below both of these is taken apart, as `git fetch` does, so that small packs do not pile up.
+const FEW_OBJECTS: u32 = 100;
+const FEW_BYTES: u64 = 8 << 20;
+
+/// Writes to `file` what `wanted` hold and `shared` do not. This repository must have all of both.
+pub fn write(repository: &Repository, wanted: &[CommitId], shared: &[CommitId], file: File) -> Result<()> {
+    let revisions = ids::as_lines("", wanted) + &ids::as_lines("^", shared);
+    let arguments = ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
+    repository.git.with_config(&BOUNDED_MEMORY).print_to(&arguments, revisions.as_bytes(), file)
+}
+
+/// Takes in the objects of the pack in `file`, and syncs them. No ref moves.
+///
+/// With `--strict`, git checks that each object is well formed, and stores none before all that it refers
+/// to. So a repository that has a commit has its whole history, even after a failure here.
+pub fn read(repository: &Repository, file: File) -> Result<()> {
+    let unreadable = |cause| Error::io("read the commits that have arrived", cause);
+    let bytes = file.metadata().map_err(unreadable)?.len();
+    // The number of objects follows a signature and a version.
+    let mut objects = [0; 4];
+    file.read_exact_at(&mut objects, 8).map_err(unreadable)?;
+
+    let arguments: &[&str] = if u32::from_be_bytes(objects) < FEW_OBJECTS && bytes < FEW_BYTES {
+        &["unpack-objects", "-q", "--strict"]
+    } else {
+        &["index-pack", "--stdin", "--fix-thin", "--strict"]
+    };
+    repository.durable().git.with_config(&BOUNDED_MEMORY).read_from(arguments, file)
+}

@@ -1,0 +1,24 @@
+//! Carrying commits between a team's hosts.
+//!
+//! Everything goes through home, which keeps each task's result under `refs/clawteam/results/<team>/`. No
+//! request names a path. Two repositories are taken for clones of each other if they share a commit.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `repositories` | Which repositories on this host hold the team's code |
+//! | `sample` | Finding commits that two of them share |
+//! | `pieces` | Moving a pack a piece at a time, so that mail passes between the pieces |
+//! | `base` | Asking home for its base branch |
+//! | `fetch`, `send` | Getting commits from home, and getting them there |
+
+mod base;
+mod fetch;
+mod pieces;
+pub mod repositories;
+pub mod sample;
+mod send;
+
+pub use base::{Base, FindBase, Standing, ask_for_base};
+pub use fetch::{Missing, PackCommits, fetch};
+pub use pieces::{Pack, ReadPiece, WritePiece, download};
+pub use send::{FindShared, KeepCommit, keep, send_home};

@@ -1,0 +1,87 @@
+//! Asking home what a worktree on another host is to build on.
+
+use serde::{Deserialize, Serialize};
+
+use super::repositories::{self, Open};
+use super::sample;
+use crate::base::Result;
+use crate::git::{CommitId, Repository, history, refs};
+use crate::ops::network::{self, Operation};
+use crate::ops::scope::TeamScope;
+
+/// A branch, as it stands at home.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Base {
+    pub branch: String,
+    pub tip: CommitId,
+}
+
+/// What a repository is to the team's home.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Standing {
+    /// Home has a clone of it. There is no base if the worktree's own leads away from all of home's.
+    Shared(Option<Base>),
+    /// Home has clones, but none of this one.
+    Foreign,
+    /// Home has no clone at all.
+    Unknown,
+}
+
+/// Looks for a clone that has any of these commits, and for the base in it that the asker's stands for.
+#[derive(Serialize, Deserialize)]
+pub struct FindBase {
+    have: Vec<CommitId>,
+    /// The asker's own base.
+    branch: Option<String>,
+    tip: Option<CommitId>,
+}
+
+impl Operation for FindBase {
+    const NAME: &'static str = "code.base";
+    type Output = Standing;
+
+    fn apply(self, team: &TeamScope) -> Result<Standing> {
+        match repositories::sharing_any(team, &self.have)? {
+            Some((open, _)) if open.is_clone => Ok(Standing::Shared(self.choose(&open)?)),
+            _ if repositories::list(team)?.iter().any(|open| open.is_clone) => Ok(Standing::Foreign),
+            _ => Ok(Standing::Unknown),
+        }
+    }
+}
+
+impl FindBase {
+    /// The base of the same name; or else the first that has all of the asker's.
+    fn choose(&self, open: &Open) -> Result<Option<Base>> {
+        let Open { repository, bases, .. } = open;
+        let of_same_name = bases.iter().find(|branch| Some(*branch) == self.branch.as_ref());
+
+        for branch in of_same_name.into_iter().chain(bases) {
+            let Some(tip) = repository.resolve(&refs::of_branch(branch))? else { continue };
+            if Some(branch) == of_same_name || self.is_behind(repository, &tip)? {
+                return Ok(Some(Base { branch: branch.clone(), tip }));
+            }
+        }
+        Ok(None)
+    }
+
+    fn is_behind(&self, repository: &Repository, tip: &CommitId) -> Result<bool> {
+        match history::known(repository, self.tip.as_slice())?.first() {
+            Some(theirs) => history::is_ancestor(repository, theirs, tip.as_str()),
+            None => Ok(false),
+        }
+    }
+}
+
+/// `branch` and `tip` are the base that the worktree has on this host.
+pub fn ask_for_base(
+    team: &TeamScope,
+    repository: &Repository,
+    branch: Option<&str>,
+    tip: Option<&CommitId>,
+) -> Result<Standing> {
+    let standing = sample::of_repository(repository, |have| {
+        let request = FindBase { have, branch: branch.map(str::to_owned), tip: tip.cloned() };
+        Ok(Some(network::run(team, request)?).filter(|standing| !matches!(standing, Standing::Foreign)))
+    })?;
+    Ok(standing.unwrap_or(Standing::Foreign))
+}

@@ -1,0 +1,90 @@
+//! Getting a commit to the team's home, where a ref keeps it. Its own host may then go away.
+
+use std::slice;
+
+use serde::{Deserialize, Serialize};
+
+use super::pieces::{self, Pack};
+use super::{repositories, sample};
+use crate::base::{Error, Result};
+use crate::git::{CommitId, Repository, history, refs};
+use crate::ops::network::{self, Operation};
+use crate::ops::scope::TeamScope;
+use crate::store::transfers::{TransferId, TransferStore};
+
+/// Gives those of these commits that home has, all in one repository.
+#[derive(Serialize, Deserialize)]
+pub struct FindShared {
+    have: Vec<CommitId>,
+}
+
+impl Operation for FindShared {
+    const NAME: &'static str = "code.shared";
+    type Output = Option<Vec<CommitId>>;
+
+    fn apply(self, team: &TeamScope) -> Result<Option<Vec<CommitId>>> {
+        Ok(repositories::sharing_any(team, &self.have)?.map(|(_, shared)| shared))
+    }
+}
+
+/// Takes in a pack that has been uploaded, and keeps its newest commit.
+#[derive(Serialize, Deserialize)]
+pub struct KeepCommit {
+    commit: CommitId,
+    /// What the pack leaves out.
+    shared: Vec<CommitId>,
+    /// `None` if home has the commit already.
+    pack: Option<Pack>,
+}
+
+impl Operation for KeepCommit {
+    const NAME: &'static str = "code.keep";
+    type Output = ();
+
+    fn apply(self, team: &TeamScope) -> Result<()> {
+        let _in_use = team.keep_from_removal()?;
+        let repository = match repositories::sharing_any(team, &self.shared)? {
+            Some((open, _)) => open.repository,
+            None => repositories::create_for_results(team, &self.commit)?,
+        };
+        if let Some(pack) = &self.pack {
+            pack.unpack(team, &repository)?;
+        }
+        // This also proves that the commit is here.
+        keep(team, &repository, &self.commit)
+    }
+}
+
+/// Gives `commit` a ref among the team's results in `repository`.
+pub fn keep(team: &TeamScope, repository: &Repository, commit: &CommitId) -> Result<()> {
+    refs::keep(repository, &repositories::results_folder(team.name()), slice::from_ref(commit))
+}
+
+/// Has home keep `commit`, which a ref [keeps](keep) here. Only what home lacks travels.
+pub fn send_home(team: &TeamScope, repository: &Repository, commit: &CommitId) -> Result<()> {
+    if network::is_home(team)? {
+        return Ok(());
+    }
+    let _lock = TransferStore::new(team.paths()).lock(&TransferId::of(commit))?;
+    let found = sample::of_commit(repository, commit, |have| network::run(team, FindShared { have }))?;
+    let shared = found.unwrap_or_default();
+    if shared.is_empty() && repository.is_shallow() {
+        let dir = repository.dir().display();
+        return Err(Error::refused(format!("{dir} is a shallow clone, and home has none of its commits"))
+            .hint("run `git fetch --unshallow` there, then try again"));
+    }
+
+    let mut pack = None;
+    if !shared.contains(commit) {
+        // Home's answer is checked, since git stops at a commit that it does not know.
+        let shared = history::known(repository, &shared)?;
+        let made = Pack::make(team, repository, slice::from_ref(commit), &shared)?;
+        pieces::upload(team, &made).map_err(at_home)?;
+        pack = Some(made);
+    }
+    network::run(team, KeepCommit { commit: commit.clone(), shared, pack }).map_err(at_home)
+}
+
+fn at_home(error: Error) -> Error {
+    error.prefixed("the commits did not reach home")
+}

@@ -1,0 +1,122 @@
+//! What comes before and after a completion: asking whose work it needs, noting work that did not complete
+//! its task, and sending a result back.
+
+use serde::{Deserialize, Serialize};
+
+use super::access::{caller, change_board};
+use super::{events, reassign};
+use crate::base::{Error, Name, Result, TaskId};
+use crate::ops::network::Operation;
+use crate::ops::scope::TeamScope;
+use crate::ops::{liveness, members};
+use crate::store::tasks::{Attempt, ReturnReason, Returned, Status, Task, TaskStore, verbs};
+
+/// Fails as completing a task would, and changes nothing. Gives `None` if that needs no member's work.
+#[derive(Serialize, Deserialize)]
+pub struct AskToComplete {
+    pub id: TaskId,
+    pub force: bool,
+}
+
+/// The member whose work completes a task.
+#[derive(Serialize, Deserialize)]
+pub struct Author {
+    pub agent: Name,
+    /// The whole id.
+    pub task: TaskId,
+    pub is_caller: bool,
+    pub is_holder: bool,
+}
+
+impl Operation for AskToComplete {
+    const NAME: &'static str = "task.author";
+    type Output = Option<Author>;
+
+    fn apply(self, team: &TeamScope) -> Result<Option<Author>> {
+        let roster = team.roster()?;
+        let caller = caller(team, &roster)?;
+        let mut board = TaskStore::new(team.paths()).read()?;
+        let id = board.resolve(&self.id)?;
+        let task = board.get(&id)?;
+        if task.status == Status::Completed {
+            return Ok(None);
+        }
+        if !self.force {
+            verbs::permit_status(task, Status::Completed, &caller, &|hold| {
+                liveness::has_hold_ended(team, hold)
+            })?;
+        }
+
+        let author = verbs::author(task, &caller);
+        let Ok(member) = roster.find(author.as_str(), None) else { return Ok(None) };
+        Ok(Some(Author {
+            agent: member.name.clone(),
+            is_caller: author == caller.actor,
+            is_holder: task.is_held_by(&author),
+            task: id,
+        }))
+    }
+}
+
+/// Records work that an agent has left unfinished. Its commits are at home already.
+#[derive(Serialize, Deserialize)]
+pub struct NoteAttempt {
+    pub id: TaskId,
+    pub attempt: Attempt,
+}
+
+impl Operation for NoteAttempt {
+    const NAME: &'static str = "task.attempt";
+    type Output = ();
+
+    fn apply(self, team: &TeamScope) -> Result<()> {
+        change_board(team, |board, roster| {
+            members::require_own_agent(team, roster, &self.attempt.agent)?;
+            // The work on a task that has been deleted still has its ref.
+            if board.exists(&self.id) {
+                board.edit(&self.id)?.record_left_attempt(self.attempt);
+            }
+            Ok(())
+        })
+    }
+}
+
+/// Sends a completed task back to its author, who gets it with `metadata.returned`.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ReopenTask {
+    /// The task.
+    pub id: TaskId,
+    /// What the author is to change.
+    pub reason: String,
+}
+
+impl Operation for ReopenTask {
+    const NAME: &'static str = "task.reopen";
+    type Output = Task;
+
+    fn with_hooks(self, team: &TeamScope, run: impl FnOnce(Self) -> Result<Task>) -> Result<Task> {
+        let task = run(self)?;
+        events::after_update(team, &task, Status::Completed);
+        Ok(task)
+    }
+
+    fn apply(self, team: &TeamScope) -> Result<Task> {
+        if self.reason.trim().is_empty() {
+            return Err(Error::invalid("the reason is empty").hint("say what its author is to change"));
+        }
+        let returned = Returned { reason: ReturnReason::Review, text: self.reason };
+
+        let mut task = change_board(team, |board, roster| {
+            let id = board.resolve(&self.id)?;
+            verbs::send_back(board, &id, &returned, &caller(team, roster)?)?;
+            // Only a member can claim, so the task of any other author is for anyone.
+            let task = board.edit(&id)?;
+            task.owner.take_if(|author| roster.find(author.as_str(), None).is_err());
+            board.get(&id).cloned()
+        })?;
+        if let Some(author) = &task.owner {
+            task.owner_has_exited = reassign::has_exited(team, author).unwrap_or(false);
+        }
+        Ok(task)
+    }
+}

@@ -1,0 +1,74 @@
+//! The repositories on this host that a team works in, beside those that its workspaces name.
+//!
+//! Other hosts can receive what is listed here, and git runs in it outside every sandbox. So the list is in
+//! an area that no sandbox is given.
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::workspaces::new_stamp;
+use super::{Area, TeamPaths};
+use crate::base::{Result, json};
+
+/// A repository that holds a team's code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TeamRepository {
+    /// Its main checkout, or else its git folder.
+    pub root: PathBuf,
+    /// The branches that the team's work starts from, the usual one first.
+    pub bases: Vec<String>,
+    /// False for one that was made only to keep results, since this host has no clone that could.
+    pub is_clone: bool,
+}
+
+pub struct RepositoryStore {
+    path: PathBuf,
+    saved_dir: PathBuf,
+}
+
+impl RepositoryStore {
+    pub fn new(paths: &TeamPaths) -> Self {
+        Self { path: paths.area(Area::Repositories).join("list.json"), saved_dir: paths.area(Area::Saved) }
+    }
+
+    pub fn list(&self) -> Result<Vec<TeamRepository>> {
+        Ok(json::read(&self.path)?.unwrap_or_default())
+    }
+
+    /// Lists `repository`, whose bases go after any that it has already.
+    pub fn add(&self, repository: TeamRepository) -> Result<()> {
+        json::update(&self.path, |list| {
+            add_to(list, repository);
+            Ok(())
+        })
+    }
+
+    /// The same, but it and its bases go before all others.
+    pub fn add_first(&self, repository: TeamRepository) -> Result<()> {
+        json::update(&self.path, |list: &mut Vec<TeamRepository>| {
+            for earlier in std::mem::replace(list, vec![repository]) {
+                add_to(list, earlier);
+            }
+            Ok(())
+        })
+    }
+
+    /// A place for a repository that only keeps results. It is in `saved/`, since it may hold their only copy.
+    pub fn new_place_for_results(&self) -> PathBuf {
+        self.saved_dir.join(format!("results-{}.git", new_stamp()))
+    }
+}
+
+/// Adds `repository` to `list`, or its bases to the entry that is there.
+pub fn add_to(list: &mut Vec<TeamRepository>, repository: TeamRepository) {
+    let Some(listed) = list.iter_mut().find(|listed| listed.root == repository.root) else {
+        return list.push(repository);
+    };
+    for base in repository.bases {
+        if !listed.bases.contains(&base) {
+            listed.bases.push(base);
+        }
+    }
+}

@@ -1,0 +1,135 @@
+//! Files on their way between hosts, in `teams/<team>/transfers/`.
+//!
+//! Each is named after what it holds, so a transfer that was cut goes on where it stopped. None is synced or
+//! is anyone's only copy, and git checks each before it believes it.
+
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::FileExt;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clawteam_transport::durable::{self, Lock};
+use serde::{Deserialize, Serialize};
+
+use super::{TeamPaths, unlinked};
+use crate::base::{Error, Result, msgpack, text};
+
+/// A transfer that nobody has gone on with for this long is deleted.
+const KEPT_FOR: Duration = Duration::from_secs(24 * 60 * 60);
+
+/// Names a file of this store. Another host may choose it, so it is only ever part of a fingerprint.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct TransferId(String);
+
+impl TransferId {
+    /// The same for the same `facts`.
+    pub fn of(facts: &impl Serialize) -> Self {
+        Self(text::fingerprint(&msgpack::encode(facts)))
+    }
+
+    fn file_name(&self) -> String {
+        text::fingerprint(self.0.as_bytes())
+    }
+}
+
+pub struct TransferStore {
+    paths: TeamPaths,
+    dir: PathBuf,
+}
+
+impl TransferStore {
+    pub fn new(paths: &TeamPaths) -> Self {
+        Self { paths: paths.clone(), dir: paths.dir().join("transfers") }
+    }
+
+    /// Waits until nobody else on this host makes the same transfer. Several share each of 256 lock files.
+    pub fn lock(&self, id: &TransferId) -> Result<Lock> {
+        self.prepare_dir()?;
+        Ok(Lock::exclusive(&self.dir.join(format!("{}.lock", &id.file_name()[..2])))?)
+    }
+
+    /// The file, which `write` makes unless it is there.
+    pub fn open_or_make(&self, id: &TransferId, write: impl FnOnce(File) -> Result<()>) -> Result<File> {
+        if let Ok(file) = self.open(id) {
+            return Ok(file);
+        }
+        self.prepare_dir()?;
+        self.sweep()?;
+
+        let unwritable = |cause| self.unwritable(cause);
+        let temporary =
+            tempfile::Builder::new().prefix(".tmp-").tempfile_in(&self.dir).map_err(unwritable)?;
+        write(temporary.as_file().try_clone().map_err(unwritable)?)?;
+        temporary.persist(self.path(id)).map_err(|failure| unwritable(failure.error))
+    }
+
+    pub fn open(&self, id: &TransferId) -> Result<File> {
+        unlinked::require_no_link(self.paths.dir(), &self.dir)?;
+        durable::without_links().read(true).open(self.path(id)).map_err(unreadable)
+    }
+
+    /// Up to `limit` bytes of a file.
+    pub fn read(&self, id: &TransferId, offset: u64, limit: u64) -> Result<Vec<u8>> {
+        let mut file = self.open(id)?;
+        file.seek(SeekFrom::Start(offset)).map_err(unreadable)?;
+        let mut piece = Vec::new();
+        file.take(limit).read_to_end(&mut piece).map_err(unreadable)?;
+        Ok(piece)
+    }
+
+    /// How much of a file has arrived.
+    pub fn length(&self, id: &TransferId) -> u64 {
+        self.path(id).symlink_metadata().map_or(0, |file| file.len())
+    }
+
+    /// Writes a piece of a file, unless that would leave a gap. Gives the file's length.
+    pub fn write(&self, id: &TransferId, offset: u64, piece: &[u8]) -> Result<u64> {
+        self.prepare_dir()?;
+        if offset == 0 {
+            self.sweep()?;
+        }
+        if offset <= self.length(id) {
+            let file = durable::without_links().write(true).create(true).open(self.path(id));
+            if let Err(cause) = file.and_then(|file| file.write_all_at(piece, offset)) {
+                // A disk that is full needs the room more than the transfer needs its start.
+                self.delete(id)?;
+                return Err(self.unwritable(cause));
+            }
+        }
+        Ok(self.length(id))
+    }
+
+    pub fn delete(&self, id: &TransferId) -> Result<()> {
+        durable::unlink(&self.path(id))?;
+        Ok(())
+    }
+
+    fn sweep(&self) -> Result<()> {
+        for name in durable::list(&self.dir)? {
+            let path = self.dir.join(&name);
+            if !name.ends_with(".lock") && durable::age(&path)?.is_some_and(|age| age > KEPT_FOR) {
+                durable::unlink(&path)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn prepare_dir(&self) -> Result<()> {
+        self.paths.require_dir()?;
+        unlinked::require_no_link(self.paths.dir(), &self.dir)?;
+        Ok(durable::create_dir(&self.dir)?)
+    }
+
+    fn path(&self, id: &TransferId) -> PathBuf {
+        self.dir.join(id.file_name())
+    }
+
+    fn unwritable(&self, cause: io::Error) -> Error {
+        Error::io(format!("write in {}", self.dir.display()), cause)
+    }
+}
+
+fn unreadable(cause: io::Error) -> Error {
+    Error::io("read the commits that are being transferred", cause).hint("try again")
+}
