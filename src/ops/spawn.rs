@@ -11,7 +11,6 @@ mod environment;
 mod permissions;
 mod prompt;
 mod record;
-mod recorded;
 mod request;
 mod resume;
 mod start;

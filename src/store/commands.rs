@@ -5,6 +5,7 @@
 
 use std::path::PathBuf;
 
+use clawteam_transport::durable;
 use serde::{Deserialize, Serialize};
 
 use super::{Area, TeamPaths};
@@ -44,6 +45,12 @@ impl CommandStore {
     /// The caller holds the agent's spawn lock.
     pub fn set(&self, agent: &Name, spawn: &LastSpawn) -> Result<()> {
         json::write(&self.path(agent), spawn)
+    }
+
+    /// The caller holds the agent's spawn lock.
+    pub fn remove(&self, agent: &Name) -> Result<()> {
+        durable::remove(&self.path(agent))?;
+        Ok(())
     }
 
     fn path(&self, agent: &Name) -> PathBuf {

@@ -8,6 +8,7 @@ use crate::ops::scope::TeamScope;
 use crate::ops::tasks::ReleaseTasks;
 use crate::ops::workspace::Prepared;
 use crate::ops::{agents, network, teams};
+use crate::store::commands::{CommandStore, LastSpawn};
 use crate::store::mail::MailStore;
 use crate::store::runs::{Run, RunStore};
 
@@ -19,7 +20,13 @@ pub struct Changes {
     pub created_files: bool,
     pub workspace: Option<Prepared>,
     pub added_member: bool,
+    pub record: Option<NewRecord>,
     pub run: Option<NewRun>,
+}
+
+/// A record of how the agent was started, which may have been written.
+pub struct NewRecord {
+    pub replaces: Option<LastSpawn>,
 }
 
 /// A run that a supervisor has been asked for.
@@ -38,6 +45,7 @@ impl Changes {
             created_files: false,
             workspace: None,
             added_member: false,
+            record: None,
             run: None,
         }
     }
@@ -55,6 +63,13 @@ impl Changes {
         }
 
         let mut outcomes = Vec::new();
+        if let Some(record) = &self.record {
+            let commands = CommandStore::new(team.paths());
+            outcomes.push(match &record.replaces {
+                Some(earlier) => commands.set(agent, earlier),
+                None => commands.remove(agent),
+            });
+        }
         if self.added_member {
             outcomes.push(network::run(team, RemoveMember { name: agent.clone() }));
             MailStore::new(team.paths()).remove_empty_inbox(agent);

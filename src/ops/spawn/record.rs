@@ -1,11 +1,15 @@
-//! Keeping the choices of a spawn, for a later one that resumes it.
+//! The record of how an agent was last started. A resume repeats it, and it bounds what the agent may ask for.
 
 use super::check::Checked;
-use crate::base::Result;
-use crate::ops::scope::TeamScope;
+use super::request::Spawn;
+use super::{permissions, resume};
+use crate::base::{Environment, Name, Result};
+use crate::clis;
+use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::{profiles, teams};
 use crate::store::commands::{CommandStore, LastSpawn};
 
-/// Keeps the choices of a spawn that has succeeded.
+/// Keeps the choices of a spawn.
 pub fn save(team: &TeamScope, checked: &Checked) -> Result<()> {
     let request = &checked.request;
     // What the defaults stand for today is kept, since they may change.
@@ -33,4 +37,27 @@ pub fn save(team: &TeamScope, checked: &Checked) -> Result<()> {
         restart: request.restart,
     };
     CommandStore::new(team.paths()).set(&request.agent, &last)
+}
+
+impl Spawn {
+    /// The request that last started `agent`, from a record that no agent can write. `None` if there is none.
+    ///
+    /// Its `repo` is the folder that it was started in. Its `allow` is all that the user has added, and
+    /// `skip_permissions` is true also for a program that takes no permissions from us.
+    pub fn recorded(environment: &Environment, team: &Name, agent: &Name) -> Result<Option<Self>> {
+        let local = LocalHost::open(environment.clone())?;
+        let team = teams::open(&local, team)?;
+        let Some(last) = CommandStore::new(team.paths()).get(agent)? else { return Ok(None) };
+
+        let mut request = Self::new(team.name().clone(), agent.clone());
+        resume::repeat(last, &mut request);
+
+        let settings = local.settings();
+        let command =
+            profiles::agent_command(settings, request.profile.as_deref(), &request.command)?.command;
+        let permissions = permissions::choose(settings, &request, &command, environment, &mut Vec::new())?;
+        request.skip_permissions = Some(permissions.bypass || !clis::of(&command).is_known());
+        request.allow = permissions.added_commands;
+        Ok(Some(request))
+    }
 }

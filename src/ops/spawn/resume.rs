@@ -3,7 +3,7 @@
 use super::request::{DEFAULT_PROGRAM, Spawn};
 use crate::base::{Error, Result, text};
 use crate::ops::scope::TeamScope;
-use crate::store::commands::CommandStore;
+use crate::store::commands::{CommandStore, LastSpawn};
 use crate::store::runs::RunStore;
 
 /// Fills in what `request` leaves open from the agent's last spawn.
@@ -13,10 +13,14 @@ pub fn fill_in(team: &TeamScope, request: &mut Spawn) -> Result<()> {
         return if names_no_program { require_default_program(team, request) } else { Ok(()) };
     };
     // Permissions that were given to one program are not given to another unasked.
-    if !names_no_program {
-        return Ok(());
+    if names_no_program {
+        repeat(last, request);
     }
+    Ok(())
+}
 
+/// Gives `request` the program of `last`, and each of its choices that `request` leaves open.
+pub fn repeat(last: LastSpawn, request: &mut Spawn) {
     request.command = last.command;
     request.profile = last.profile;
     request.backend = request.backend.or(last.backend);
@@ -29,7 +33,6 @@ pub fn fill_in(team: &TeamScope, request: &mut Spawn) -> Result<()> {
     if request.restart == 0 {
         request.restart = last.restart;
     }
-    Ok(())
 }
 
 /// With no record of ours, as after a spawn by the Python ClawTeam, only the registry says what the agent

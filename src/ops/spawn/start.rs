@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clawteam_transport::random_hex;
 use serde::Serialize;
 
-use super::changes::{Changes, NewRun};
+use super::changes::{Changes, NewRecord, NewRun};
 use super::check::{Checked, vacant_member};
 use super::request::Spawn;
 use super::{environment, permissions, prompt, record};
@@ -20,6 +20,7 @@ use crate::ops::supervise::{self, RunRequest};
 use crate::ops::teams::{self, NewTeam};
 use crate::ops::{agents, network, workspace};
 use crate::process::backend;
+use crate::store::commands::CommandStore;
 use crate::store::lifetime::TeamLifetime;
 use crate::store::roster::Member;
 use crate::store::runs::RunStore;
@@ -152,8 +153,13 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
 
     let continues = if checked.request.replace { stop_for_replacement(team, agent)? } else { None };
     let outcome = enlist(team, checked, &mut changes).and_then(|member| {
-        let question = start_run(team, checked, &member, continues, &mut changes)?;
+        // A damaged one is of no use to bring back, and must not stand in the way.
+        let replaces = CommandStore::new(team.paths()).get(agent).ok().flatten();
+        changes.record = Some(NewRecord { replaces });
+
+        // The agent's very first command may need the record.
         record::save(team, checked)?;
+        let question = start_run(team, checked, &member, continues, &mut changes)?;
         Ok((member, question))
     });
     match outcome {

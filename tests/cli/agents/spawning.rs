@@ -28,7 +28,8 @@ impl Site {
             self.registry().as_object().into_iter().flatten().map(|entry| format!("{entry:?}")).collect();
         let mail = self.run("inbox peek t --agent leader").ok();
         let git = [self.git("for-each-ref"), self.git("worktree list")];
-        format!("{:#?}", (self.text("data/teams/t/config.json"), git, folders.map(list), entries, mail))
+        let records = ["data/teams/t/config.json", "data/commands/t/ann.json"].map(|file| self.text(file));
+        format!("{:#?}", (records, git, folders.map(list), entries, mail))
     }
 
     /// Spawns into team `t` and into a new team, and checks that each failure leaves no trace.
@@ -200,6 +201,13 @@ fn a_failed_respawn_keeps_the_member_its_work_and_its_record() {
     site.spawn("subprocess false -n ann").refused();
     assert_eq!((site.traces(), site.text("data/workspaces/t/ann/wip")), (before, "more\n".into()));
     assert_eq!(site.run("agent logs t ann").ok(), "bye\n");
+}
+
+#[test]
+fn how_an_agent_was_started_is_on_record_before_its_first_command() {
+    let site = Site::new();
+    site.start("ann", "subprocess", "{ cat ~/data/commands/t/ann.json; echo END; } > ~/seen; exec sleep 60");
+    assert_says(&site.text_with("seen", "END"), "ann.sh");
 }
 
 #[test]
