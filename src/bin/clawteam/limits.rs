@@ -6,9 +6,10 @@
 
 use std::path::{Path, PathBuf};
 
+use clawteam::settings::TransportKind;
 use clawteam::spawn::Spawn;
 use clawteam::workspace::MergeOptions;
-use clawteam::{Environment, Error, Name, Result, text};
+use clawteam::{Clawteam, Environment, Error, Name, Result, text};
 
 const ASK_THE_USER: &str = "leave it out, or ask the user to run this";
 
@@ -28,11 +29,25 @@ fn spawn_of_caller(environment: &Environment) -> Result<Spawn> {
     })
 }
 
-/// Another data dir is refused even within the worktree, since its settings name commands to run.
-pub fn require_own_data_dir(environment: &Environment, dir: &Path) -> Result<()> {
-    let own = environment.get("CLAWTEAM_DATA_DIR").map(PathBuf::from);
-    if is_spawned(environment) && own != Some(environment.path(dir)?) {
+/// Fails if the caller is a spawned agent, and these options would change its own settings.
+pub fn check_global_options(data_dir: Option<&Path>, transport: Option<TransportKind>) -> Result<()> {
+    let environment = Environment::current();
+    if !is_spawned(&environment) {
+        return Ok(());
+    }
+
+    // Another data dir is refused even within the worktree, since its settings name commands to run.
+    let own_dir = environment.get("CLAWTEAM_DATA_DIR").map(PathBuf::from);
+    if let Some(dir) = data_dir
+        && own_dir != Some(environment.path(dir)?)
+    {
         return Err(refusal("name another data dir"));
+    }
+    // With p2p, it could start a node that listens on the network.
+    if let Some(transport) = transport
+        && transport != Clawteam::open(environment)?.transport()
+    {
+        return Err(refusal("choose another transport"));
     }
     Ok(())
 }

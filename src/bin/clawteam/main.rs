@@ -44,9 +44,7 @@ fn main() -> ExitCode {
         Err(error) => return show_usage(&error),
     };
     let app = App { environment: environment_with(&cli.global), out: Output::new(cli.global.json) };
-    if let Some(dir) = &cli.global.data_dir
-        && let Err(error) = limits::require_own_data_dir(&Environment::current(), dir)
-    {
+    if let Err(error) = limits::check_global_options(cli.global.data_dir.as_deref(), cli.global.transport) {
         return app.out.fail(&error);
     }
 

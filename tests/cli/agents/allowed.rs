@@ -185,6 +185,14 @@ fn a_spawned_agent_names_no_file_outside_its_folder() {
 }
 
 #[test]
+fn a_spawned_agent_chooses_no_other_transport() {
+    let site = site();
+    site.spawn("-n ann").ok();
+    assert_says(&site.within("ann", "clawteam task list t --transport p2p").refused(), "another transport");
+    site.within("ann", "clawteam task list t --transport file").ok();
+}
+
+#[test]
 fn a_spawned_leader_starts_workers_with_no_more_than_it_has() {
     let site = site();
     site.run("config set skip_permissions true").ok();
