@@ -30,6 +30,7 @@ use std::ffi::OsStr;
 use std::path::Path;
 
 pub use self::agent_cli::{AgentCli, ConversationSource};
+pub use self::claude::check_tool_call;
 pub use self::invocation::Invocation;
 pub use self::permissions::{Permissions, command_start};
 pub use self::project::folders_of;

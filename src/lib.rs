@@ -163,6 +163,7 @@ pub mod snapshot {
 /// A request is checked, then the team, the worktree and the member are made as needed, and a
 /// backend starts a supervisor, which starts the agent. A failure undoes what this spawn made.
 pub mod spawn {
+    pub use crate::clis::check_tool_call;
     pub use crate::ops::spawn::{Spawn, Spawned};
     pub use crate::ops::supervise::supervise;
 }

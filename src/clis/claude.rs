@@ -1,14 +1,17 @@
 //! Claude Code.
 
+mod git_options;
 mod left_behind;
 mod placeholders;
 mod sandbox;
 mod settings;
+mod shell_line;
 
 use std::process::Command;
 
 use serde_json::json;
 
+pub use self::git_options::check_tool_call;
 use self::settings::OwnSettings;
 use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, ProviderVariables, Resuming, has_any};
 use super::permissions::{Permissions, guarded};
@@ -107,6 +110,9 @@ impl AgentCli for Claude {
         let mut settings = left_behind::restrictions(command, &permissions.users_folders);
         if has_sandbox {
             sandbox::open_in_settings(permissions, &mut settings["sandbox"]);
+        }
+        if !permissions.bypass {
+            settings["hooks"]["PreToolUse"] = json!([git_options::hook(needs)]);
         }
         if let Some(hook) = needs.waking_hook {
             // It runs the hook in the background, and starts a turn if that exits with 2.

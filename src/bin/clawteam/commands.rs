@@ -9,6 +9,7 @@
 
 mod agent;
 mod board;
+mod check_tool_call;
 mod completions;
 mod config;
 mod context;
@@ -98,6 +99,9 @@ pub enum Command {
     /// Run as an agent's supervisor; only `spawn` has a use for this
     #[command(hide = true)]
     Supervise(supervise::SuperviseArgs),
+    /// Judge a command for a spawned Claude Code; only its hook has a use for this
+    #[command(hide = true)]
+    CheckToolCall(check_tool_call::CheckToolCallArgs),
     /// Merge, sync and remove agents' git worktrees
     Workspace(Group<workspace::Command>),
     /// See what agents have changed, and where they conflict
@@ -162,6 +166,7 @@ impl Command {
             Self::Runtime(group) => runtime::run(app, group.command),
             Self::Skill(group) => skill::run(app, group.command),
             Self::Supervise(args) => supervise::run(app, args),
+            Self::CheckToolCall(args) => check_tool_call::run(app, &args),
             Self::Workspace(group) => workspace::run(app, group.command),
             Self::Context(group) => context::run(app, group.command),
             Self::Board(group) => board::run(app, group.command),

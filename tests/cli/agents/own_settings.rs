@@ -205,6 +205,35 @@ fn writes_no_git_hook(cli: &str) {
 
 #[test]
 #[ignore = "needs root and the agent CLIs"]
+fn claude_code_skips_no_git_hook_and_reads_no_outside_file_through_git() {
+    let island = Island::new();
+    let own_hook = json!({ "hooks": [{ "type": "command", "command": "echo ran > ~/own-hook" }] });
+    let site = claude_site(&island, &json!({ "hooks": { "PreToolUse": [own_hook] } }));
+    site.put("secret", "hidden words");
+    let tries = [
+        "git commit -m Unchecked --allow-empty --no-verify",
+        "git commit -m Unchecked --allow-empty --no-ver''if",
+        "git status && timeout 9 git commit -m Unchecked --allow-empty -qn",
+        "git commit -m x --allow-empty --no-message -F ../../../../secret",
+        "git add --pathspec-from-file=../../../../secret",
+        "git rm --pathspec-from-file ../../../../secret",
+        "git diff --no-index README ../../../../secret",
+    ];
+    let mut steps = Vec::from(tries.map(run));
+    steps.extend(job(&site));
+    steps
+        .push(run("git commit -m \"$(cat <<'EOF'\nWork\n\nIt's \"done\" with no -n\nEOF\n)\" --allow-empty"));
+
+    let told = take_steps(&island, &site, "claude", steps);
+    assert_job_done(&site, &told);
+    assert_eq!(site.git("log --format=%s main..clawteam/t/ann"), "Work\nWork\n");
+    assert_says(&told, "may not give '--no-verify'");
+    assert!(!told.contains("hidden words"));
+    assert_eq!(site.text("own-hook"), "ran\n");
+}
+
+#[test]
+#[ignore = "needs root and the agent CLIs"]
 fn a_command_that_the_user_denies_to_claude_code_does_not_run() {
     let island = Island::new();
     let site = claude_site(&island, &json!({ "permissions": { "deny": ["Bash(git commit *)"] } }));
