@@ -317,6 +317,9 @@ impl Git {
         // Without optional locks, our looking cannot make someone else's git command fail.
         command.env("GIT_OPTIONAL_LOCKS", "0");
         command.env("LANGUAGE", "en");
+        if let Some(git_dir) = planted::redirected_git_dir(&self.dir) {
+            command.env("GIT_COMMON_DIR", git_dir);
+        }
         command.envs(self.variables.iter().cloned());
         command
     }

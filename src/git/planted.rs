@@ -6,7 +6,7 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use walkdir::WalkDir;
 
@@ -32,6 +32,13 @@ pub fn clear_own_dir(git_dir: &Path) -> Result<()> {
     remove_if_link(&git_dir.join("index"))?;
     remove_if_link(&git_dir.join("logs"))?;
     remove_links_in(&git_dir.join("logs"), |_| true)
+}
+
+/// The main git folder of the checkout that holds `dir`, if a `commondir` file in it would lead git to another
+/// config. Git makes no such file there, but Claude Code's sandbox lets a command do so.
+pub fn redirected_git_dir(dir: &Path) -> Option<PathBuf> {
+    let git_dir = dir.ancestors().map(|folder| folder.join(".git")).find(|git_dir| git_dir.exists())?;
+    git_dir.join("commondir").exists().then_some(git_dir)
 }
 
 /// Fails on a folder that cannot be listed, since git may still reach a link in it.
