@@ -85,8 +85,9 @@ fn every_command_that_the_skill_shows_for_several_hosts_works() {
             _ => vec![&home],
         };
         if command.starts_with("workspace") {
+            let task = away.task_held_by("dee");
             away.put("data/workspaces/t/dee/dee.txt", "hers");
-            away.run("workspace checkpoint t dee").ok();
+            away.run_as("dee", &format!("task update t {task} --status completed")).ok();
         }
         for site in sites {
             let answer = site.in_repo(site.run(&filled(command, &values))).json();
