@@ -28,6 +28,7 @@ mod location;
 pub mod merge;
 mod obstacles;
 pub mod pack;
+pub mod patch;
 mod planted;
 mod record;
 pub mod refs;

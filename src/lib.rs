@@ -211,11 +211,13 @@ pub mod team {
 /// rules hold throughout. A removal deletes only what is proven to exist elsewhere. A command moves only
 /// the ref that it was told to, wholly or not at all.
 pub mod workspace {
+    pub use crate::git::diff::FileChange;
+    pub use crate::git::patch::Binaries;
     pub use crate::git::{CommitId, LeftOut, LeftOutReason, Location as Repository};
     pub use crate::ops::code::repositories::Shared;
     pub use crate::ops::workspace::{
-        Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Prepared,
-        Removed, Severity, Synced, WorkspaceStatus,
+        Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Patch,
+        PatchPart, Prepared, Removed, Severity, Synced, WorkspaceStatus,
     };
     pub use crate::store::workspaces::Workspace;
 }

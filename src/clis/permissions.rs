@@ -36,6 +36,7 @@ const ALWAYS_ALLOWED: &[&str] = &[
     "clawteam context",
     "clawteam workspace list",
     "clawteam workspace status",
+    "clawteam workspace diff",
     "clawteam workspace checkpoint",
     "clawteam workspace sync",
     "clawteam cost report",

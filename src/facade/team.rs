@@ -27,8 +27,8 @@ use crate::ops::overview::{self, Overview};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::workspace::{
-    self, Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Prepared, Removed,
-    Selection, Synced, WorkspaceStatus,
+    self, Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Patch, Prepared,
+    Removed, Selection, Synced, WorkspaceStatus,
 };
 use crate::ops::{decide, sessions, snapshot};
 use crate::store::mail::{Draft, MailStore, Message};
@@ -479,6 +479,17 @@ impl Team {
     /// What `agent` has changed.
     pub fn workspace_diff(&self, agent: &Name) -> Result<Diff> {
         workspace::diff(&self.scope, agent)
+    }
+
+    /// All that `agent` has and its base lacks, uncommitted and untracked files included.
+    pub fn workspace_patch(&self, agent: &Name) -> Result<Patch> {
+        workspace::agent_patch(&self.scope, agent)
+    }
+
+    /// A task's own change, from whichever host. Commits that this host lacks are fetched into the
+    /// clone at `repo`, which by default is the team's, or the one that the caller is in.
+    pub fn task_patch(&self, task: &TaskId, repo: Option<&Path>) -> Result<Patch> {
+        workspace::task_patch(&self.scope, task, repo)
     }
 
     /// Where `agent`'s worktree stands.

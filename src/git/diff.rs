@@ -3,6 +3,8 @@
 use std::collections::HashSet;
 use std::path::PathBuf;
 
+use serde::Serialize;
+
 use super::command::{Git, to_path, to_text};
 use super::ids::{CommitId, TreeId};
 use super::repository::Repository;
@@ -10,10 +12,13 @@ use super::worktree::Worktree;
 use crate::base::Result;
 
 /// How one file has changed. A binary file counts no lines.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 pub struct FileChange {
+    /// Its path in the repository.
     pub file: String,
+    /// Lines added.
     pub insertions: usize,
+    /// Lines removed.
     pub deletions: usize,
 }
 

@@ -9,7 +9,7 @@
 //! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies` |
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `upstream`, `sync` |
-//! | Looking at the work | `changes`, `log`, `conflicts`, `briefing` |
+//! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing` |
 //! | Merging | `merge`, `merge_tasks`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
 //! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
 
@@ -36,6 +36,7 @@ mod merge_all;
 mod merge_report;
 mod merge_tasks;
 mod own_refs;
+mod patch;
 mod prepare;
 mod put_back;
 mod remove;
@@ -57,6 +58,7 @@ pub use lookup::{get, head, list, repository};
 pub use merge::{MergeOptions, Merged, merge};
 pub use merge_all::{Selection, merge_all};
 pub use merge_report::{MergeReport, Outcome};
+pub use patch::{Patch, PatchPart, agent_patch, task_patch};
 pub use prepare::{Prepared, prepare};
 pub use remove::Removed;
 pub use sync::{Synced, sync};

@@ -5,6 +5,7 @@ mod merging;
 mod moving;
 mod promise;
 mod removing;
+mod reviewing;
 mod spawning;
 mod teamwork;
 mod their_repositories;

@@ -63,6 +63,9 @@ async def tasks(team: Team) -> None:
     assert (await team.call("task_get", task_id=design["id"]))["metadata"]["size"] == 3
     assert [task["subject"] for task in await team.call("task_list", status="in_progress")] == ["Build"]
     assert (await team.call("task_stats"))["completed"] == 1
+    assert "no commit on record" in await team.refusal("task_diff", task_id=design["id"])
+    reopened = await team.call("task_reopen", task_id=design["id"], reason="Shorter")
+    assert reopened["metadata"]["returned"]["text"] == "Shorter"
 
 
 async def mail(team: Team) -> None:

@@ -96,6 +96,7 @@ const AGENTS: &[Step] = &[
     ours("lifecycle check-zombies --team t"),
     ours("workspace list t"),
     ours("workspace status t a{n}"),
+    ours("workspace diff t a{n}"),
     ours("workspace checkpoint t a{n}"),
     ours("context diff t a{n}"),
     ours("context files t"),
@@ -108,6 +109,17 @@ const AGENTS: &[Step] = &[
     ours("lifecycle on-crash --team t --agent a{n}"),
     ours("workspace merge t a{n} --no-cleanup"),
     ours("workspace cleanup t --agent a{n}"),
+    ours("workspace share t"),
+    untimed("spawn subprocess --team t --agent-name b{n} -- sh -c 'echo {n} > job{n}; sleep 600'"),
+    untimed("task create t job{n} --owner b{n}").keeping("/id"),
+    untimed("task update t {it} --status completed"),
+    ours("task diff t {it}"),
+    ours("task reopen t {it} --reason again"),
+    untimed("task update t {it} --status completed"),
+    ours("workspace merge t --task {it} --no-cleanup"),
+    untimed("agent stop t b{n}"),
+    untimed("workspace cleanup t --agent b{n}"),
+    untimed("task delete t {it}"),
     ours("launch software-dev --team-name u{n} --goal g --backend subprocess --command ./.agent"),
     untimed("team cleanup u{n} --force"),
 ];
@@ -165,8 +177,9 @@ pub fn run() {
     let label = |line: &str| {
         let words = line.split(' ').enumerate().take(2).filter(|(at, word)| *at == 0 || word.len() > 1);
         let status = line.split_once(" --status").map(|(_, status)| format!(" --status{status}"));
+        let task = if line.contains(" --task ") { " --task" } else { "" };
         format!(
-            "`{}{}`",
+            "`{}{}{task}`",
             words.map(|(_, word)| word).collect::<Vec<_>>().join(" "),
             status.unwrap_or_default()
         )

@@ -35,6 +35,11 @@ const STEPS: &[Step] = &[
     ours(r#"workspace_agent_summary {"team_name": "t", "agent_name": "coder"}"#),
     ours(r#"workspace_file_owners {"team_name": "t"}"#),
     ours(r#"workspace_cross_branch_log {"team_name": "t"}"#),
+    untimed(r#"task_create {"team_name": "t", "subject": "job{n}", "owner": "coder"}"#).keeping(TASK),
+    untimed(r#"task_update {"team_name": "t", "task_id": "{it}", "status": "completed"}"#),
+    ours(r#"task_diff {"team_name": "t", "task_id": "{it}"}"#),
+    ours(r#"task_reopen {"team_name": "t", "task_id": "{it}", "reason": "again"}"#),
+    untimed(r#"task_update {"team_name": "t", "task_id": "{it}", "status": "completed"}"#),
     ours(r#"team_create {"team_name": "u{n}"}"#),
     ours(r#"team_member_add {"team_name": "u{n}", "member_name": "ann"}"#),
 ];

@@ -24,6 +24,7 @@ mod manual;
 mod mcp;
 mod next;
 mod node;
+mod patch;
 mod plan;
 mod profile;
 mod runtime;

@@ -13,7 +13,7 @@ use clawteam::{Clawteam, Environment, Error, Name, Result, text};
 
 const ASK_THE_USER: &str = "leave it out, or ask the user to run this";
 
-fn is_spawned(environment: &Environment) -> bool {
+pub fn is_spawned(environment: &Environment) -> bool {
     environment.get("CLAWTEAM_RUN").is_some()
 }
 

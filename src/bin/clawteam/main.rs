@@ -8,7 +8,7 @@
 //! | [`tui`] | The full-screen view of `clawteam board live` |
 //! | [`limits`] | What a spawned agent may not ask of the commands |
 //! | [`render`] | Turns the library's values into text, for all of those |
-//! | [`app`], [`input`], [`output`], [`terminal`], [`logging`], [`server`] | What they have of the process |
+//! | [`app`], [`input`], [`output`], [`pager`], [`terminal`], [`logging`], [`server`] | What they have of the process |
 
 mod app;
 mod commands;
@@ -18,6 +18,7 @@ mod logging;
 mod mcp;
 mod not_provided;
 mod output;
+mod pager;
 mod render;
 mod server;
 mod terminal;

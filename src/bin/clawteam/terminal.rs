@@ -20,7 +20,7 @@ pub struct Terminal<'a> {
     pub width: Option<usize>,
     /// A dumb terminal obeys no escape sequence.
     pub is_dumb: bool,
-    has_colour: bool,
+    pub has_colour: bool,
 }
 
 impl<'a> Terminal<'a> {

@@ -163,6 +163,11 @@ fn the_workspace_tools_answer_and_refuse() {
         bob> workspace_cross_branch_log {"team_name": "t", "limit": 5}
         bob> workspace_file_owners {"team_name": "t"}
         bob> workspace_agent_diff {"team_name": "t", "agent_name": "leader"}
+        bob> task_create {"team_name": "t", "subject": "Parser", "owner": "ann"} # [parser]
+        bob> task_diff {"team_name": "t", "task_id": "[parser]"}
+        ann> task_update {"team_name": "t", "task_id": "[parser]", "status": "completed"}
+        bob> task_diff {"team_name": "t", "task_id": "[parser]"}
+        leader> task_reopen {"team_name": "t", "task_id": "[parser]", "reason": "Shorter"}
     "#;
     assert_transcript!(call_tools(&project, script));
 }

@@ -28,9 +28,10 @@ const FORGERIES: [&str; 8] = [
        git symbolic-ref HEAD refs/heads/main"#,
 ];
 
-const COMMANDS: [&str; 9] = [
+const COMMANDS: [&str; 10] = [
     "board show t",
     "context conflicts t",
+    "workspace diff t ann",
     "context files t",
     "workspace status t ann",
     "workspace checkpoint t ann",

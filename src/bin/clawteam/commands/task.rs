@@ -4,6 +4,7 @@
 //! variant here, and its arguments and function go in `change.rs` or `read.rs`.
 
 mod change;
+mod diff;
 mod read;
 mod wait;
 
@@ -29,6 +30,8 @@ pub enum Command {
     Delete(change::DeleteArgs),
     /// Show a task
     Get(read::GetArgs),
+    /// Print a task's own change as a patch
+    Diff(diff::DiffArgs),
     /// List tasks
     List(read::ListArgs),
     /// Count tasks, and average their durations
@@ -48,6 +51,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
         Command::Reopen(args) => change::reopen(app, args),
         Command::Delete(args) => change::delete(app, args),
         Command::Get(args) => read::get(app, args),
+        Command::Diff(args) => diff::run(app, args),
         Command::List(args) => read::list(app, args),
         Command::Stats(args) => read::stats(app, args),
         Command::Graph(args) => read::graph(app, args),

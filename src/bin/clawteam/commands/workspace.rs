@@ -12,6 +12,7 @@ use clawteam::{Name, Result};
 use serde_json::json;
 
 use crate::app::App;
+use crate::commands::patch::{self, PatchOptions};
 use crate::render::plain::{comma_list, fields, or_empty, short_hash, table};
 
 #[derive(Subcommand)]
@@ -23,6 +24,14 @@ pub enum Command {
     /// Show an agent's branch, commits and uncommitted files
     #[command(after_help = "Example:\n  clawteam workspace status api ann")]
     Status(AgentArgs),
+    /// Print all of an agent's change as a patch, uncommitted files included
+    #[command(after_help = "Example:\n  clawteam workspace diff api ann --stat")]
+    Diff {
+        #[command(flatten)]
+        of: AgentArgs,
+        #[command(flatten)]
+        options: PatchOptions,
+    },
     /// Commit everything in an agent's worktree
     #[command(after_help = "Example:\n  clawteam workspace checkpoint api ann -m \"Add the parser\"")]
     Checkpoint {
@@ -83,6 +92,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::List(args) => list(app, &args.team),
         Command::Status(args) => status(app, args),
+        Command::Diff { of, options } => diff(app, of, &options),
         Command::Checkpoint { of, message } => checkpoint(app, of, message.as_deref()),
         Command::Merge(args) => merge::run(app, args),
         Command::Sync { team, agent } => sync(app, &team, agent),
@@ -122,6 +132,11 @@ fn describe_status(status: &WorkspaceStatus) -> String {
         ("Uncommitted", brief_list(&status.diff.uncommitted, ", ")),
     ]);
     facts + &status.diff.diff_stat
+}
+
+fn diff(app: &App, args: AgentArgs, options: &PatchOptions) -> Result<()> {
+    let patch = app.team(&args.of.team)?.workspace_patch(&args.agent)?;
+    patch::show(app, &patch, options)
 }
 
 fn checkpoint(app: &App, args: AgentArgs, message: Option<&str>) -> Result<()> {
