@@ -217,7 +217,7 @@ pub mod workspace {
     pub use crate::ops::code::repositories::Shared;
     pub use crate::ops::workspace::{
         Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Patch,
-        PatchPart, Prepared, Removed, Severity, Synced, WorkspaceStatus,
+        PatchPart, Prepared, Removed, RepositorySettings, Severity, Synced, WorkspaceStatus,
     };
     pub use crate::store::workspaces::Workspace;
 }

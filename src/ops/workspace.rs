@@ -6,7 +6,7 @@
 //!
 //! | Job | Files |
 //! |---|---|
-//! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies` |
+//! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies`, `settings` |
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `upstream`, `sync` |
 //! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing` |
@@ -42,6 +42,7 @@ mod put_back;
 mod remove;
 mod respell;
 mod save;
+mod settings;
 mod sync;
 mod upstream;
 
@@ -61,5 +62,6 @@ pub use merge_report::{MergeReport, Outcome};
 pub use patch::{Patch, PatchPart, agent_patch, task_patch};
 pub use prepare::{Prepared, prepare};
 pub use remove::Removed;
+pub use settings::RepositorySettings;
 pub use sync::{Synced, sync};
 pub use upstream::{Upstream, unfinished_merge};

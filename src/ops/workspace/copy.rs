@@ -118,16 +118,20 @@ fn parse_globs(typed: &str) -> Result<Vec<String>> {
         Ok(list) => list,
         Err(_) => typed.split([',', '\n']).map(str::to_owned).collect(),
     };
+    checked_globs(&patterns, "workspace_copy")
+}
 
+/// The patterns as git takes them. `setting` names where they are from, for an error.
+pub fn checked_globs(patterns: &[String], setting: &str) -> Result<Vec<String>> {
     let mut globs = Vec::new();
-    for pattern in &patterns {
+    for pattern in patterns {
         let pattern = pattern.trim();
         if pattern.is_empty() {
             continue;
         }
         if pattern.starts_with('/') || pattern.split('/').any(|part| part == "..") {
             return Err(Error::invalid(format!(
-                "'{pattern}' in workspace_copy is not a path inside the repository"
+                "'{pattern}' in {setting} is not a path inside the repository"
             )));
         }
         globs.push(pattern.trim_start_matches("./").to_owned());
