@@ -87,10 +87,31 @@ pub fn beyond(repository: &Repository, tips: &[CommitId], others: &[CommitId]) -
     list_beyond(repository, &["--topo-order", "--reverse"], tips, others)
 }
 
-/// The oldest commit, other than a merge, that was made on the way to `tip` and that all of `others` lack.
+/// The oldest commit that was made on the way to `tip` and that all of `others` lack. Merges count only if there
+/// are no other commits, and they hold more than a plain merge of `others` would.
 pub fn first_made(repository: &Repository, tip: &CommitId, others: &[CommitId]) -> Result<Option<CommitId>> {
-    let options = ["--first-parent", "--no-merges"];
-    Ok(list_beyond(repository, &options, std::slice::from_ref(tip), others)?.pop())
+    let list = |options: &[&str]| list_beyond(repository, options, std::slice::from_ref(tip), others);
+    if let Some(oldest) = list(&["--first-parent", "--no-merges"])?.pop() {
+        return Ok(Some(oldest));
+    }
+
+    let mut merges = list(&["--first-parent"])?;
+    if merges.is_empty() {
+        return Ok(None);
+    }
+    let has_side_branch = !list(&["--no-merges", &max_count(1)])?.is_empty();
+    if has_side_branch || is_any_edited(repository, &merges)? {
+        return Ok(merges.pop());
+    }
+    Ok(None)
+}
+
+/// Whether any of `merges` has other files than git would have given it by itself.
+fn is_any_edited(repository: &Repository, merges: &[CommitId]) -> Result<bool> {
+    let arguments =
+        ["log", "--no-walk", "--remerge-diff", "--name-only", "--no-show-signature", "--format=", "--stdin"];
+    let printed = repository.git_for_merging().feed(&arguments, ids::as_lines("", merges).as_bytes())?;
+    Ok(!printed.trim_ascii().is_empty())
 }
 
 fn list_beyond(

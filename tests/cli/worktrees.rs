@@ -1,10 +1,13 @@
 //! Worktrees, on real git.
 
+mod by_task;
+mod crew;
 mod keeping;
 mod merging;
 mod moving;
 mod promise;
 mod removing;
+mod results;
 mod reviewing;
 mod spawning;
 mod teamwork;

@@ -14,6 +14,7 @@ use super::merge_report::{MergeReport, Outcome};
 use crate::base::{Actor, Error, Name, Result};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::scope::TeamScope;
+use crate::store::assignments::AssignmentStore;
 use crate::store::runs::RunStore;
 use crate::store::tasks::{Status, Task};
 
@@ -147,6 +148,12 @@ fn why_unfinished(team: &TeamScope, agent: &Name, tasks: &[Task]) -> Result<Opti
     }
     if was_cut_short(team, agent, tasks)? {
         return Ok(Some("it was cut short, so look at its work and merge it by name".into()));
+    }
+    if let Some(last) = AssignmentStore::new(team.paths()).get(agent)?
+        && !last.is_finished
+        && !own_tasks.iter().any(|task| task.id == last.task.id)
+    {
+        return Ok(Some(format!("it left task {} unfinished; name it to merge it anyway", last.task.id)));
     }
     if !own_tasks.is_empty() {
         return Ok(None);

@@ -279,31 +279,33 @@ impl<'a> Pass<'a, '_> {
         }
 
         for Unaccepted { task, attempt } in &self.unaccepted {
-            let is_brought = brought.contains(&attempt.commit)
-                || attempt.first_commit.iter().any(|first| brought.contains(first));
-            if is_brought && !self.is_outgrown(task, attempt, brought, tip)? {
+            // An agent may have amended its last commit, and so have only the first.
+            let ends = [Some(&attempt.commit), attempt.first_commit.as_ref()];
+            let newest_brought = ends.into_iter().flatten().find(|commit| brought.contains(commit));
+            if let Some(commit) = newest_brought
+                && !self.is_outgrown(task, commit, brought, tip)?
+            {
                 return Ok(Some(would_bring(task, attempt)));
             }
         }
         Ok(None)
     }
 
-    /// Whether the task's result has grown out of `attempt`, and will be on the target too.
+    /// Whether the task's result has grown out of `commit`, and will be on the target too.
     fn is_outgrown(
         &self,
         task: &Task,
-        attempt: &Attempt,
+        commit: &CommitId,
         brought: &HashSet<CommitId>,
         tip: &CommitId,
     ) -> Result<bool> {
         let Some(result) = task.result() else { return Ok(false) };
-        let both = [attempt.commit.clone(), result.commit.clone()];
-        if history::known(&self.repository, &both)?.len() < both.len() {
+        if history::known(&self.repository, slice::from_ref(&result.commit))?.is_empty() {
             return Ok(false);
         }
         let arrives = brought.contains(&result.commit)
             || history::is_ancestor(&self.repository, &result.commit, tip.as_str())?;
-        Ok(arrives && history::is_ancestor(&self.repository, &attempt.commit, result.commit.as_str())?)
+        Ok(arrives && history::is_ancestor(&self.repository, commit, result.commit.as_str())?)
     }
 
     /// Those of the tasks that `task` depends on whose work is not on the target. One with no work of its own is
