@@ -19,6 +19,8 @@ mod other_clis;
 mod own_settings;
 #[cfg(target_os = "linux")]
 mod real_clis;
+#[cfg(target_os = "linux")]
+mod results;
 mod skill;
 mod spawning;
 mod terminal;
