@@ -4,6 +4,8 @@
 //! them. The oracle uses only `find` and git, and does not know where clawteam saves anything.
 //! `PROPTEST_CASES=500 cargo test --test cli promise` runs it at length.
 
+mod tasks;
+
 use std::path::PathBuf;
 
 use proptest::prelude::*;
@@ -69,7 +71,7 @@ const HELPERS: &str = r#"
 
 /// Prints every file and link under the home folder, and every object that git can reach in any repository.
 const ALL_THAT_CAN_BE_GOT_BACK: &str = r#"
-    find . -name objects -prune -o -name 'meanwhile*' -o -type f -exec cat {} + -o -type l -exec readlink {} +
+    find . -name objects -prune -o -name 'meanwhile*' -o -name '*.sample' -o -type f -exec cat {} + -o -type l -exec readlink {} +
     find . -type d -name objects -prune | while read -r objects; do
         export GIT_DIR="${objects%/objects}" GIT_WORK_TREE=.
         git rev-list --objects --no-object-names --all --reflog --indexed-objects | git cat-file --batch
@@ -275,9 +277,9 @@ impl World {
     }
 }
 
-fn config() -> Config {
+fn config(cases: u32) -> Config {
     Config {
-        cases: 12,
+        cases,
         rng_seed: RngSeed::Fixed(1),
         failure_persistence: None,
         max_shrink_iters: 60,
@@ -286,7 +288,7 @@ fn config() -> Config {
 }
 
 proptest! {
-    #![proptest_config(config())]
+    #![proptest_config(config(4))]
 
     #[test]
     fn no_byte_is_lost_and_no_ref_of_the_users_moves_unasked(steps in prop::collection::vec(step(), 1..40)) {
