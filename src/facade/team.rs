@@ -23,12 +23,12 @@ use crate::ops::liveness::{self, Liveness};
 use crate::ops::mail::{self, Delivery, Inbox, Listing, Sent};
 use crate::ops::network::{self, HostStatus, Operation};
 use crate::ops::next::{self, Next};
-use crate::ops::overview::{self, Overview};
+use crate::ops::overview::{self, Conflicts, Overview};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::workspace::{
-    self, Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Patch, Prepared,
-    Removed, Selection, Synced, WorkspaceStatus,
+    self, Checkpoint, Cleaned, Commit, Diff, MergeOptions, MergeReport, Merged, Patch, Prepared, Removed,
+    Selection, Synced, WorkspaceStatus,
 };
 use crate::ops::{decide, sessions, snapshot};
 use crate::store::mail::{Draft, MailStore, Message};
@@ -497,7 +497,8 @@ impl Team {
         workspace::status(&self.scope, agent)
     }
 
-    /// Each file that has been changed, committed or not, with the agents that changed it.
+    /// Each file that has been changed in a worktree here, or in any host's unmerged result, with the agents
+    /// that changed it.
     pub fn file_owners(&self) -> Result<BTreeMap<String, Vec<Name>>> {
         workspace::file_owners(&self.scope)
     }
@@ -508,9 +509,9 @@ impl Team {
     }
 
     /// Tries each agent's work, uncommitted files included, against its base and against each agent
-    /// that changed the same files. Real conflicts come first.
-    pub fn conflicts(&self) -> Result<Vec<Conflict>> {
-        workspace::conflicts(&self.scope)
+    /// that changed the same files. It covers all hosts' results, and says what it could not see.
+    pub fn conflicts(&self) -> Result<Conflicts> {
+        overview::conflicts(&self.scope)
     }
 
     /// For `agent`'s prompt: what its teammates have changed, and which of those files it has

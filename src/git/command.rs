@@ -54,7 +54,7 @@ const STATUS_GUARD: &str = "status.showUntrackedFiles=clawteam runs no git insid
 
 /// Git's exit status for an option that it does not know.
 const UNKNOWN_OPTION_STATUS: i32 = 129;
-const INSTALL_HINT: &str = "install git 2.38 or later";
+const INSTALL_HINT: &str = "install git 2.39 or later";
 
 /// How to run git in one folder. In each call, the first argument is the subcommand.
 #[derive(Clone)]

@@ -12,6 +12,7 @@ use crate::base::{Error, Result};
 /// One entry of a [`log`].
 pub struct LogEntry {
     pub commit: CommitId,
+    pub parents: Vec<CommitId>,
     pub authored_at: Timestamp,
     pub subject: String,
     pub files: Vec<String>,
@@ -201,20 +202,22 @@ pub fn recent_ancestors(repository: &Repository, tip: &CommitId, limit: usize) -
     list(repository, &[&max_count(limit), tip.as_str()])
 }
 
-/// The newest commits that `tip` has and `base` lacks, newest first.
-pub fn log(repository: &Repository, base: &CommitId, tip: &CommitId, limit: usize) -> Result<Vec<LogEntry>> {
-    let records = repository.git.records(&[
+/// The commits that `tip` has and all of `bases` lack, newest first. A merge commit has no files.
+pub fn log(repository: &Repository, bases: &[String], tip: &CommitId) -> Result<Vec<LogEntry>> {
+    let mut arguments = vec![
         "log",
         "-z",
         "--name-only",
         "--no-renames",
         "--no-show-signature",
         // No path starts with a slash, so one marks the record that begins a commit.
-        "--format=/%H %at %s",
-        &max_count(limit),
-        &format!("{base}..{tip}"),
-        "--",
-    ])?;
+        "--format=/%H,%P,%at,%s",
+        tip.as_str(),
+        "--not",
+    ];
+    arguments.extend(bases.iter().map(String::as_str));
+    arguments.push("--");
+    let records = repository.git.records(&arguments)?;
 
     let mut entries = Vec::new();
     for record in records {
@@ -230,14 +233,16 @@ pub fn log(repository: &Repository, base: &CommitId, tip: &CommitId, limit: usiz
     Ok(entries)
 }
 
-/// Reads `<id> <seconds> <subject>`.
+/// Reads `<id>,<parents>,<seconds>,<subject>`.
 fn parse_header(header: &str) -> LogEntry {
-    let mut fields = header.splitn(3, ' ');
+    let mut fields = header.splitn(4, ',');
     let id = fields.next().unwrap_or_default();
+    let parents = fields.next().unwrap_or_default().split_whitespace();
     let seconds = fields.next().unwrap_or_default().parse().unwrap_or(0);
     let subject = fields.next().unwrap_or_default();
     LogEntry {
         commit: CommitId(id.to_owned()),
+        parents: parents.map(|id| CommitId(id.to_owned())).collect(),
         authored_at: Timestamp::from_second(seconds).unwrap_or_default(),
         subject: subject.to_owned(),
         files: Vec::new(),

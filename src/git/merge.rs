@@ -54,6 +54,26 @@ pub fn trial(repository: &Repository, ours: &CommitId, theirs: &CommitId) -> Res
     }
 }
 
+/// For each pair of commits, the files in which a [`trial`] would conflict. Git runs once for all of them.
+pub fn conflicts_of_each(repository: &Repository, merges: &[[&CommitId; 2]]) -> Result<Vec<Vec<String>>> {
+    if merges.is_empty() {
+        return Ok(Vec::new());
+    }
+    let arguments =
+        ["merge-tree", "--stdin", "--name-only", "--no-messages", "--allow-unrelated-histories", "-z"];
+    let lines: String = merges.iter().map(|[ours, theirs]| format!("{ours} {theirs}\n")).collect();
+    let printed = repository.git_for_merging().feed(&arguments, lines.as_bytes())?;
+
+    // Each merge gives its status, its tree, its conflicting files, and then an empty record.
+    let mut records = printed.split(|byte| *byte == 0);
+    let mut conflicts = Vec::new();
+    for _ in merges {
+        let of_one_merge = records.by_ref().take_while(|record| !record.is_empty());
+        conflicts.push(of_one_merge.skip(2).map(to_text).collect());
+    }
+    Ok(conflicts)
+}
+
 /// Merges commits that a worktree lacks into it, by a fast-forward where that is possible. Only `branch_ref`
 /// moves, or with `None` a detached `HEAD`, and it must be what is checked out.
 ///

@@ -40,6 +40,8 @@ const OF_HOME: &[Handler] = &[
     handler::<code::WritePiece>(),
     handler::<code::KeepCommit>(),
     handler::<results::CollectResult>(),
+    handler::<workspace::ReadBoardWork>(),
+    handler::<workspace::HandedInFiles>(),
     handler::<costs::ReportCost>(),
     handler::<costs::ShowCosts>(),
     handler::<costs::SetBudget>(),

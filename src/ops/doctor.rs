@@ -7,6 +7,7 @@ mod data_dir;
 mod network;
 mod programs;
 mod report;
+mod results;
 mod team_files;
 mod temporaries;
 mod worktrees;
@@ -61,5 +62,6 @@ fn check_team(report: &mut Report, team: &TeamScope) {
     team_files::check(report, team, &roster);
     temporaries::check(report, team.paths());
     worktrees::check(report, team, &roster);
+    results::check(report, team);
     network::check_peers(report, team);
 }

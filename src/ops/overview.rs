@@ -26,7 +26,7 @@ mod team_summary;
 
 pub use assemble::{Overview, Stale, read};
 pub use attention::{Attention, Concern};
-pub use conflicts::Conflicts;
+pub use conflicts::{Conflicts, conflicts};
 pub(crate) use conflicts::{HostConflicts, TeamConflicts};
 pub(crate) use follow::AwaitChange;
 pub use follow::follow;

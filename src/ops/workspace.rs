@@ -9,7 +9,7 @@
 //! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies`, `settings` |
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `upstream`, `sync` |
-//! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing` |
+//! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing`, `lineage`, `handed_in` |
 //! | Merging | `merge`, `merge_tasks`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
 //! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
 
@@ -25,8 +25,10 @@ mod dependencies;
 mod disposable;
 mod fetch;
 mod furnish;
+mod handed_in;
 mod hidden;
 mod idle;
+mod lineage;
 mod locate;
 mod log;
 mod lookup;
@@ -50,9 +52,10 @@ pub use briefing::briefing;
 pub use changes::{Diff, WorkspaceStatus, diff, file_owners, status, unmerged_commits};
 pub use checkpoint::{Checkpoint, checkpoint, commit_all, work_of};
 pub use cleanup::{Cleaned, cleanup, remove_all};
-pub use conflicts::{Conflict, Severity, conflicts};
+pub use conflicts::{Conflict, Findings, Severity, find_conflicts};
 pub use dependencies::whole_board;
 pub(crate) use fetch::{NoteMerged, PackWork};
+pub(crate) use handed_in::{HandedInFiles, ReadBoardWork, find_results};
 pub use locate::{repository_for, share};
 pub use log::{Commit, log};
 pub use lookup::{get, head, list, repository};

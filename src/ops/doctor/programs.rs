@@ -26,7 +26,7 @@ const TOOLS: [Tool; 2] = [
     Tool {
         program: "git",
         version_flag: "--version",
-        least_version: (2, 38),
+        least_version: (2, 39),
         without_it: "agents get no worktrees",
     },
     Tool {

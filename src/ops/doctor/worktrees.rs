@@ -1,4 +1,4 @@
-//! Worktrees that nobody works in. They may hold work, so they are never removed from here.
+//! Worktrees that cannot be read, or that nobody works in. They may hold work, so they are never removed from here.
 
 use std::path::Path;
 
@@ -66,13 +66,25 @@ fn check_workspace(
         report.warning(CHECK, format!("the folder of '{agent}' is gone, but not its entry"), cleanup);
         return Ok(());
     }
+    let status = match workspace::status(team, agent) {
+        Ok(status) => status,
+        Err(error) => {
+            let unreadable = format!("the worktree of '{agent}' cannot be read: {}", error.message);
+            report.problem(
+                CHECK,
+                unreadable,
+                error.hint.unwrap_or(format!("mend it with git, or {cleanup}")),
+            );
+            return Ok(());
+        }
+    };
     let has_ended = liveness::of(team, agent)? == Liveness::Dead || roster.find(agent, None).is_err();
     if !has_ended {
         return Ok(());
     }
 
-    let commits = workspace::unmerged_commits(team, agent)?;
-    let files = workspace::diff(team, agent)?.uncommitted.len();
+    let commits = status.unmerged_commits;
+    let files = status.diff.uncommitted.len();
     let left = format!("'{agent}' has ended, and left its worktree");
     if commits == 0 && files == 0 {
         report.warning(CHECK, format!("{left} with nothing to merge"), cleanup);

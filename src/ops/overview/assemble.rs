@@ -13,7 +13,6 @@ use crate::base::{Error, Result, time};
 use crate::ops::agents::{self, AgentStatus};
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::ops::workspace::Conflict;
 use crate::store::cache::Cache;
 use crate::store::roster::{Fabric, Roster};
 
@@ -59,7 +58,8 @@ struct TeamState {
     as_of: Option<String>,
     records: HomeRecords,
     agents: Vec<AgentStatus>,
-    overlaps: Vec<Conflict>,
+    #[serde(default)]
+    conflicts: Conflicts,
 }
 
 /// The team as it stands. What cannot be read is listed in `damaged`, and with home away this is
@@ -103,7 +103,7 @@ pub fn assemble(team: &TeamScope, sources: Sources) -> Result<Overview> {
 
     let header = team_header(&roster);
     let members = member_statuses(&roster, state.agents);
-    let conflicts = Conflicts::of(state.overlaps);
+    let conflicts = state.conflicts;
     let attention = attention::list(&header, &members, &conflicts, &state.records);
     Ok(Overview { team: header, stale, attention, members, conflicts, records: state.records })
 }
@@ -121,12 +121,9 @@ fn current_state(
         host.local = Some(host.id) == this_host;
     }
 
-    let mut overlaps = Vec::new();
-    for of_one_host in conflicts {
-        overlaps.extend(or_empty(of_one_host, damaged));
-    }
+    let conflicts = Conflicts::of(conflicts, roster.fabric.as_ref(), damaged);
     let agents = or_empty(agents, damaged);
-    TeamState { as_of: Some(time::now()), records, agents, overlaps }
+    TeamState { as_of: Some(time::now()), records, agents, conflicts }
 }
 
 /// Fills in what only home could say: all about another host's agent, and any agent's task.

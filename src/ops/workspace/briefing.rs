@@ -2,9 +2,10 @@
 
 use std::cell::LazyCell;
 use std::collections::BTreeSet;
+use std::sync::LazyLock;
 
-use super::changes::{changed_files, changed_tracked_files};
-use super::lookup;
+use super::changes::{changed_files, changed_tracked_files, without_inherited};
+use super::{handed_in, lookup};
 use crate::base::{Name, Result, text};
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
@@ -18,10 +19,17 @@ const FILE_LIST_CHARACTERS: usize = 600;
 pub fn briefing(team: &TeamScope, agent: &Name) -> Result<String> {
     let own = WorkspaceStore::new(team.paths()).find(agent)?;
     let teammates = teammates(team, own.as_ref())?;
-    let files_of_each = lookup::ask_each(&teammates, |teammate| changed_tracked_files(team, teammate));
-    // Every spawn asks for a briefing, so git is asked this only if a teammate has changed something.
+
+    // Every spawn asks for a briefing, so the board and the agent's own files are read only if a teammate has
+    // changed something.
+    let attempts = LazyLock::new(|| handed_in::board_work(team).attempts);
+    let own_part = |workspace: &Workspace, files: BTreeSet<String>| {
+        if files.is_empty() { Ok(files) } else { without_inherited(team, workspace, files, &attempts) }
+    };
+    let files_of_each =
+        lookup::ask_each(&teammates, |teammate| own_part(teammate, changed_tracked_files(team, teammate)?));
     let own_files = LazyCell::new(|| match &own {
-        Some(own) => changed_files(team, own).unwrap_or_default(),
+        Some(own) => changed_files(team, own).and_then(|files| own_part(own, files)).unwrap_or_default(),
         None => BTreeSet::new(),
     });
 

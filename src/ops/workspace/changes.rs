@@ -4,11 +4,15 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
+use super::handed_in::{self, HandedInFiles};
+use super::lineage::Lineage;
 use super::lookup;
 use super::own_refs::OwnRef;
 use crate::base::{Name, Result, text};
 use crate::git::history;
+use crate::ops::network::{self, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
+use crate::store::tasks::Attempt;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
 /// An agent's commits, against the point where it left its base.
@@ -58,12 +62,13 @@ pub struct WorkspaceStatus {
 pub fn status(team: &TeamScope, agent: &Name) -> Result<WorkspaceStatus> {
     let workspace = lookup::get(team, agent)?;
     let worktree = lookup::worktree(team, &workspace)?;
+    let base = lookup::team_base(team, &workspace)?;
     Ok(WorkspaceStatus {
         diff: diff_of(team, &workspace)?,
         checked_out: worktree.branch()?,
         operation: worktree.operation()?,
         unmerged_commits: unmerged_commits(team, agent)?,
-        behind: history::count_ahead(worktree.repository(), &workspace.base_revision(), "HEAD")?,
+        behind: history::count_ahead(worktree.repository(), base.as_str(), "HEAD")?,
         workspace,
     })
 }
@@ -127,18 +132,69 @@ pub fn unmerged_commits(team: &TeamScope, agent: &Name) -> Result<usize> {
     history::count_ahead_of_all(&repository, &head, &[&base, &merged_elsewhere, &base_of_home])
 }
 
-/// Each file that has been changed, committed or not, with the agents that changed it.
+/// Each file that has been changed in a worktree here, or in any host's unmerged result, with the agents that
+/// changed it themselves.
 pub fn file_owners(team: &TeamScope) -> Result<BTreeMap<String, Vec<Name>>> {
     let workspaces = lookup::list(team)?;
-    let files_of_each = lookup::ask_each(&workspaces, |workspace| changed_files(team, workspace));
+    let attempts = handed_in::board_work(team).attempts;
+    let files_of_each = lookup::ask_each(&workspaces, |workspace| {
+        without_inherited(team, workspace, changed_files(team, workspace)?, &attempts)
+    });
+
+    let mut files_by_agent = Vec::new();
+    for (workspace, files) in workspaces.into_iter().zip(files_of_each) {
+        files_by_agent.push((workspace.agent_name, files?));
+    }
+    files_by_agent.extend(handed_in_files(team));
 
     let mut owners = BTreeMap::<String, Vec<Name>>::new();
-    for (workspace, files) in workspaces.iter().zip(files_of_each) {
-        for file in files? {
-            owners.entry(file).or_default().push(workspace.agent_name.clone());
+    for (agent, files) in files_by_agent {
+        for file in files {
+            let agents = owners.entry(file).or_default();
+            if !agents.contains(&agent) {
+                agents.push(agent.clone());
+            }
         }
     }
     Ok(owners)
+}
+
+/// What home cannot tell is left out with a warning.
+fn handed_in_files(team: &TeamScope) -> Vec<(Name, BTreeSet<String>)> {
+    let answers = network::run_within(team, HandedInFiles, SHORT_PATIENCE).unwrap_or_else(|error| {
+        tracing::warn!("handed-in work is left out: {}", error.message);
+        Vec::new()
+    });
+
+    let mut files_by_agent = Vec::new();
+    for (agent, files) in answers {
+        match files {
+            Ok(files) => files_by_agent.push((agent, files)),
+            Err(error) => tracing::warn!("a result of {agent} is left out: {}", error.message),
+        }
+    }
+    files_by_agent
+}
+
+/// Those of a workspace's changed `files` that its agent has changed itself.
+pub fn without_inherited(
+    team: &TeamScope,
+    workspace: &Workspace,
+    files: BTreeSet<String>,
+    attempts: &[Attempt],
+) -> Result<BTreeSet<String>> {
+    if files.is_empty() || attempts.is_empty() {
+        return Ok(files);
+    }
+    let mut inherited = Lineage::of(team, workspace, attempts)?.inherited_files();
+    if !inherited.is_empty()
+        && let Some(worktree) = lookup::worktree_if_present(team, workspace)?
+    {
+        for file in worktree.uncommitted_files()? {
+            inherited.remove(&*file.to_string_lossy());
+        }
+    }
+    Ok(&files - &inherited)
 }
 
 /// The files that the agent has changed or made, committed or not.

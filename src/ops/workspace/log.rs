@@ -1,17 +1,20 @@
 //! The commits of all the agents on this host, as one list.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
-use super::lookup;
+use super::lineage::Lineage;
+use super::{handed_in, lookup};
 use crate::base::{Name, Result};
-use crate::git::history;
 use crate::ops::scope::TeamScope;
+use crate::store::tasks::Attempt;
 use crate::store::workspaces::Workspace;
 
 /// A commit on an agent's branch.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Commit {
-    /// Whose branch.
+    /// Who made it, as far as the board says; or else whose branch has it.
     pub agent: Name,
     /// Its full id.
     pub hash: String,
@@ -23,31 +26,34 @@ pub struct Commit {
     pub files: Vec<String>,
 }
 
-/// The agents' newest commits that their bases lack, newest first.
+/// The agents' newest commits that their bases lack, newest first. One that several have is listed once.
 pub fn log(team: &TeamScope, limit: usize) -> Result<Vec<Commit>> {
     let workspaces = lookup::list(team)?;
+    let attempts = handed_in::board_work(team).attempts;
     let mut commits = Vec::new();
-    for of_one_agent in lookup::ask_each(&workspaces, |workspace| log_of(team, workspace, limit)) {
+    for of_one_agent in lookup::ask_each(&workspaces, |workspace| log_of(team, workspace, &attempts)) {
         commits.extend(of_one_agent?);
     }
 
+    let mut listed = HashSet::new();
+    commits.retain(|commit| listed.insert(commit.hash.clone()));
     // The sort is stable, so one agent's commits of the same second stay in git's order.
     commits.sort_by(|one, other| other.timestamp.cmp(&one.timestamp));
     commits.truncate(limit);
     Ok(commits)
 }
 
-fn log_of(team: &TeamScope, workspace: &Workspace, limit: usize) -> Result<Vec<Commit>> {
-    let base = lookup::base(team, workspace)?;
-    let head = lookup::head(team, workspace)?;
-    let entries = history::log(&lookup::repository(team, workspace), &base, &head, limit)?;
+fn log_of(team: &TeamScope, workspace: &Workspace, attempts: &[Attempt]) -> Result<Vec<Commit>> {
+    // If the base is gone, this says so more plainly than git would.
+    lookup::base(team, workspace)?;
+    let lineage = Lineage::of(team, workspace, attempts)?;
 
-    let commits = entries.into_iter().map(|entry| Commit {
-        agent: workspace.agent_name.clone(),
+    let commits = lineage.commits().iter().map(|entry| Commit {
+        agent: lineage.inherited_from(&entry.commit).unwrap_or(&workspace.agent_name).clone(),
         hash: entry.commit.to_string(),
-        message: entry.subject,
+        message: entry.subject.clone(),
         timestamp: entry.authored_at.to_string(),
-        files: entry.files,
+        files: entry.files.clone(),
     });
     Ok(commits.collect())
 }

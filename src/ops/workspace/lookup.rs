@@ -108,13 +108,26 @@ pub fn base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
     })
 }
 
+/// The commit that its work is to be merged into. Away from home, that is home's base, once that has come.
+pub fn team_base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
+    match base_of_home(team, workspace)? {
+        Some(of_home) => Ok(of_home),
+        None => base(team, workspace),
+    }
+}
+
+/// Home's base as it was last brought. `None` on home itself.
+fn base_of_home(team: &TeamScope, workspace: &Workspace) -> Result<Option<CommitId>> {
+    if network::is_home(team)? {
+        return Ok(None);
+    }
+    repository(team, workspace).resolve(&OwnRef::Base.of(team.name(), &workspace.agent_name))
+}
+
 /// Revisions for all that its work starts from. Away from home, the last is home's base, once that has come.
 pub fn bases(team: &TeamScope, workspace: &Workspace) -> Result<Vec<String>> {
     let mut bases = vec![workspace.base_revision()];
-    let of_home = OwnRef::Base.of(team.name(), &workspace.agent_name);
-    if !network::is_home(team)? && repository(team, workspace).resolve(&of_home)?.is_some() {
-        bases.push(of_home);
-    }
+    bases.extend(base_of_home(team, workspace)?.map(|commit| commit.to_string()));
     Ok(bases)
 }
 
@@ -129,9 +142,9 @@ pub fn fork(team: &TeamScope, workspace: &Workspace, repository: &Repository, ti
     })
 }
 
-/// Asks git the same question about each workspace, several at a time. The answers keep their order.
-pub fn ask_each<T: Send>(workspaces: &[Workspace], question: impl Fn(&Workspace) -> T + Sync) -> Vec<T> {
-    workspaces.chunks(WORKSPACES_AT_ONCE).flat_map(|batch| parallel_map(batch, &question)).collect()
+/// Asks git the same question about each workspace or result, several at a time. The answers keep their order.
+pub fn ask_each<S: Sync, T: Send>(subjects: &[S], question: impl Fn(&S) -> T + Sync) -> Vec<T> {
+    subjects.chunks(WORKSPACES_AT_ONCE).flat_map(|batch| parallel_map(batch, &question)).collect()
 }
 
 fn unusable(team: &TeamScope, workspace: &Workspace) -> Error {

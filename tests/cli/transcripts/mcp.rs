@@ -171,3 +171,18 @@ fn the_workspace_tools_answer_and_refuse() {
     "#;
     assert_transcript!(call_tools(&project, script));
 }
+
+#[test]
+fn a_long_patch_is_cut_between_characters_and_still_names_every_file() {
+    let project = worktrees::project();
+    project.sh(&project.data("workspaces/t/ann"), "yes 团队 | head -n 99999 > large; echo x > small");
+    let task = project.task("large --owner ann");
+    project.run_as("ann", &format!("task update t {task} --status completed")).ok();
+
+    let call = json!({ "name": "task_diff", "arguments": { "team_name": "t", "task_id": task } });
+    let diff = &answers(&project, "bob", "tools/call", call)[1]["result"]["structuredContent"];
+
+    assert_eq!(diff["truncated"], true);
+    assert_eq!(diff["files"][1]["file"], "small");
+    assert!((39_998..=40_000).contains(&diff["patch"].as_str().unwrap().len()));
+}

@@ -1,11 +1,11 @@
-//! Reading a task's or an agent's change.
+//! Reading a task's or an agent's change, and finding where changes meet.
 
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::Project;
-use crate::sandbox::{PROGRAM, assert_says, strings};
+use crate::sandbox::{Host, PROGRAM, assert_says, eventually, strings};
 
 impl Project {
     /// Has `agent` take the task `id`, run `script` in `worktree`, and complete the task.
@@ -13,6 +13,32 @@ impl Project {
         self.run_as(agent, &format!("task update t {id} --status in_progress")).ok();
         self.sh(worktree, script);
         self.run_as(agent, &format!("task update t {id} --status completed")).ok();
+    }
+
+    /// Another host of this one's team, with a clone.
+    fn guest(&self, member: &str) -> Self {
+        let guest = Self::on(Host::p2p().joining(self, member));
+        guest.mine(&format!("git clone -q '{}' .", self.repo.display()));
+        guest
+    }
+
+    /// Each conflict as its file, its severity and its agents.
+    fn conflicts(&self) -> Vec<String> {
+        let describe = |conflict: &Value| {
+            let mut agents: Vec<String> = serde_json::from_value(conflict["agents"].clone()).unwrap();
+            agents.sort();
+            format!("{} {} {}", conflict["file"], conflict["severity"], agents.join(" ")).replace('"', "")
+        };
+        self.cli("context conflicts t").json().as_array().unwrap().iter().map(describe).collect()
+    }
+
+    /// What `context conflicts` says that it has not checked.
+    fn unseen(&self) -> String {
+        String::from_utf8(self.cli("context conflicts t").output().stderr).unwrap()
+    }
+
+    fn diagnosis(&self) -> String {
+        String::from_utf8(self.cli("doctor").output().stdout).unwrap()
     }
 
     /// What a shell command shows on a terminal.
@@ -105,4 +131,108 @@ fn a_terminal_gets_a_harmless_patch_through_a_pager_that_may_quit() {
     assert!(of_agent.starts_with("escape | +1 -0"), "{of_agent}");
     assert_says(&project.on_terminal(&format!("PAGER=absent {diff} || true")), "cannot be run");
     assert_eq!(project.mine(&format!("{{ {diff} 2> ~/said; echo $? >> ~/said; }} | true; cat ~/said")), "0");
+}
+
+#[test]
+fn a_diamond_can_be_looked_at_and_what_is_inherited_is_no_overlap() {
+    let project = Project::new();
+    let [ann, bob, cat, dan] = ["ann", "bob", "cat", "dan"].map(|agent| project.worktree(agent));
+    let [top, bottom] = ["top", "bottom"].map(|subject| project.task(subject));
+    let [left, right] =
+        ["left", "right"].map(|subject| project.task(&format!("{subject} --blocked-by {top},{bottom}")));
+    project.carry_out("ann", &top, &ann, "sed -i 1s/.*/ann/ lines; echo ann > top");
+    project.carry_out("bob", &bottom, &bob, "sed -i 20s/.*/bob/ lines");
+    project.carry_out("cat", &left, &cat, "echo cat > left; echo cat >> top");
+    project.run_as("dan", &format!("task update t {right} --status in_progress")).ok();
+    project.sh(&dan, "echo dan > right");
+
+    assert_eq!(project.conflicts(), ["lines medium ann bob"]);
+    let owners = json!({ "left": ["cat"], "lines": ["ann", "bob"], "right": ["dan"], "top": ["ann", "cat"] });
+    assert_eq!(project.cli("context files t").json(), owners);
+    assert!(!project.cli("context inject t dan").ok().contains("You changed these too"));
+    let log = project.cli("context log t").json();
+    let changes_lines = |commit: &&Value| commit["files"].as_array().unwrap().contains(&json!("lines"));
+    assert_eq!(log.as_array().unwrap().iter().filter(changes_lines).count(), 2);
+
+    // From here on, main has two merge bases with each of the others.
+    for agent in ["ann", "bob"] {
+        project.cli(&format!("workspace merge t {agent}")).ok();
+    }
+    assert_eq!(project.sh(&dan, "git merge-base --all HEAD main | wc -l"), "2");
+    project.sh(&dan, "echo dan >> top");
+
+    assert_eq!(project.conflicts(), ["top high cat dan"]);
+    assert_eq!(project.cli("workspace status t cat").json()["diff"]["files_changed"], json!(["left", "top"]));
+    assert_eq!(project.cli("context diff t dan").json()["files_changed"], json!([]));
+    for (line, files) in
+        [("workspace diff t dan", ["right", "top"]), (&format!("task diff t {left}"), ["left", "top"])]
+    {
+        assert_eq!(strings(&project.cli(line).json()["files"], "file"), files);
+    }
+    let owners = json!({ "left": ["cat"], "right": ["dan"], "top": ["cat", "dan"] });
+    assert_eq!(project.cli("context files t").json(), owners);
+    assert_says(&project.cli("context inject t dan").ok(), "agree on them with cat: top");
+    assert_eq!(project.cli("board show t").json()["damaged"], json!([]));
+    assert!(!project.diagnosis().contains("cannot be read"));
+    for line in ["context log t", "agent list t", "workspace sync t dan", "workspace cleanup t"] {
+        project.cli(line).ok();
+    }
+}
+
+#[test]
+fn conflicts_cover_every_hosts_results_and_name_what_they_cannot_see() {
+    let home = Project::on(Host::p2p().with_team(&[]));
+    home.start_repository();
+    let [b, c] = ["bea", "cy"].map(|member| home.guest(member));
+    home.commit(&home.repo, "news", "home");
+    let ann = home.worktree("ann");
+    let [bob, ben] = ["bob", "ben"].map(|agent| b.worktree(agent));
+    let cat = c.worktree("cat");
+    let [one, two, three] = ["one", "two", "three"].map(|subject| home.task(subject));
+    b.carry_out("bob", &one, &bob, "echo bob > shared; echo bob > near");
+    b.carry_out("ben", &two, &ben, "echo ben > near");
+    c.carry_out("cat", &three, &cat, "echo cat > shared; echo cat > README");
+    home.sh(&ann, "echo ann > README");
+
+    for host in [&home, &b, &c] {
+        assert_eq!(host.conflicts(), ["README high ann cat", "near high ben bob", "shared high bob cat"]);
+        assert_eq!(host.unseen(), "");
+        assert_eq!(host.cli("context files t").json()["shared"].as_array().unwrap().len(), 2);
+    }
+    // The guest's own main lacks `news`, which is no work of its agents.
+    assert_eq!(strings(&c.cli("context log t").json(), "agent"), ["cat"]);
+    assert_eq!(strings(&c.cli(&format!("task diff t {two}")).json()["files"], "file"), ["near"]);
+
+    b.sh(&bob, "echo more > loose");
+    assert_says(&c.unseen(), "(bob) against other hosts' work");
+    b.crash();
+    eventually("b is named as away", || home.unseen().contains("it gave no answer"));
+    assert_eq!(home.conflicts().len(), 3);
+    assert_says(&home.cli("board show t").ok(), "Not checked for conflicts: unfinished work on");
+
+    let four = home.task("four");
+    c.run_as("cat", &format!("task update t {four} --status in_progress")).ok();
+    home.crash();
+    c.run_as("cat", &format!("task update t {four} --status completed")).ok();
+    assert_says(&c.unseen(), "results and other hosts' work (home");
+    assert_says(&c.diagnosis(), "yet to hand in 1 completion");
+}
+
+#[test]
+fn the_doctor_names_an_unreadable_worktree_and_a_result_that_is_gone() {
+    let project = Project::new();
+    let ann = project.worktree("ann");
+    let task = project.task("work");
+    project.carry_out("ann", &task, &ann, "echo x > work");
+    assert!(!project.diagnosis().contains(&task));
+
+    project.sh(&ann, "git checkout -q --orphan unrelated; git commit -qm unrelated");
+    assert_says(&project.diagnosis(), "the worktree of 'ann' cannot be read");
+
+    project.mine(
+        "git for-each-ref --format='delete %(refname)' refs/clawteam refs/heads/clawteam | git update-ref --stdin
+         git reflog expire --expire=now --all; git gc -q --prune=now",
+    );
+    assert_says(&project.diagnosis(), &format!("the result of task {task} is in none"));
+    assert_says(&project.cli(&format!("task diff t {task}")).refused(), "is not at home");
 }

@@ -1,4 +1,4 @@
-//! `clawteam context`: what the agents on this host have changed. Nothing here changes a worktree.
+//! `clawteam context`: what the agents have changed. Nothing here changes a worktree.
 
 use clap::Subcommand;
 use clawteam::{Result, text};
@@ -59,12 +59,16 @@ fn files(app: &App, args: TeamArgs) -> Result<()> {
 
 fn conflicts(app: &App, args: TeamArgs) -> Result<()> {
     let conflicts = app.team(&args.team)?.conflicts()?;
+    for unseen in &conflicts.unseen {
+        app.out.note(&format!("Not checked: {unseen}"));
+    }
 
     let rows = conflicts
+        .overlaps
         .iter()
         .map(|conflict| [conflict.file.clone(), conflict.severity.to_string(), conflict.description.clone()]);
-    let if_none = "No conflicts among this host's worktrees.";
-    app.out.show(&conflicts, |_| table(["FILE", "SEVERITY", "WHY"], rows, if_none))
+    app.out
+        .show(&conflicts.overlaps, |_| table(["FILE", "SEVERITY", "WHY"], rows, "No conflicts were found."))
 }
 
 fn log(app: &App, args: TeamArgs, limit: usize) -> Result<()> {

@@ -21,6 +21,9 @@ pub fn lines(overview: &Overview, clock: &Clock, width: usize) -> Lines {
     let mut lines = vec![spread(team, figures(overview, width), width)];
     if let Some(stale) = &overview.stale {
         lines.push(cut(stale_warning(stale, clock), width));
+    } else if !overview.conflicts.unseen.is_empty() {
+        let unseen = safe(&overview.conflicts.unseen.join("; "));
+        lines.push(cut(format!("Not checked for conflicts: {unseen}").dim().into(), width));
     }
     lines
 }

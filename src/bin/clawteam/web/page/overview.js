@@ -7,6 +7,7 @@
  * @property {{ name: string, description: string, budgetCents: number }} team
  * @property {{ asOf: string | null, reason: string } | null} stale Set while the team's home is away.
  * @property {Attention[]} attention
+ * @property {{ unseen: string[] }} conflicts
  * @property {Agent[]} members
  * @property {Host[]} hosts
  * @property {Record<Status, Task[]>} tasks

@@ -9,12 +9,13 @@ const FIRST_SHOWN = 6;
 let showsAll = false;
 
 export function drawAttention() {
-  const { attention } = latest();
-  redraw("attention", [attention, showsAll], () => {
-    if (attention.length === 0) return el("p", "calm", "Nothing needs you.");
+  const { attention, conflicts } = latest();
+  redraw("attention", [attention, conflicts.unseen, showsAll], () => {
+    const unseen = conflicts.unseen.map((work) => el("p", "quiet", `Not checked for conflicts: ${work}`));
+    if (attention.length === 0) return [el("p", "calm", "Nothing needs you."), ...unseen];
 
     const shown = showsAll ? attention : attention.slice(0, FIRST_SHOWN);
-    return [heading(attention.length), el("div", "needs", shown.map(card))];
+    return [heading(attention.length), el("div", "needs", shown.map(card)), ...unseen];
   });
 }
 
