@@ -66,6 +66,7 @@ async def tasks(team: Team) -> None:
     assert "no commit on record" in await team.refusal("task_diff", task_id=design["id"])
     reopened = await team.call("task_reopen", task_id=design["id"], reason="Shorter")
     assert reopened["metadata"]["returned"]["text"] == "Shorter"
+    await team.call("task_update", caller="ann", **finish)
 
 
 async def mail(team: Team) -> None:
