@@ -39,8 +39,16 @@ pub struct Unfilled {
 /// Someone may be at work in the worktree. Their edits are carried along, and a submodule in which any work of
 /// theirs is in the way stays as it is. Gives those that stayed behind.
 pub fn update_submodules(source: &Repository, worktree: &Worktree) -> Result<Vec<Unfilled>> {
+    update_each(source, worktree, submodule::declared(worktree.repository())?)
+}
+
+pub(super) fn update_each(
+    source: &Repository,
+    worktree: &Worktree,
+    submodules: Vec<Declared>,
+) -> Result<Vec<Unfilled>> {
     let mut unfilled = Vec::new();
-    for declared in submodule::declared(worktree.repository())? {
+    for declared in submodules {
         let path = &declared.path;
         match update_one(source, worktree, &declared) {
             Ok(inner) => {
@@ -55,9 +63,7 @@ pub fn update_submodules(source: &Repository, worktree: &Worktree) -> Result<Vec
 /// Gives those of its own submodules that stayed behind.
 fn update_one(source: &Repository, parent: &Worktree, declared: &Declared) -> Result<Vec<Unfilled>> {
     let Declared { name, path } = declared;
-    let recorded =
-        parent.git().lookup(&["rev-parse", "--quiet", "--verify", &format!("HEAD:{}", path.display())])?;
-    let Some(commit) = recorded.map(CommitId) else { return Ok(Vec::new()) };
+    let Some(commit) = recorded(parent, "HEAD", path)? else { return Ok(Vec::new()) };
     // A sparse checkout may have no folder for it.
     if !files::look_under(parent.dir(), path).is_some_and(|found| found.is_dir()) {
         return Ok(Vec::new());
@@ -89,6 +95,12 @@ fn update_one(source: &Repository, parent: &Worktree, declared: &Declared) -> Re
         submodule_clone::make(&original, workshop.path(), &clone)?;
         fill(&original, &dir, &clone, &commit).inspect_err(|_| undo_fill(&original, &dir, &clone, &commit))
     }
+}
+
+/// The commit that `revision` records for the submodule at `path`.
+pub(super) fn recorded(parent: &Worktree, revision: &str, path: &Path) -> Result<Option<CommitId>> {
+    let name = format!("{revision}:{}", path.display());
+    Ok(parent.git().lookup(&["rev-parse", "--quiet", "--verify", &name])?.map(CommitId))
 }
 
 /// Where git has the clone of the submodule `name`. Fails if writing there would reach any other place.

@@ -4,16 +4,10 @@ use std::fs::File;
 use std::os::unix::fs::FileExt;
 
 use super::ids::{self, CommitId};
+use super::memory;
 use super::repository::Repository;
 use crate::base::{Error, Result};
 
-/// Git streams a file that is larger than this, where it would otherwise hold all of it in memory.
-const BOUNDED_MEMORY: [&str; 4] = [
-    "core.bigFileThreshold=8m",
-    "core.packedGitWindowSize=16m",
-    "core.packedGitLimit=64m",
-    "pack.windowMemory=64m",
-];
 /// A pack below both of these is taken apart, as `git fetch` does, so that small packs do not pile up.
 const FEW_OBJECTS: u32 = 100;
 const FEW_BYTES: u64 = 8 << 20;
@@ -22,7 +16,7 @@ const FEW_BYTES: u64 = 8 << 20;
 pub fn write(repository: &Repository, wanted: &[CommitId], shared: &[CommitId], file: File) -> Result<()> {
     let revisions = ids::as_lines("", wanted) + &ids::as_lines("^", shared);
     let arguments = ["pack-objects", "--quiet", "--revs", "--thin", "--delta-base-offset", "--stdout"];
-    repository.git.with_config(&BOUNDED_MEMORY).print_to(&arguments, revisions.as_bytes(), file)
+    memory::bounded(repository).git.print_to(&arguments, revisions.as_bytes(), file)
 }
 
 /// Takes in the objects of the pack in `file`, and syncs them. No ref moves.
@@ -41,5 +35,11 @@ pub fn read(repository: &Repository, file: File) -> Result<()> {
     } else {
         &["index-pack", "--stdin", "--fix-thin", "--strict"]
     };
-    repository.durable().git.with_config(&BOUNDED_MEMORY).read_from(arguments, file)
+    memory::bounded(repository).durable().git.read_from(arguments, file)
+}
+
+/// A commit with no parent that `tip` descends from. Every full clone of a repository gives the same.
+pub fn root_of(repository: &Repository, tip: &CommitId) -> Result<CommitId> {
+    let arguments = ["rev-list", "--first-parent", "--max-parents=0", tip.as_str(), "--"];
+    Ok(CommitId(repository.git.text(&arguments)?))
 }

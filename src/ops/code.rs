@@ -10,13 +10,17 @@
 //! | `pieces` | Moving a pack a piece at a time, so that mail passes between the pieces |
 //! | `base` | Asking home for its base branch |
 //! | `fetch`, `send` | Getting commits from home, and getting them there |
+//! | `large_files` | The same for their Git LFS content |
+//! | `shallow` | Telling a shallow clone from another repository |
 
 mod base;
 mod fetch;
+pub mod large_files;
 mod pieces;
 pub mod repositories;
 pub mod sample;
 mod send;
+pub mod shallow;
 
 pub use base::{Base, FindBase, Standing, ask_for_base};
 pub use fetch::{Missing, PackCommits, fetch};

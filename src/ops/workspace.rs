@@ -8,7 +8,7 @@
 //! |---|---|
 //! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies`, `settings` |
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
-//! | Working in one | `checkpoint`, `upstream`, `sync` |
+//! | Working in one | `checkpoint`, `upstream`, `whole`, `sync` |
 //! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing`, `lineage`, `handed_in` |
 //! | Merging | `merge`, `merge_tasks`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
 //! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
@@ -47,6 +47,7 @@ mod save;
 mod settings;
 mod sync;
 mod upstream;
+mod whole;
 
 pub use briefing::briefing;
 pub use changes::{Diff, WorkspaceStatus, diff, file_owners, status, unmerged_commits};
@@ -68,3 +69,4 @@ pub use remove::Removed;
 pub use settings::RepositorySettings;
 pub use sync::{Synced, sync};
 pub use upstream::{Upstream, unfinished_merge};
+pub use whole::require_whole;

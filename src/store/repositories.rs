@@ -7,9 +7,9 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::workspaces::new_stamp;
 use super::{Area, TeamPaths};
 use crate::base::{Result, json};
+use crate::git::CommitId;
 
 /// A repository that holds a team's code.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -55,9 +55,10 @@ impl RepositoryStore {
         })
     }
 
-    /// A place for a repository that only keeps results. It is in `saved/`, since it may hold their only copy.
-    pub fn new_place_for_results(&self) -> PathBuf {
-        self.saved_dir.join(format!("results-{}.git", new_stamp()))
+    /// The place of the repository that only keeps the results which descend from `root`. It is in `saved/`,
+    /// since it may hold their only copy.
+    pub fn place_for_results(&self, root: &CommitId) -> PathBuf {
+        self.saved_dir.join(format!("results-{}.git", root.short()))
     }
 }
 

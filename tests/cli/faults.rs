@@ -16,6 +16,7 @@ mod network;
 mod replay;
 mod scale;
 mod strangers;
+mod transfers;
 mod trust;
 
 use std::fmt::Display;

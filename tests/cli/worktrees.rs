@@ -3,6 +3,7 @@
 mod by_task;
 mod crew;
 mod keeping;
+pub mod large_files;
 mod merging;
 mod moving;
 mod promise;

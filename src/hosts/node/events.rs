@@ -7,6 +7,7 @@ use clawteam_transport::p2p::{Event, HostKey, WireLetter};
 
 use crate::base::{Result, is_person, text};
 use crate::hosts::departure;
+use crate::ops::results::Retry;
 use crate::ops::scope::TeamScope;
 use crate::ops::{agents, mail, network, results};
 use crate::store::mail::{Draft, Message};
@@ -20,11 +21,17 @@ pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
             Some(fabric) if host == fabric.hosts.home => {
                 // The board may have changed, and agents may have ended, while home was away.
                 tasks.wake_watchers();
-                results::send_queued(team)?;
+                results::retry_queued(team, Retry::Now)?;
                 agents::finish_all_reports(team)?;
             }
             _ => {}
         },
+        Event::Tick => {
+            // The report of an agent's end waits for its completions.
+            if results::retry_queued(team, Retry::IfDue)? {
+                agents::finish_all_reports(team)?;
+            }
+        }
         // The person may be waiting for it on a third host.
         Event::Stored(inboxes) if inboxes.iter().any(|inbox| is_person(inbox)) => network::announce(team),
         Event::Stored(_) => {}

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use serde::{Deserialize, Serialize};
 
 use super::pieces::{self, Pack};
-use super::repositories::{self, Open};
+use super::repositories;
 use super::sample;
 use crate::base::Result;
 use crate::git::{CommitId, Repository, history, refs};
@@ -43,7 +43,7 @@ impl Operation for PackCommits {
     fn apply(self, team: &TeamScope) -> Result<Packed> {
         let mut foreign = Vec::new();
         for open in repositories::list(team)? {
-            let offered = offered(team, &open, &self.wanted)?;
+            let offered = open.offered(team, &self.wanted)?;
             if offered.is_empty() {
                 continue;
             }
@@ -57,16 +57,6 @@ impl Operation for PackCommits {
         }
         Ok(Packed::Foreign(foreign))
     }
-}
-
-/// Those of `wanted` that are part of a result or of a base. No other commit of the user's leaves this host.
-fn offered(team: &TeamScope, open: &Open, wanted: &[CommitId]) -> Result<Vec<CommitId>> {
-    let known = history::known(&open.repository, wanted)?;
-    if known.is_empty() {
-        return Ok(known);
-    }
-    let bases: Vec<String> = open.bases.iter().map(|branch| refs::of_branch(branch)).collect();
-    history::reachable(&open.repository, &known, &repositories::results_folder(team.name()), &bases)
 }
 
 /// Brings into `repository` those of `results` and `base` that it lacks. The results get refs, and the caller
@@ -106,6 +96,12 @@ pub fn fetch(
     arrived.retain(|commit| Some(commit) != base);
     if !arrived.is_empty() {
         refs::keep(repository, &repositories::results_folder(team.name()), &arrived)?;
+    }
+    if !foreign.is_empty() && repository.is_shallow() {
+        let dir = repository.dir().display();
+        tracing::warn!(
+            "{dir} is a shallow clone, so work may only seem to be of another repository; run `git fetch --unshallow` there"
+        );
     }
     let lost = without(&lacking, &foreign);
     Ok(Missing { foreign: without(&lacking, &lost), lost })

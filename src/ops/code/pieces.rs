@@ -5,21 +5,22 @@
 
 use std::fs::File;
 use std::os::unix::fs::FileExt;
+use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 use serde_bytes::ByteBuf;
 
-use crate::base::{Error, Result};
-use crate::git::{CommitId, Repository, pack};
+use crate::base::{Error, ErrorKind, Result};
+use crate::git::{CommitId, Repository, lfs, pack};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::store::transfers::{TransferId, TransferStore};
+use crate::store::transfers::{self, TransferId, TransferStore};
 
 const PIECE_BYTES: u64 = 256 << 10;
 /// A pack ends in a hash of its contents, which is at least this long.
 const CHECKSUM_BYTES: usize = 20;
 
-/// A pack that waits on the host that made it.
+/// A pack of commits, or of Git LFS content, that waits on the host that made it.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Pack {
     /// What that host calls it.
@@ -46,27 +47,55 @@ impl Pack {
         Ok(Self { source, content: TransferId::of(&checksum), bytes })
     }
 
+    /// The same for Git LFS content.
+    pub(super) fn of_objects(team: &TeamScope, from: &lfs::Store, objects: &[lfs::Object]) -> Result<Self> {
+        let source = TransferId::of(&(team.origin(), objects));
+        let store = TransferStore::new(team.paths());
+        store.open_or_make(&source, |file| from.write_out(objects, file))?;
+        Ok(Self { bytes: store.length(&source), source, content: TransferId::of(&objects) })
+    }
+
     /// What the file is called on the host that receives it. Each sender has files of its own there.
     fn arrival(&self, team: &TeamScope) -> TransferId {
         TransferId::of(&(team.origin(), &self.content))
     }
 
-    /// Takes the pack, which has arrived whole, into `repository`.
+    /// Takes the pack of commits, which has arrived whole, into `repository`.
     pub(super) fn unpack(&self, team: &TeamScope, repository: &Repository) -> Result<()> {
+        self.consume(team, &repository.common_dir()?.join("objects"), |file| {
+            pack::read(repository, file).map_err(|error| {
+                if repository.is_shallow() {
+                    let dir = repository.dir().display();
+                    return error
+                        .prefixed(format!("{dir} is a shallow clone"))
+                        .hint("run `git fetch --unshallow` there");
+                }
+                error
+            })
+        })
+    }
+
+    /// Deletes what has arrived of a pack that is not needed after all.
+    pub(super) fn discard(&self, team: &TeamScope) -> Result<()> {
+        TransferStore::new(team.paths()).delete(&self.arrival(team))
+    }
+
+    /// Has `read` store the pack, which has arrived whole, in the folder `place`.
+    pub(super) fn consume(
+        &self,
+        team: &TeamScope,
+        place: &Path,
+        read: impl FnOnce(File) -> Result<()>,
+    ) -> Result<()> {
         let store = TransferStore::new(team.paths());
         let file = store.open(&self.arrival(team))?;
-        // It goes whatever git makes of it, since it may be the file that is at fault.
-        store.delete(&self.arrival(team))?;
+        transfers::require_room(place, self.bytes)?;
 
-        pack::read(repository, file).map_err(|error| {
-            if repository.is_shallow() {
-                let dir = repository.dir().display();
-                return error
-                    .prefixed(format!("{dir} is a shallow clone"))
-                    .hint("run `git fetch --unshallow` there");
-            }
-            error
-        })
+        // The file stays meanwhile, for the next try if we are killed. After a failure it goes, since it may
+        // be at fault.
+        let outcome = read(file);
+        store.delete(&self.arrival(team))?;
+        outcome
     }
 }
 
@@ -112,7 +141,12 @@ impl Operation for WritePiece {
 
     fn apply(self, team: &TeamScope) -> Result<u64> {
         let _in_use = team.keep_from_removal()?;
-        TransferStore::new(team.paths()).write(&self.pack.arrival(team), self.offset, &self.piece)
+        TransferStore::new(team.paths()).write(
+            &self.pack.arrival(team),
+            self.offset,
+            &self.piece,
+            self.pack.bytes,
+        )
     }
 }
 
@@ -123,19 +157,30 @@ pub fn download(
     pack: &Pack,
     ask: impl Fn(ReadPiece) -> Result<ByteBuf>,
 ) -> Result<()> {
-    let store = TransferStore::new(team.paths());
-    let arrival = pack.arrival(team);
-
-    let mut offset = store.length(&arrival);
-    while offset < pack.bytes {
-        let piece = ask(ReadPiece { pack: pack.clone(), offset })?;
-        offset = require_progress(offset, store.write(&arrival, offset, &piece)?)?;
-    }
+    receive(team, pack, ask)?;
     pack.unpack(team, repository)
 }
 
-/// Takes `pack` to home, and deletes it here.
-pub(super) fn upload(team: &TeamScope, pack: &Pack) -> Result<()> {
+/// Gets the file of `pack` to this host.
+pub(super) fn receive(
+    team: &TeamScope,
+    pack: &Pack,
+    ask: impl Fn(ReadPiece) -> Result<ByteBuf>,
+) -> Result<()> {
+    let store = TransferStore::new(team.paths());
+    let arrival = pack.arrival(team);
+
+    // The end is read even if it is here already, since that is when the other host deletes its file.
+    let mut offset = store.length(&arrival).min(pack.bytes.saturating_sub(1));
+    while offset < pack.bytes {
+        let piece = ask(ReadPiece { pack: pack.clone(), offset })?;
+        offset = require_progress(offset, store.write(&arrival, offset, &piece, pack.bytes)?)?;
+    }
+    Ok(())
+}
+
+/// Takes `pack` to home, has `take_in` run there, and deletes it here.
+pub(super) fn upload(team: &TeamScope, pack: &Pack, take_in: impl Operation<Output = ()>) -> Result<()> {
     let store = TransferStore::new(team.paths());
     let mut offset = 0;
     while offset < pack.bytes {
@@ -143,7 +188,16 @@ pub(super) fn upload(team: &TeamScope, pack: &Pack) -> Result<()> {
         offset =
             require_progress(offset, network::run(team, WritePiece { pack: pack.clone(), offset, piece })?)?;
     }
-    store.delete(&pack.source)
+
+    let outcome = network::run(team, take_in);
+    // Home still has its copy if it went away or had no room, and a pack made anew might not match that.
+    let may_go_on = outcome
+        .as_ref()
+        .is_err_and(|error| matches!(error.kind, ErrorKind::Unavailable | ErrorKind::Refused));
+    if !may_go_on {
+        store.delete(&pack.source)?;
+    }
+    outcome
 }
 
 fn require_progress(before: u64, after: u64) -> Result<u64> {

@@ -2,12 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::base::{Error, Name, Result};
-use crate::git::{CommitId, Location, Repository, history};
+use crate::git::{CommitId, Location, Repository, history, refs};
+use crate::ops::network;
 use crate::ops::scope::TeamScope;
 use crate::store::repositories::{self, RepositoryStore, TeamRepository};
+use crate::store::transfers::{TransferId, TransferStore};
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
 /// A branch whose commits the team's other hosts can receive.
@@ -24,6 +26,50 @@ pub struct Open {
     pub repository: Repository,
     pub bases: Vec<String>,
     pub is_clone: bool,
+}
+
+impl Open {
+    /// Those of `wanted` that may leave this host. From home, that is what is part of a result or of a base.
+    /// From another host, which only home asks, it is also the work of the team's agents.
+    pub(super) fn offered(&self, team: &TeamScope, wanted: &[CommitId]) -> Result<Vec<CommitId>> {
+        let known = history::known(&self.repository, wanted)?;
+        if known.is_empty() {
+            return Ok(known);
+        }
+        let name = team.name();
+        let kept =
+            if network::is_home(team)? { results_folder(name) } else { format!("refs/clawteam/*/{name}/*") };
+        let bases: Vec<String> = self.bases.iter().map(|branch| refs::of_branch(branch)).collect();
+        history::reachable(&self.repository, &known, &kept, &bases)
+    }
+}
+
+/// Which of home's repositories takes a result.
+#[derive(Clone, Serialize, Deserialize)]
+pub(super) enum Destination {
+    /// The one that has these commits.
+    Sharing(Vec<CommitId>),
+    /// None shares any history with it, so it is the one for all results that descend from this commit.
+    ForResults(CommitId),
+}
+
+impl Destination {
+    pub(super) fn shared(&self) -> &[CommitId] {
+        match self {
+            Self::Sharing(shared) => shared,
+            Self::ForResults(_) => &[],
+        }
+    }
+
+    pub(super) fn open(&self, team: &TeamScope) -> Result<Repository> {
+        match self {
+            Self::Sharing(shared) => match sharing_any(team, shared)? {
+                Some((open, _)) => Ok(open.repository),
+                None => Err(Error::not_found("the repository at home has gone").hint("try again")),
+            },
+            Self::ForResults(root) => open_for_results(team, root),
+        }
+    }
 }
 
 /// The folder of the refs that keep a team's results.
@@ -86,11 +132,13 @@ pub fn remember(team: &TeamScope, workspace: &Workspace) -> Result<()> {
     RepositoryStore::new(team.paths()).add(of_workspace(workspace))
 }
 
-/// A new repository for results like `commit`, which none of the others shares any history with.
-pub(super) fn create_for_results(team: &TeamScope, commit: &CommitId) -> Result<Repository> {
+/// Makes the repository unless it is there, and finishes one that was left half made.
+fn open_for_results(team: &TeamScope, first_commit: &CommitId) -> Result<Repository> {
     let store = RepositoryStore::new(team.paths());
-    let root = store.new_place_for_results();
-    let repository = Repository::create_bare(team.local().environment(), &root, commit)?;
+    let root = store.place_for_results(first_commit);
+    let _lock = TransferStore::new(team.paths()).lock(&TransferId::of(first_commit))?;
+
+    let repository = Repository::create_bare(team.local().environment(), &root, first_commit)?;
     store.add(TeamRepository { root, bases: Vec::new(), is_clone: false })?;
     Ok(repository)
 }

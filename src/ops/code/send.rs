@@ -5,9 +5,10 @@ use std::slice;
 use serde::{Deserialize, Serialize};
 
 use super::pieces::{self, Pack};
-use super::{repositories, sample};
+use super::repositories::{self, Destination};
+use super::{large_files, sample};
 use crate::base::{Error, Result};
-use crate::git::{CommitId, Repository, history, refs};
+use crate::git::{CommitId, Repository, history, pack, refs};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
 use crate::store::transfers::{TransferId, TransferStore};
@@ -31,8 +32,7 @@ impl Operation for FindShared {
 #[derive(Serialize, Deserialize)]
 pub struct KeepCommit {
     commit: CommitId,
-    /// What the pack leaves out.
-    shared: Vec<CommitId>,
+    destination: Destination,
     /// `None` if home has the commit already.
     pack: Option<Pack>,
 }
@@ -43,12 +43,15 @@ impl Operation for KeepCommit {
 
     fn apply(self, team: &TeamScope) -> Result<()> {
         let _in_use = team.keep_from_removal()?;
-        let repository = match repositories::sharing_any(team, &self.shared)? {
-            Some((open, _)) => open.repository,
-            None => repositories::create_for_results(team, &self.commit)?,
-        };
+        let repository = self.destination.open(team)?;
+        // A try that its sender gave up on may still be at work on the same pack.
+        let _lock = TransferStore::new(team.paths()).lock(&TransferId::of(&self.commit))?;
         if let Some(pack) = &self.pack {
-            pack.unpack(team, &repository)?;
+            if history::known(&repository, slice::from_ref(&self.commit))?.is_empty() {
+                pack.unpack(team, &repository)?;
+            } else {
+                pack.discard(team)?;
+            }
         }
         // This also proves that the commit is here.
         keep(team, &repository, &self.commit)
@@ -60,7 +63,7 @@ pub fn keep(team: &TeamScope, repository: &Repository, commit: &CommitId) -> Res
     refs::keep(repository, &repositories::results_folder(team.name()), slice::from_ref(commit))
 }
 
-/// Has home keep `commit`, which a ref [keeps](keep) here. Only what home lacks travels.
+/// Has home keep `commit`, which a ref [keeps](keep) here. Only what home lacks travels, Git LFS content included.
 pub fn send_home(team: &TeamScope, repository: &Repository, commit: &CommitId) -> Result<()> {
     if network::is_home(team)? {
         return Ok(());
@@ -74,15 +77,30 @@ pub fn send_home(team: &TeamScope, repository: &Repository, commit: &CommitId) -
             .hint("run `git fetch --unshallow` there, then try again"));
     }
 
-    let mut pack = None;
-    if !shared.contains(commit) {
-        // Home's answer is checked, since git stops at a commit that it does not know.
-        let shared = history::known(repository, &shared)?;
-        let made = Pack::make(team, repository, slice::from_ref(commit), &shared)?;
-        pieces::upload(team, &made).map_err(at_home)?;
-        pack = Some(made);
+    // Home's answer is checked, since git stops at a commit that it does not know.
+    let shared = history::known(repository, &shared)?;
+    let destination = if shared.is_empty() {
+        Destination::ForResults(pack::root_of(repository, commit)?)
+    } else {
+        Destination::Sharing(shared)
+    };
+    send(team, repository, commit, destination).map_err(at_home)
+}
+
+fn send(
+    team: &TeamScope,
+    repository: &Repository,
+    commit: &CommitId,
+    destination: Destination,
+) -> Result<()> {
+    // The content goes first, so that home never keeps a result without it.
+    large_files::send_home(team, repository, commit, &destination)?;
+
+    if destination.shared().contains(commit) {
+        return network::run(team, KeepCommit { commit: commit.clone(), destination, pack: None });
     }
-    network::run(team, KeepCommit { commit: commit.clone(), shared, pack }).map_err(at_home)
+    let pack = Pack::make(team, repository, slice::from_ref(commit), destination.shared())?;
+    pieces::upload(team, &pack, KeepCommit { commit: commit.clone(), destination, pack: Some(pack.clone()) })
 }
 
 fn at_home(error: Error) -> Error {

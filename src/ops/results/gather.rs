@@ -48,6 +48,7 @@ pub fn result_of(team: &TeamScope, workspace: &Workspace, id: &TaskId) -> Result
     };
 
     let attempt = describe(team, workspace, &work, commit, AttemptState::HandedIn)?;
+    workspace::require_whole(team, workspace, &attempt)?;
     code::keep(team, &workspace::repository(team, workspace), &attempt.commit)?;
     Ok(attempt)
 }

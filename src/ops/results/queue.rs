@@ -1,7 +1,8 @@
 //! Completions that wait on this host's disk while home is away.
 //!
-//! The node sends them when it reaches home. So does any command that they must come before: a claim, which
-//! would get the finished task again, and the report of an agent's end, which would free it.
+//! The node sends them when it reaches home, and tries again by itself for as long as one waits. So does any
+//! command that they must come before: a claim, which would get the finished task again, and the report of an
+//! agent's end, which would free it.
 
 use std::slice;
 use std::time::Duration;
@@ -18,7 +19,20 @@ use crate::ops::{code, mail, network};
 use crate::store::assignments::AssignmentStore;
 use crate::store::mail::Draft;
 use crate::store::tasks::{Attempt, Task};
+use crate::store::transfers::{Setback, TransferStore};
 use crate::store::workspaces::WorkspaceStore;
+
+/// After a setback the node waits this long, and twice as long after each further one, up to the limit.
+const FIRST_WAIT: Duration = Duration::from_secs(4);
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+
+/// When the node is to send what waits.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Retry {
+    Now,
+    /// Unless the last setback is too recent.
+    IfDue,
+}
 
 #[derive(Serialize, Deserialize)]
 struct Completion {
@@ -65,6 +79,61 @@ pub fn complete_later(team: &TeamScope, update: UpdateTask) -> Result<Option<Tas
     Ok(Some(Task { is_queued: true, is_newly_claimed: false, ..task }))
 }
 
+/// The node's sending, which no caller waits for. So if a completion fails for any cause but home's being away,
+/// its agent and the user are told by mail, once. True if the queue has just become empty.
+pub fn retry_queued(team: &TeamScope, retry: Retry) -> Result<bool> {
+    let store = AssignmentStore::new(team.paths());
+    if store.queue_length()? == 0 {
+        return Ok(false);
+    }
+    let last_setback = TransferStore::new(team.paths()).setback();
+    let is_too_soon = last_setback.is_some_and(|(setback, age)| age < wait_after(setback.failures));
+    if retry == Retry::IfDue && is_too_soon {
+        return Ok(false);
+    }
+
+    let patience = if retry == Retry::Now { NodeHandle::PATIENCE } else { Duration::ZERO };
+    match send_queued_within(team, patience) {
+        Ok(()) => Ok(true),
+        Err(error) if error.is_unavailable() => Ok(false),
+        Err(error) => {
+            note_setback(team, &error)?;
+            Err(error)
+        }
+    }
+}
+
+fn wait_after(failures: u32) -> Duration {
+    FIRST_WAIT.saturating_mul(2_u32.saturating_pow(failures.saturating_sub(1))).min(LONGEST_WAIT)
+}
+
+fn note_setback(team: &TeamScope, error: &Error) -> Result<()> {
+    let store = AssignmentStore::new(team.paths());
+    let _lock = store.lock_queue()?;
+    let Some(first) = store.queue::<Completion>()?.into_iter().next() else { return Ok(()) };
+    let Completion { agent, change, .. } = first.completion;
+
+    let transfers = TransferStore::new(team.paths());
+    let mut setback = match transfers.setback() {
+        Some((last, _)) if last.task == change.update.id => last,
+        _ => Setback { task: change.update.id, failures: 0, is_told: false },
+    };
+    setback.failures = setback.failures.saturating_add(1);
+    // This comes first, or a disk that takes no record could have the mail sent at every try.
+    transfers.set_setback(&setback)?;
+    if setback.is_told {
+        return Ok(());
+    }
+
+    let way_on = error.hint.as_ref().map(|hint| format!(" To mend it, {hint}.")).unwrap_or_default();
+    let notice =
+        format!("The work of '{agent}' is safe on its host, which keeps trying, but {error}.{way_on}");
+    for recipient in [agent, Name::person()] {
+        mail::send(team, &recipient, Draft::notice("completion_stuck", notice.clone()))?;
+    }
+    transfers.set_setback(&Setback { is_told: true, ..setback })
+}
+
 /// Sends every completion that waits, in order. One that fails stays, with all after it.
 pub fn send_queued(team: &TeamScope) -> Result<()> {
     send_queued_within(team, NodeHandle::PATIENCE)
@@ -88,6 +157,7 @@ pub(super) fn send_queued_within(team: &TeamScope, patience: Duration) -> Result
         send(&as_agent, agent, change, patience).map_err(unsent)?;
         // After a crash here it is sent again, which home knows for a repeat.
         store.dequeue(&queued)?;
+        TransferStore::new(team.paths()).clear_setback()?;
     }
     Ok(())
 }
@@ -113,7 +183,11 @@ fn send(team: &TeamScope, agent: &Name, change: &ChangeTask, patience: Duration)
     let mut notice =
         format!("You completed task {id} while home was away, but it does not count: {refusal}.");
     if let Some(result) = &change.result {
-        network::run(team, NoteAttempt { id: id.clone(), attempt: result.clone() })?;
+        match network::run(team, NoteAttempt { id: id.clone(), attempt: result.clone() }) {
+            // The task has been deleted. Its ref keeps the commit all the same.
+            Err(error) if error.kind == ErrorKind::NotFound => {}
+            noted => noted?,
+        }
         notice += &format!(" Your work is saved as commit {}, here and at home.", result.commit.short());
     }
     mail::send(team, agent, Draft::notice("completion_refused", notice)).map(drop)

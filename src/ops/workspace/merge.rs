@@ -23,7 +23,8 @@ use super::{fetch, lookup};
 use crate::base::{Actor, Error, Name, Result, TaskId, text};
 use crate::git::branch::{self, Advance};
 use crate::git::work::Work;
-use crate::git::{CommitId, LeftOut, Repository, Signing, diff, history, merge, refs};
+use crate::git::{CommitId, LeftOut, Repository, Signing, diff, history, lfs, memory, merge, refs};
+use crate::ops::code::large_files;
 use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::network::{self, SHORT_PATIENCE};
@@ -188,6 +189,8 @@ pub fn merge_source(
         return Err(Error::invalid(format!("{agents_branch} is the branch of '{agent}' itself")));
     }
 
+    merge.repository = memory::bounded(&merge.repository);
+    merge.bring_large_files()?;
     let advance = merge.land(checker)?;
     let mut merged =
         Merged { left_out: merge.work.left_out.clone(), ..Merged::with_nothing_new(agent, &merge.target) };
@@ -247,6 +250,25 @@ impl<'a> PendingMerge<'a> {
                 target: result.target.clone(),
             })),
         }
+    }
+
+    /// Fails unless this host has, or can get, all the Git LFS content that the work brings.
+    fn bring_large_files(&self) -> Result<()> {
+        let Self { team, repository, work, .. } = self;
+        let host = match self.source {
+            Source::Remote { host, .. } => Some(host),
+            _ => None,
+        };
+        let files = large_files::bring(team, repository, &work.commit, &self.target_tip()?, host)?;
+        if !files.is_empty() && !lfs::is_set_up(repository)? {
+            tracing::warn!(
+                "Git LFS is not set up on this host, so a checkout has only pointers for {}; the content is kept, \
+                 and `git lfs install && git lfs checkout` fills them",
+                large_files::name_all(&files)
+            );
+        }
+        large_files::require_content(repository, files)
+            .map_err(|error| error.prefixed(format!("{} was not merged", self.source.describe())))
     }
 
     /// Moves the target to a merge of the work, and gives that move. `None` if it had all the work already.

@@ -4,12 +4,12 @@
 
 use super::checkpoint::{Checkpoint, checkpoint, keeps_using_git, require_own_branch};
 use super::hidden::save_hidden_content;
-use super::lookup;
 use super::own_refs::OwnRef;
+use super::{lookup, whole};
 use crate::base::{Actor, Error, Name, Result, text};
 use crate::git::fill::Unfilled;
 use crate::git::merge::{self, Incoming};
-use crate::git::{CommitId, Repository, Worktree, fill, history, refs};
+use crate::git::{CommitId, Repository, Worktree, fill, history, memory, refs};
 use crate::ops::code::{self, Base, Missing, Standing};
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
@@ -58,7 +58,9 @@ impl Upstream {
         let standing = find_base(team, workspace, &repository)?;
         let is_teams_repository = matches!(standing, Standing::Shared(_));
         if needs_teams_repository && matches!(standing, Standing::Foreign) {
-            return Err(another_repository(team, workspace, "the team's at home"));
+            let teams = "the team's at home";
+            code::shallow::rule_out(team, &repository, teams)?;
+            return Err(another_repository(team, workspace, teams));
         }
         let base = upstream.take_base(team, standing);
 
@@ -73,7 +75,11 @@ impl Upstream {
         for prerequisite in prerequisites {
             upstream.add(team, workspace, prerequisite, &missing, is_teams_repository)?;
         }
-        upstream.keep_only_news(&repository, &lookup::head(team, workspace)?)?;
+        let head = lookup::head(team, workspace)?;
+        upstream.keep_only_news(&repository, &head)?;
+        for commit in upstream.commits() {
+            whole::bring_large_files(team, &repository, &commit, &head)?;
+        }
         Ok(upstream)
     }
 
@@ -125,16 +131,16 @@ impl Upstream {
         }
         if !missing.foreign.contains(commit) {
             self.sources.push(Source { name: format!("task {task}"), commit: commit.clone() });
-        } else if is_teams_repository {
-            self.notes.push(format!("Task {task} was done in another repository, so its work is not here."));
-            self.add_elsewhere(worker);
-        } else {
-            return Err(another_repository(
-                team,
-                workspace,
-                &format!("the one in which task {task} was done"),
-            ));
+            return Ok(());
         }
+
+        let other = format!("the one in which task {task} was done");
+        code::shallow::rule_out(team, &lookup::repository(team, workspace), &other)?;
+        if !is_teams_repository {
+            return Err(another_repository(team, workspace, &other));
+        }
+        self.notes.push(format!("Task {task} was done in another repository, so its work is not here."));
+        self.add_elsewhere(worker);
         Ok(())
     }
 
@@ -185,14 +191,22 @@ impl Upstream {
         Ok(())
     }
 
-    /// Merges it into the worktree. A conflict is left there for the agent to resolve.
+    /// Merges it into the worktree. A conflict is left there for the agent to resolve. A submodule that cannot
+    /// follow is an error.
     pub fn merge(self, team: &TeamScope, workspace: &Workspace) -> Result<Brought> {
         let mut arrival = Arrival { notes: self.notes, ..Arrival::default() };
+        let repository = lookup::repository(team, workspace);
         if self.sources.is_empty() {
+            // An earlier try may have merged it all, and then failed on a submodule.
+            let worktree = lookup::worktree(team, workspace)?;
+            if worktree.operation()?.is_none() {
+                whole::catch_up_submodules(&repository, &worktree)?;
+                arrival.notes.extend(whole::tell_of_gaps(&worktree)?);
+            }
             return Ok(Brought { arrival, checkpoint: None });
         }
         let agent = &workspace.agent_name;
-        let worktree = lookup::worktree_to_change(team, workspace)?;
+        let worktree = memory::bounded_worktree(&lookup::worktree_to_change(team, workspace)?);
         // Whoever last had this worktree may have left one. It has to be finished before any other.
         if let Some(mut unfinished) = unfinished_merge(team, workspace)? {
             unfinished.notes.extend(arrival.notes);
@@ -200,6 +214,8 @@ impl Upstream {
         }
         let branch_ref = worktree.branch_ref()?;
         require_own_branch(workspace, branch_ref.as_deref())?;
+        // The checkpoint would take a submodule that lags for one that the agent has moved back.
+        whole::catch_up_submodules(&repository, &worktree)?;
         // `git merge --abort` cannot always bring back what was not committed.
         let checkpoint = checkpoint(team, agent, None)?;
 
@@ -208,10 +224,16 @@ impl Upstream {
             save_hidden_content(team, agent, &worktree, head, changes)
         })?;
         let merged = merged.ok_or_else(|| keeps_using_git(workspace))?;
-        for Unfilled { path, cause } in
-            fill::update_submodules(&lookup::repository(team, workspace), &worktree)?
-        {
-            arrival.notes.push(format!("The submodule {} is not up to date, since {cause}.", path.display()));
+        if merged.conflicting.is_empty() {
+            whole::catch_up_submodules(&repository, &worktree)?;
+            arrival.notes.extend(whole::tell_of_gaps(&worktree)?);
+        } else {
+            // The agent must hear of the conflict. The sync that it runs afterwards insists on the submodules.
+            for Unfilled { path, cause } in fill::update_submodules(&repository, &worktree)? {
+                arrival
+                    .notes
+                    .push(format!("The submodule {} is not up to date, since {cause}.", path.display()));
+            }
         }
 
         let (conflicting, clean): (Vec<_>, Vec<_>) =

@@ -84,6 +84,9 @@ pub enum Event {
         /// Where it can be reached.
         addresses: Vec<SocketAddr>,
     },
+    /// A few seconds have passed, in which whatever failed may have become possible. A group gets no further
+    /// one while the delegate is busy with the last.
+    Tick,
     /// Home called [`NodeHandle::announce`](super::NodeHandle::announce).
     Announcement,
     /// Home says that this host no longer belongs.

@@ -9,6 +9,7 @@ mod groups;
 mod shared;
 mod tasks;
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::os::unix::fs::FileExt;
 use std::path::PathBuf;
@@ -19,7 +20,7 @@ use commands::ControlFiles;
 pub(super) use groups::{LoadedGroup, Membership};
 pub(super) use shared::Shared;
 use tokio::signal::unix::{SignalKind, signal};
-use tokio::task::JoinSet;
+use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::timeout;
 
 use super::control::NodePaths;
@@ -27,7 +28,7 @@ use super::discovery::{Discovered, Discovery};
 use super::keys::KeyPair;
 use super::peer::Input;
 use super::retry::retry_for;
-use super::{Delegate, Group, NodeHandle, listener, outbox};
+use super::{Delegate, Event, Group, NodeHandle, listener, outbox};
 use crate::durable::Lock;
 use crate::error::At;
 use crate::{NodeError, Result, raise_open_file_limit};
@@ -120,6 +121,7 @@ impl Node {
     /// Keeps up with the groups until there is a reason to end.
     async fn follow_groups(&self, control_files: &ControlFiles, shared: &Arc<Shared>) -> Exit {
         let mut mail_returns = JoinSet::new();
+        let mut ticks = Ticks::default();
         let mut was_needed = true;
         loop {
             control_files.remove_abandoned_requests();
@@ -133,6 +135,8 @@ impl Node {
             if mail_returns.is_empty() {
                 start_mail_returns(shared, &mut mail_returns);
             }
+
+            ticks.start(shared);
 
             // The idle time counts from the first round that finds the node not needed.
             let is_needed = shared.groups.need_node() || !mail_returns.is_empty();
@@ -148,6 +152,28 @@ impl Node {
                 return Exit::Superseded;
             }
             let _ = timeout(RELOAD_EVERY, shared.groups_changed.notified()).await;
+        }
+    }
+}
+
+/// The jobs in which the delegate hears of an [`Event::Tick`].
+#[derive(Default)]
+struct Ticks {
+    jobs: JoinSet<()>,
+    by_group: HashMap<String, AbortHandle>,
+}
+
+impl Ticks {
+    /// Starts one for each group whose last has ended.
+    fn start(&mut self, shared: &Shared) {
+        while self.jobs.try_join_next().is_some() {}
+        self.by_group.retain(|_, job| !job.is_finished());
+
+        for group in shared.groups.all() {
+            let delegate = shared.delegate.clone();
+            self.by_group.entry(group.name.clone()).or_insert_with(|| {
+                self.jobs.spawn_blocking(move || delegate.observe(&group.name, Event::Tick))
+            });
         }
     }
 }
