@@ -248,8 +248,8 @@ fn a_full_disk_on_either_side_stops_a_completion_until_there_is_room() {
 fn a_full_disk_on_either_side_withholds_a_task_until_there_is_room() {
     let (home, guest) = pair();
     let task = guest.assign(Some(&home.finish(&write_noise("large", 9))));
-    let disks =
-        [transfers_of(&home), transfers_of(&guest), objects_of(&guest)].map(|dir| SmallDisk::over(&dir));
+    let disks = [transfers_of(&home), transfers_of(&guest), objects_of(&guest), guest.worktree.clone()]
+        .map(|dir| SmallDisk::over(&dir));
 
     for disk in &disks {
         assert_blames_the_disk(&guest.claim().refused());
