@@ -188,13 +188,14 @@ pub mod spawn {
 pub mod task {
     pub use crate::ops::results::ClaimTask;
     pub use crate::ops::tasks::{
-        CreateTask, DeleteTask, GetTask, ImportTasks, ListTasks, PlannedTask, ReleaseTasks, ReopenTask,
-        Review, ReviewTasks, Stats, TaskList, TaskStats, UpdateTask, WaitEvent, WaitOutcome, WaitResult,
+        ApproveTask, CreateTask, DeleteTask, GetTask, ImportTasks, ListTasks, PlannedTask, ReleaseTasks,
+        ReopenTask, Review, ReviewTasks, Stats, TaskList, TaskStats, UpdateTask, WaitEvent, WaitOutcome,
+        WaitResult,
     };
     pub use crate::store::tasks::verbs::Abandoned;
     pub use crate::store::tasks::{
-        Arrival, Attempt, AttemptState, Counts, Graph, Priority, ReturnReason, Returned, Status, Task,
-        Withheld,
+        Arrival, Attempt, AttemptState, Counts, Graph, LandingStage, Priority, ReturnReason, Returned,
+        Status, Task, Withheld,
     };
 }
 
@@ -203,6 +204,12 @@ pub mod team {
     pub use crate::ops::members::{AddMember, RemoveMember};
     pub use crate::ops::teams::NewTeam;
     pub use crate::store::roster::{Fabric, Host, Hosts, Member, Roster, TeamConfig};
+}
+
+/// From a plan to checked, landed code. Each host offers a pool of agents, and home lands what they hand in.
+pub mod work {
+    pub use crate::ops::work::{Need, NeedKind, Progress, Stage, Started, TaskProgress, Work};
+    pub use crate::store::work::Service;
 }
 
 /// Agents' git worktrees.

@@ -9,7 +9,7 @@
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
 //! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
 //! | [`agents`], [`supervise`], [`spawn`], [`next`] | Running agents |
-//! | [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
+//! | [`work`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
 
 pub mod agents;
 pub mod cleanup;
@@ -37,4 +37,5 @@ pub mod spawn;
 pub mod supervise;
 pub mod tasks;
 pub mod teams;
+pub mod work;
 pub mod workspace;

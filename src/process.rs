@@ -9,7 +9,7 @@
 //! | Threads that end with their owner | [`owned_thread`] |
 
 pub mod backend;
-mod background;
+pub mod background;
 pub mod console;
 mod daemon;
 pub mod limited;

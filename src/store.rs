@@ -24,6 +24,7 @@ pub mod tasks;
 pub mod teams;
 pub mod transfers;
 mod unlinked;
+pub mod work;
 pub mod workspaces;
 
 pub use paths::{Area, RawFile, TeamPaths, json_files};

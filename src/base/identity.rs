@@ -28,6 +28,8 @@ pub struct Identity {
 impl Identity {
     /// The role of an agent that was given none.
     pub const DEFAULT_TYPE: &str = "general-purpose";
+    /// The role of an agent that a pool has started for one task.
+    pub const POOL_TYPE: &str = "pool";
 
     pub(crate) fn read(environment: &Environment, settings: &Settings) -> Result<Self> {
         let get =

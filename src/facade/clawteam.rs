@@ -20,6 +20,7 @@ use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::snapshot::{self, Restored};
 use crate::ops::spawn::{self, Spawn, Spawned};
 use crate::ops::teams::{self, NewTeam};
+use crate::ops::work::{self, Started, Work};
 use crate::ops::workspace;
 use crate::store::roster::Roster;
 use crate::store::snapshots::Snapshot;
@@ -131,6 +132,11 @@ impl Clawteam {
     /// Fails as [`Self::spawn`] would, as far as that can be known beforehand. Changes nothing.
     pub fn check_spawn(&self, request: &Spawn) -> Result<()> {
         spawn::check(&self.local, request)
+    }
+
+    /// Has this host work for a team, in the background: see [`Work`]. A failure changes nothing.
+    pub fn work(&self, request: Work) -> Result<Started> {
+        work::start(&self.local, request)
     }
 
     /// Starts an agent, and returns once it is under way.

@@ -1,7 +1,7 @@
 //! [`Team`]: each method names one operation.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;
@@ -26,6 +26,7 @@ use crate::ops::next::{self, Next};
 use crate::ops::overview::{self, Conflicts, Overview};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
+use crate::ops::work::{self, Progress, ReadProgress};
 use crate::ops::workspace::{
     self, Checkpoint, Cleaned, Commit, Diff, MergeOptions, MergeReport, Merged, Patch, Prepared, Removed,
     Selection, Synced, WorkspaceStatus,
@@ -37,6 +38,7 @@ use crate::store::runs::RunStore;
 use crate::store::sessions::Session;
 use crate::store::snapshots::Snapshot;
 use crate::store::tasks::Task;
+use crate::store::work::{Service, WorkStore};
 use crate::store::workspaces::Workspace;
 
 /// A team in this data dir, as one caller sees it. It holds no state: each method reads what it needs.
@@ -284,6 +286,38 @@ impl Team {
         report: impl FnMut(WaitEvent) -> Result<()>,
     ) -> Result<WaitResult> {
         tasks::wait_for_all(&self.scope, agent, watch, report)
+    }
+
+    // Pools and landing. `Clawteam::work` sets them up.
+
+    /// How far the team's work is.
+    pub fn progress(&self) -> Result<Progress> {
+        self.run(ReadProgress)
+    }
+
+    /// Hands over the progress now and after each change, and gives the last. It ends when every task has
+    /// landed, when the rest needs a person, or when `watch` does.
+    pub fn follow_work(
+        &self,
+        watch: &mut Watch,
+        show: impl FnMut(&Progress) -> Result<()>,
+    ) -> Result<Progress> {
+        work::follow(&self.scope, watch, show)
+    }
+
+    /// Has this host's pool take no more tasks, and end once its agents have finished. False if there is none.
+    pub fn stop_work(&self) -> Result<bool> {
+        work::stop(&self.scope)
+    }
+
+    /// Runs as the team's keeper or lander, until that has nothing more to do.
+    pub fn serve_work(&self, service: Service) -> Result<()> {
+        work::serve(&self.scope, service)
+    }
+
+    /// Where that logs.
+    pub fn service_log(&self, service: Service) -> PathBuf {
+        WorkStore::new(self.scope.paths()).log_path(service)
     }
 
     // Hosts.

@@ -167,6 +167,16 @@ impl Repository {
         Ok(TreeId(self.git.text(&["rev-parse", "--verify", &as_tree])?))
     }
 
+    /// The bytes of the file at `path` in `commit`. `None` if there is none, or it has more than `limit`.
+    pub fn read_file(&self, commit: &CommitId, path: &str, limit: u64) -> Result<Option<Vec<u8>>> {
+        let file = format!("{commit}:{path}");
+        let size = to_text(&self.git.output(&["cat-file", "-s", &file], b"")?.stdout);
+        if !size.trim().parse().is_ok_and(|size: u64| size <= limit) {
+            return Ok(None);
+        }
+        Ok(self.git.feed(&["cat-file", "blob", &file], b"").ok())
+    }
+
     /// Whether the user has asked git to sign their commits.
     pub fn configured_signing(&self) -> Result<Signing> {
         match self.git.lookup(&["config", "--type=bool", "commit.gpgSign"])?.as_deref() {

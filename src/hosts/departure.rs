@@ -13,6 +13,7 @@ use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks;
+use crate::ops::work;
 use crate::store::departures::{Departure, DepartureStore};
 use crate::store::invites::InviteStore;
 use crate::store::roster::{Fabric, Host, Roster};
@@ -168,6 +169,7 @@ fn free_tasks_of(team: &TeamScope, host: &Host) -> Result<Vec<TaskId>> {
     let mut remaining_hosts = roster.fabric.iter().flat_map(|fabric| &fabric.hosts.all);
     let is_host_name_free = remaining_hosts.all(|other| other.name != host.name);
 
+    work::forget_host(team, host.key.id())?;
     tasks::release_where(team, |Hold { holder, .. }| {
         gone_members.contains(holder) || (is_host_name_free && host.name_in(holder.as_str()).is_some())
     })

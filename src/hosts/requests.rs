@@ -5,12 +5,13 @@ use crate::base::{Error, Result};
 use crate::ops::converse::{idle, join, plan};
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, code, costs, mail, members, overview, results, tasks, workspace};
+use crate::ops::{agents, code, costs, mail, members, overview, results, tasks, work, workspace};
 
 /// What any host may ask of home.
 const OF_HOME: &[Handler] = &[
     handler::<members::AddMember>(),
     handler::<members::RemoveMember>(),
+    handler::<members::SetLabels>(),
     handler::<Leave>(),
     handler::<idle::HasUnreadStatus>(),
     handler::<plan::AnswerPlan>(),
@@ -47,6 +48,12 @@ const OF_HOME: &[Handler] = &[
     handler::<results::CollectResult>(),
     handler::<workspace::ReadBoardWork>(),
     handler::<workspace::HandedInFiles>(),
+    handler::<tasks::ApproveTask>(),
+    handler::<work::ImportPlan>(),
+    handler::<work::SurveyPool>(),
+    handler::<work::ReserveTask>(),
+    handler::<work::EndReservation>(),
+    handler::<work::ReadProgress>(),
     handler::<costs::ReportCost>(),
     handler::<costs::ShowCosts>(),
     handler::<costs::SetBudget>(),

@@ -4,7 +4,7 @@ use super::code::repositories::{self, Open};
 use super::hooks::{self, Event};
 use super::scope::TeamScope;
 use super::workspace::{self, Removed};
-use super::{agents, teams};
+use super::{agents, teams, work};
 use crate::base::{Result, text};
 use crate::git::kept;
 use crate::store::lifetime::TeamLifetime;
@@ -70,6 +70,7 @@ pub fn discard_team(team: &TeamScope) -> Result<()> {
 }
 
 fn remove_agents_and_worktrees(team: &TeamScope) -> Result<Vec<Removed>> {
+    work::end_services(team)?;
     // The agents go first, or they could write more after their work had been saved.
     agents::stop_all(team)?;
     workspace::remove_all(team)

@@ -58,6 +58,29 @@ pub fn add_on_host(team: &TeamScope, new: AddMember, host: Option<HostKey>) -> R
     Ok(member)
 }
 
+/// Says what a member can do. Another host may say so only of its own.
+#[derive(Serialize, Deserialize)]
+pub struct SetLabels {
+    pub name: Name,
+    pub labels: Vec<Name>,
+}
+
+impl Operation for SetLabels {
+    const NAME: &'static str = "member.label";
+    type Output = ();
+
+    fn apply(self, team: &TeamScope) -> Result<()> {
+        team.edit_roster(|roster| {
+            let wanted = team.find_member(roster, &self.name)?.clone();
+            require_own_agent(team, roster, &wanted.name)?;
+            if let Some(member) = roster.config.members.iter_mut().find(|member| **member == wanted) {
+                member.labels = self.labels;
+            }
+            Ok(())
+        })
+    }
+}
+
 /// Removes a member other than the leader. Another host may remove only its own.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RemoveMember {

@@ -15,5 +15,6 @@ mod request;
 mod resume;
 mod start;
 
+pub use self::environment::anonymous;
 pub use self::request::Spawn;
-pub use self::start::{Spawned, check, spawn};
+pub use self::start::{Spawned, check, spawn, spawn_at};

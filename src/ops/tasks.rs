@@ -14,12 +14,12 @@ mod query;
 mod reassign;
 mod wait;
 
-pub use access::watch_board;
-pub use completing::{AskToComplete, Author, NoteAttempt, ReopenTask};
+pub use access::{change_board, rehearse, watch_board};
+pub use completing::{ApproveTask, AskToComplete, Author, NoteAttempt, ReopenTask};
 pub use edit::{ChangeTask, CreateTask, DeleteTask, UpdateTask};
 pub use holding::{ReleaseTasks, Review, ReviewTasks, TakeTask, Taken, WithholdTask, release_where};
 pub use import::{ImportTasks, PlannedTask};
 pub use prerequisites::{Prerequisite, prerequisites_of};
 pub use query::{GetTask, ListTasks, Stats, TaskList, TaskStats};
-pub use reassign::HasExited;
+pub use reassign::{HasExited, has_exited};
 pub use wait::{WaitEvent, WaitOutcome, WaitResult, wait_for_all};

@@ -29,7 +29,7 @@ pub fn run(mut program: Command, limit: Duration) -> io::Result<Finished> {
     let stderr = tempfile::tempfile()?;
     program.stdin(Stdio::null()).stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
 
-    let status = wait_within(program.process_group(0).spawn()?, limit)?;
+    let status = wait_or_end(program.process_group(0).spawn()?, limit, kill_group)?;
     let failure = match status {
         Some(status) if status.success() => None,
         Some(status) => Some(status.to_string()),
@@ -39,16 +39,25 @@ pub fn run(mut program: Command, limit: Duration) -> io::Result<Finished> {
     Ok(Finished { code, failure, stdout: start_of(stdout)?, stderr: start_of(stderr)? })
 }
 
-/// `None` if it had to be killed.
-fn wait_within(mut child: Child, limit: Duration) -> io::Result<Option<ExitStatus>> {
-    let group = Pid::from_child(&child);
+fn kill_group(group: Pid) {
+    // It may have ended at this very moment.
+    let _ = kill_process_group(group, Signal::KILL);
+}
+
+/// Waits for `child`, and has `end` end it if it runs past `limit`. Then there is no status.
+pub fn wait_or_end(
+    mut child: Child,
+    limit: Duration,
+    end: impl FnOnce(Pid),
+) -> io::Result<Option<ExitStatus>> {
+    let id = Pid::from_child(&child);
     let (sender, ended) = mpsc::channel();
     thread::scope(|scope| {
         scope.spawn(move || sender.send(child.wait()));
         if let Ok(status) = ended.recv_timeout(limit) {
             return status.map(Some);
         }
-        kill_process_group(group, Signal::KILL)?;
+        end(id);
         Ok(None)
     })
 }

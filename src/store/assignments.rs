@@ -108,6 +108,14 @@ impl AssignmentStore {
         json::write(&self.path(agent), assignment)
     }
 
+    /// For an agent that will not run again.
+    pub fn remove(&self, agent: &Name) -> Result<()> {
+        self.require_usable()?;
+        durable::unlink(&self.path(agent))?;
+        durable::unlink(&self.path(agent).with_extension("lock"))?;
+        Ok(())
+    }
+
     /// Held while the queue is sent.
     pub fn lock_queue(&self) -> Result<Lock> {
         self.require_usable()?;

@@ -53,6 +53,14 @@ impl CommandStore {
         Ok(())
     }
 
+    /// Also removes what else this area has of an agent that will not run again.
+    pub fn remove_all(&self, agent: &Name) -> Result<()> {
+        for kind in ["place", "policy.toml"] {
+            durable::unlink(&self.dir.join(format!("{agent}.{kind}")))?;
+        }
+        self.remove(agent)
+    }
+
     fn path(&self, agent: &Name) -> PathBuf {
         self.dir.join(format!("{agent}.json"))
     }

@@ -19,6 +19,8 @@ pub enum Area {
     Commands,
     /// The repositories that the team works in. Like `Commands`, it is out of every sandbox's reach.
     Repositories,
+    /// This host's pool and lander, which no sandbox can write either.
+    Work,
     Snapshots,
     Workspaces,
     /// Files from removed worktrees.

@@ -166,7 +166,16 @@ impl RunStore {
 
     /// Shows `agent` as waiting until the result is dropped. `None` if it is shown so already.
     pub fn mark_waiting(&self, agent: &Name) -> Result<Option<Lock>> {
-        Ok(Lock::try_exclusive(&self.waiting_dir().join(agent))?)
+        let lock = Lock::try_exclusive(&self.waiting_dir().join(agent))?;
+        clawteam_transport::wake_watchers(&self.waiting_dir());
+        Ok(lock)
+    }
+
+    /// Has `watch` woken when an agent falls asleep in `next`.
+    pub fn watch_waiting(&self, watch: &mut Watch) -> Result<()> {
+        durable::create_dir(&self.waiting_dir())?;
+        watch.folder_with_wakeups(&self.waiting_dir());
+        Ok(())
     }
 
     /// Whether `agent` is asleep in `next`.
@@ -247,11 +256,13 @@ impl RunStore {
         // A failure of one does not spare the other.
         let activity = durable::unlink(&self.activity_path(agent));
         let folder = durable::remove_dir(&self.agent_dir(agent));
+        let _ = durable::unlink(&self.waiting_dir().join(agent));
         Ok(activity.and(folder)?)
     }
 
     fn require_own_folders(&self, agent: &Name) -> Result<()> {
         require_no_link(self.paths.dir(), &self.agent_dir(agent))?;
+        require_no_link(self.paths.dir(), &self.waiting_dir())?;
         require_no_link(self.paths.dir(), &self.activity_dir())
     }
 

@@ -10,9 +10,12 @@ mod files;
 mod graph;
 mod hold;
 mod index;
+pub mod landing;
 #[cfg(test)]
 mod model;
 mod notes;
+mod order;
+pub mod reservations;
 mod scan;
 mod task;
 pub mod verbs;
@@ -26,7 +29,8 @@ use clawteam_transport::durable::{self, Lock};
 use files::TaskFiles;
 pub use graph::Graph;
 pub use hold::{HeldBy, Hold};
-pub use notes::{ReturnReason, Returned, Withheld};
+pub use landing::LandingStage;
+pub use notes::{GOAL, ReturnReason, Returned, Withheld};
 pub use task::{Arrival, Counts, Priority, Status, Task};
 
 use super::{Area, TeamPaths};

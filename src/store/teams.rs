@@ -13,8 +13,16 @@ use crate::base::{Error, Name, Result};
 
 /// What goes with a team. Snapshots and saved work outlive it, and worktrees are saved and removed
 /// beforehand. `Teams` is last, so that a removal that is cut short leaves a team to remove again.
-const REMOVED_AREAS: [Area; 7] =
-    [Area::Tasks, Area::Plans, Area::Costs, Area::Sessions, Area::Commands, Area::Repositories, Area::Teams];
+const REMOVED_AREAS: [Area; 8] = [
+    Area::Tasks,
+    Area::Plans,
+    Area::Costs,
+    Area::Sessions,
+    Area::Commands,
+    Area::Repositories,
+    Area::Work,
+    Area::Teams,
+];
 const REMOVED_PREFIX: &str = ".removed-";
 
 pub struct TeamStore {

@@ -108,6 +108,11 @@ impl Watch {
 
     /// Sleeps until it is worth looking again. False once the watch has ended.
     pub fn wait(&mut self) -> bool {
+        self.wait_at_most(self.interval)
+    }
+
+    /// The same, for a caller that has something to do after `limit` in any case.
+    pub fn wait_at_most(&mut self, limit: Duration) -> bool {
         let time_left = match self.deadline {
             Some(deadline) => deadline.saturating_duration_since(Instant::now()),
             None => Duration::MAX,
@@ -120,7 +125,7 @@ impl Watch {
             // A change may precede the subscription, so the caller looks once more before any sleep.
             self.subscribe_to_new_folders();
         } else {
-            self.sleep(time_left.min(self.interval));
+            self.sleep(time_left.min(self.interval).min(limit));
         }
 
         // Taken before the caller looks, so that any change which it misses shows as a new version.

@@ -47,6 +47,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("spawn_prompt_delay", "CLAWTEAM_SPAWN_PROMPT_DELAY", "2.0", seconds),
     setting("spawn_ready_timeout", "CLAWTEAM_SPAWN_READY_TIMEOUT", "30.0", seconds),
     setting("stall_timeout", "CLAWTEAM_STALL_TIMEOUT", "600.0", seconds),
+    setting("host_away_timeout", "CLAWTEAM_HOST_AWAY_TIMEOUT", "600.0", seconds),
 ];
 
 pub const BYPASS: &str = "skip_permissions";

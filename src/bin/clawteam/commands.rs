@@ -28,6 +28,7 @@ mod patch;
 mod plan;
 mod profile;
 mod runtime;
+mod serve_work;
 mod session;
 mod skill;
 mod spawn;
@@ -35,6 +36,7 @@ mod supervise;
 mod task;
 mod team;
 mod template;
+mod work;
 mod workspace;
 
 use std::path::PathBuf;
@@ -77,6 +79,8 @@ pub struct GlobalOptions {
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
+    /// Have agents work through a plan, and land what passes your check
+    Work(Box<work::WorkArgs>),
     /// Create teams, and manage their members and hosts
     Team(Group<team::Command>),
     /// Send and read mail
@@ -100,6 +104,9 @@ pub enum Command {
     /// Run as an agent's supervisor; only `spawn` has a use for this
     #[command(hide = true)]
     Supervise(supervise::SuperviseArgs),
+    /// Run as a team's keeper or lander; only `work` has a use for this
+    #[command(hide = true)]
+    ServeWork(serve_work::ServeWorkArgs),
     /// Judge a command for a spawned Claude Code; only its hook has a use for this
     #[command(hide = true)]
     CheckToolCall(check_tool_call::CheckToolCallArgs),
@@ -156,6 +163,8 @@ pub struct Group<C: Subcommand> {
 impl Command {
     pub fn run(self, app: &App) -> Result<()> {
         match self {
+            Self::Work(args) => work::run(app, *args),
+            Self::ServeWork(args) => serve_work::run(app, &args),
             Self::Team(group) => team::run(app, group.command),
             Self::Inbox(group) => inbox::run(app, group.command),
             Self::Task(group) => task::run(app, group.command),

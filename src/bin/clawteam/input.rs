@@ -124,3 +124,8 @@ pub fn confirm(app: &App, question: &str) -> Result<()> {
     }
     Err(Error::refused(format!("not confirmed: {question}")).hint("pass --force to go ahead"))
 }
+
+/// Labels as they were typed. An empty one stands for none.
+pub fn labels(typed: &[String]) -> Result<Vec<clawteam::Name>> {
+    typed.iter().filter(|label| !label.trim().is_empty()).map(|label| label.parse()).collect()
+}

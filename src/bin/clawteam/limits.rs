@@ -73,6 +73,11 @@ pub fn require_within_reach(environment: &Environment, path: &Path) -> Result<()
     Ok(())
 }
 
+/// Fails if the caller is a spawned agent. `deed` finishes the sentence "a spawned agent may not …".
+pub fn require_person(environment: &Environment, deed: &str) -> Result<()> {
+    if is_spawned(environment) { Err(refusal(deed).hint("ask the user to run this")) } else { Ok(()) }
+}
+
 /// Fails if the caller is held to an allow list, and `team` is not its own.
 pub fn require_own_team(environment: &Environment, team: &Name) -> Result<()> {
     limited_caller(environment, team).map(drop)

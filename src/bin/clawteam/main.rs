@@ -49,8 +49,8 @@ fn main() -> ExitCode {
         return app.out.fail(&error);
     }
 
-    // A process has one logger, and the node sets up its own, which also writes a file.
-    if !matches!(cli.command, Command::Node(_)) {
+    // A process has one logger, and those that run in the background set up their own, which writes a file.
+    if !matches!(cli.command, Command::Node(_) | Command::ServeWork(_)) {
         logging::to_stderr(&app.environment);
     }
 

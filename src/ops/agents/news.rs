@@ -126,7 +126,15 @@ impl News {
             return Ok(Some(BTreeSet::new()));
         }
 
-        let is_for_it = |task: &&Task| task.is_ready_for(&agent) && (task.owner.is_some() || !only_its_own);
+        let roster = self.team.roster()?;
+        let member = self.team.find_member(&roster, &self.agent)?;
+        let is_for_it = |task: &&Task| {
+            let may_take = match task.owner {
+                Some(_) => member.is_of_pool() || task.suits(&member.labels),
+                None => !only_its_own && !member.is_of_pool() && task.suits(&member.labels),
+            };
+            task.is_ready_for(&agent) && may_take
+        };
         let ready = list.tasks.iter().filter(is_for_it);
         Ok(Some(ready.map(|task| as_told(task, &agent)).collect()))
     }

@@ -15,6 +15,7 @@ use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{ListTasks, ReleaseTasks};
 use crate::ops::{mail, results};
 use crate::store::mail::Draft;
+use crate::store::roster::Member;
 use crate::store::runs::{Exit, Run, RunStore};
 use crate::store::tasks::Status;
 
@@ -205,8 +206,10 @@ fn describe_tasks(team: &TeamScope, agent: &Name, released: &[TaskId]) -> String
 pub fn tell_leader_of(team: &TeamScope, agent: &Name, key: &str, draft: Draft) -> Result<()> {
     let roster = team.roster()?;
     let is_leader = roster.leader()?.name == *agent;
+    // Its pool starts it again, and says so itself if that does not help.
+    let is_left_to_pool = key == "agent_exited" && roster.find(agent, None).is_ok_and(Member::is_of_pool);
     let is_excluded = roster.fabric.is_some_and(|fabric| fabric.excluded);
-    if !is_leader && !is_excluded {
+    if !is_leader && !is_excluded && !is_left_to_pool {
         mail::tell_leader(team, Draft { from: Some(agent.clone()), key: Some(key.into()), ..draft })?;
     }
     Ok(())

@@ -8,6 +8,7 @@ use crate::base::Result;
 use crate::git::{CommitId, Repository, history, refs};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
+use crate::store::work::{WorkStore, landed_branch};
 
 /// A branch, as it stands at home.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -42,7 +43,10 @@ impl Operation for FindBase {
 
     fn apply(self, team: &TeamScope) -> Result<Standing> {
         match repositories::sharing_any(team, &self.have)? {
-            Some((open, _)) if open.is_clone => Ok(Standing::Shared(self.choose(&open)?)),
+            Some((open, _)) if open.is_clone => match landed_base(team, &open.repository)? {
+                Some(landed) => Ok(Standing::Shared(Some(landed))),
+                None => Ok(Standing::Shared(self.choose(&open)?)),
+            },
             _ if repositories::list(team)?.iter().any(|open| open.is_clone) => Ok(Standing::Foreign),
             _ => Ok(Standing::Unknown),
         }
@@ -70,6 +74,20 @@ impl FindBase {
             None => Ok(false),
         }
     }
+}
+
+/// On home, what all work in `repository` builds on while results land there. It is bound for the user's branch,
+/// but starts from the landed one.
+pub fn landed_base(team: &TeamScope, repository: &Repository) -> Result<Option<Base>> {
+    let landing = WorkStore::new(team.paths()).active_landing()?;
+    let Some(landing) = landing.filter(|landing| landing.root == repository.dir()) else { return Ok(None) };
+
+    for branch in [&landed_branch(team.name()), &landing.base] {
+        if let Some(tip) = repository.resolve(&refs::of_branch(branch))? {
+            return Ok(Some(Base { branch: landing.base.clone(), tip }));
+        }
+    }
+    Ok(None)
 }
 
 /// `branch` and `tip` are the base that the worktree has on this host.

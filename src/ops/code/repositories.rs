@@ -12,6 +12,9 @@ use crate::store::repositories::{self, RepositoryStore, TeamRepository};
 use crate::store::transfers::{TransferId, TransferStore};
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
+/// The refs that keep results, for every team.
+pub const RESULTS_FOLDER: &str = "refs/clawteam/results";
+
 /// A branch whose commits the team's other hosts can receive.
 #[derive(Clone, Debug, Serialize)]
 pub struct Shared {
@@ -74,7 +77,7 @@ impl Destination {
 
 /// The folder of the refs that keep a team's results.
 pub fn results_folder(team: &Name) -> String {
-    format!("refs/clawteam/results/{team}")
+    format!("{RESULTS_FOLDER}/{team}")
 }
 
 /// Those that are still there. Clones come first, and of those the one that was last shared.

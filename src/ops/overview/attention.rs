@@ -16,6 +16,7 @@ use crate::base::{Error, Name, TaskId, text};
 use crate::ops::agents::AgentStatus;
 use crate::ops::costs::dollars;
 use crate::ops::network::HostStatus;
+use crate::ops::work::{Need, NeedKind};
 use crate::ops::workspace::Severity;
 use crate::store::mail::Kind;
 use crate::store::runs::AgentState;
@@ -37,12 +38,20 @@ pub enum Concern {
     Plan,
     /// Someone asks to join.
     Join,
+    /// A task that has passed its check waits for approval.
+    Review,
     /// The person has unread mail.
     Mail,
     /// An agent has crashed.
     Crashed,
     /// An agent has never checked in, or has long been silent on a task.
     Stalled,
+    /// A pool or the lander cannot do its job.
+    WorkTrouble,
+    /// A task has failed too often.
+    SetAside,
+    /// No agent can take a task.
+    NoTaker,
     /// A host is not online.
     HostAway,
     /// A task is ready, but an agent could not get its code.
@@ -107,6 +116,7 @@ pub fn list(
     items.extend(records.requests.iter().map(|request| open_request(team, request)));
     items.extend(unread_mail(name, records.unread_by_person));
     items.extend(records.hosts.iter().filter(|host| !host.online).map(|host| host_away(name, host)));
+    items.extend(records.work_needs.iter().map(work_need));
     items.extend(withheld_tasks(name, &records.tasks.pending));
     items.extend(severe_conflicts(name, members, conflicts));
     items.extend(over_budget(team, records.cost.total_cost_cents));
@@ -192,6 +202,20 @@ fn host_away(team: &Name, host: &HostStatus) -> Attention {
     }
     let title = format!("Host {} is away", host.name);
     Attention::new(Concern::HostAway, title, &details.join("; "), format!("clawteam doctor {team}"))
+}
+
+fn work_need(need: &Need) -> Attention {
+    let kind = match need.kind {
+        NeedKind::Review => Concern::Review,
+        NeedKind::SetAside => Concern::SetAside,
+        NeedKind::NoTaker => Concern::NoTaker,
+        NeedKind::HostAway => Concern::HostAway,
+        NeedKind::Trouble => Concern::WorkTrouble,
+    };
+    Attention {
+        host: need.host.clone(),
+        ..Attention::new(kind, need.title.clone(), &need.detail, need.command.clone())
+    }
 }
 
 /// One item for each agent and cause, however many tasks that holds up.

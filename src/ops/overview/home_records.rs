@@ -17,6 +17,7 @@ use crate::ops::costs::{CostSummary, ShowCosts};
 use crate::ops::network::{self, HostStatus, Operation, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::ListTasks;
+use crate::ops::work::{self, Need};
 use crate::store::mail::MailStore;
 use crate::store::roster::Roster;
 use crate::store::tasks::{Counts, Status, Task};
@@ -43,6 +44,9 @@ pub struct HomeRecords {
     /// How many messages the person has yet to read.
     #[serde(default)]
     pub unread_by_person: usize,
+    /// What of the pools' and the lander's work waits for a person.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub work_needs: Vec<Need>,
     /// Mail that could not be read or delivered.
     pub dead_letters: Vec<DeadLetters>,
     /// What the agents have reported spending.
@@ -82,6 +86,7 @@ impl Operation for ReadHomeRecords {
             let tasks = or_empty(join(tasks), &mut damaged);
             let costs = or_empty(join(costs), &mut damaged);
             let task_summary = Counts::of(&tasks.tasks, tasks.damaged.len());
+            let work_needs = or_empty(work::needs(team, &tasks.tasks), &mut damaged);
             damaged.extend(tasks.damaged);
             damaged.extend_from_slice(history.damaged());
             damaged.extend(costs.damaged);
@@ -102,6 +107,7 @@ impl Operation for ReadHomeRecords {
                 messages: history.into_recent().map(|entry| entry.labelled(&roster)).collect(),
                 requests,
                 unread_by_person,
+                work_needs,
                 dead_letters: stuck_mail.into_iter().flat_map(|stuck| stuck.dead_letters).collect(),
                 cost: costs.summary,
                 damaged,

@@ -35,7 +35,8 @@ pub fn write(
     if let Some(task) = task {
         parts.push(format!("## Task\n{task}"));
     }
-    if workspace.is_some() {
+    // A pool's worktrees hold nothing but single tasks, whose conflicts the lander finds.
+    if workspace.is_some() && !member.is_of_pool() {
         parts.extend(briefing(team, agent));
     }
     for skill in &checked.skills {
@@ -44,7 +45,9 @@ pub fn write(
 
     let is_woken = backend::has_terminal(checked.backend) && cli.screens().is_some();
     let when_idle = if is_woken { "end your turn: you are woken when there is more" } else { "run it again" };
-    if agents::delegates(team, agent)? {
+    if member.is_of_pool() {
+        parts.push(pool_protocol(team.name()));
+    } else if agents::delegates(team, agent)? {
         parts.push(leader_protocol(team.name(), when_idle));
     } else {
         parts.push(worker_protocol(team.name(), its_leader, task.is_some(), when_idle));
@@ -85,6 +88,16 @@ fn leader_protocol(team: &Name, when_idle: &str) -> String {
          - Read mail: `clawteam inbox receive {team} --timeout 60`. If there is none, {when_idle}.\n\
          - Answer: `clawteam inbox send {team} AGENT \"TEXT\"`\n\
          - Land finished work: `clawteam workspace merge {team} --all`"
+    )
+}
+
+fn pool_protocol(team: &Name) -> String {
+    format!(
+        "## Protocol\n\
+         - You are here for one task. Run `clawteam next {team}` now, also if you have run it before: it gives the \
+         task, or says why it has come back.\n\
+         - Do the task, commit, and complete it with the command that you were given. Then end your turn.\n\
+         - For what only a person can decide: `clawteam inbox ask {team} human \"QUESTION\"`"
     )
 }
 

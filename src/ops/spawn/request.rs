@@ -45,6 +45,8 @@ pub struct Spawn {
     pub allow: Vec<String>,
     /// Whether it gets its CLI's full bypass.
     pub skip_permissions: Option<bool>,
+    /// What it can do, for tasks that need a label. If empty, it keeps those that it has.
+    pub labels: Vec<Name>,
     /// How many times it is brought back after a crash.
     pub restart: u32,
 }
@@ -68,6 +70,7 @@ impl Spawn {
             skills: Vec::new(),
             allow: Vec::new(),
             skip_permissions: None,
+            labels: Vec::new(),
             restart: 0,
         }
     }

@@ -12,9 +12,10 @@ use super::{environment, permissions, prompt, record};
 use crate::base::settings::Backend;
 use crate::base::{Error, Name, Result, text};
 use crate::clis::{self, Invocation};
+use crate::git::CommitId;
 use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
-use crate::ops::members::AddMember;
+use crate::ops::members::{AddMember, SetLabels};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::supervise::{self, RunRequest};
 use crate::ops::teams::{self, NewTeam};
@@ -66,7 +67,25 @@ pub fn check(local: &LocalHost, request: &Spawn) -> Result<()> {
 
 /// Starts an agent, and returns once it is under way.
 pub fn spawn(local: &LocalHost, request: Spawn) -> Result<Spawned> {
-    let checked = Checked::new(local, request)?;
+    start(local, Checked::new(local, request)?)
+}
+
+/// The same, with a new worktree at `commit` and not at the caller's. It is bound for `base`, if that is given.
+pub fn spawn_at(
+    local: &LocalHost,
+    request: Spawn,
+    commit: CommitId,
+    base: Option<String>,
+) -> Result<Spawned> {
+    let mut checked = Checked::new(local, request)?;
+    if let Some(location) = &mut checked.repository {
+        location.commit = commit;
+        location.branch = base.or(location.branch.take());
+    }
+    start(local, checked)
+}
+
+fn start(local: &LocalHost, checked: Checked) -> Result<Spawned> {
     let team = TeamScope::new(local, checked.request.team.clone());
     let name = ("agent_name", checked.request.agent.as_str());
     let role = ("agent_type", checked.request.agent_type.as_str());
@@ -182,11 +201,22 @@ fn enlist(team: &TeamScope, checked: &Checked, changes: &mut Changes) -> Result<
         changes.workspace =
             Some(workspace::prepare(team, repository, agent, &agent_id, checked.request.fresh)?);
     }
-    if let Some(member) = known {
+    let member = match known {
+        Some(member) => member,
+        None => {
+            let member = network::run(team, AddMember { agent_id: Some(agent_id), ..checked.new_member() })?;
+            changes.added_member = true;
+            member
+        }
+    };
+
+    let labels = &checked.request.labels;
+    if labels.is_empty() || *labels == member.labels {
         return Ok(member);
     }
-    let member = network::run(team, AddMember { agent_id: Some(agent_id), ..checked.new_member() })?;
-    changes.added_member = true;
+    network::run(team, SetLabels { name: member.name.clone(), labels: labels.clone() })?;
+    let mut member = member;
+    member.labels.clone_from(labels);
     Ok(member)
 }
 

@@ -6,7 +6,7 @@ use crate::base::{Actor, Error, Result};
 use crate::ops::liveness;
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::store::roster::Roster;
+use crate::store::roster::{Member, Roster};
 use crate::store::tasks::verbs::{Caller, Role};
 use crate::store::tasks::{Board, TaskStore};
 
@@ -34,6 +34,11 @@ pub fn change_board<R>(team: &TeamScope, change: impl FnOnce(&mut Board, &Roster
     Ok(result)
 }
 
+/// Runs `change` on the board and keeps nothing of it, to learn whether it would succeed.
+pub fn rehearse<R>(team: &TeamScope, change: impl FnOnce(&mut Board, &Roster) -> Result<R>) -> Result<R> {
+    change(&mut TaskStore::new(team.paths()).read()?, &team.roster()?)
+}
+
 /// The caller, as the board's verbs need to know it.
 pub fn caller(team: &TeamScope, roster: &Roster) -> Result<Caller> {
     let actor = team.calling_actor(roster);
@@ -48,6 +53,8 @@ pub fn caller(team: &TeamScope, roster: &Roster) -> Result<Caller> {
         member_name: member.map_or(actor.clone(), |member| Actor::from(&member.name)),
         run: liveness::calling_run(team)?,
         role,
+        labels: member.map(|member| member.labels.clone()).unwrap_or_default(),
+        is_of_pool: member.is_some_and(Member::is_of_pool),
         actor,
     })
 }

@@ -9,7 +9,7 @@ use crate::base::{Error, Name, Result, TaskId};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::ops::{liveness, members};
-use crate::store::tasks::{Attempt, ReturnReason, Returned, Status, Task, TaskStore, verbs};
+use crate::store::tasks::{Attempt, ReturnReason, Returned, Status, Task, TaskStore, landing, verbs};
 
 /// Fails as completing a task would, and changes nothing. Gives `None` if that needs no member's work.
 #[derive(Serialize, Deserialize)]
@@ -38,7 +38,7 @@ impl Operation for AskToComplete {
         let mut board = TaskStore::new(team.paths()).read()?;
         let id = board.resolve(&self.id)?;
         let task = board.get(&id)?;
-        if task.status == Status::Completed {
+        if task.status == Status::Completed || task.landing_stage().is_some() {
             return Ok(None);
         }
         if !self.force {
@@ -81,7 +81,27 @@ impl Operation for NoteAttempt {
     }
 }
 
-/// Sends a completed task back to its author, who gets it with `metadata.returned`.
+/// Lets a task that waits for review land.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct ApproveTask {
+    /// The task.
+    pub id: TaskId,
+}
+
+impl Operation for ApproveTask {
+    const NAME: &'static str = "task.approve";
+    type Output = Task;
+
+    fn apply(self, team: &TeamScope) -> Result<Task> {
+        change_board(team, |board, roster| {
+            let id = board.resolve(&self.id)?;
+            landing::approve(board.edit(&id)?, &caller(team, roster)?)?;
+            board.get(&id).cloned()
+        })
+    }
+}
+
+/// Sends a task that is completed, handed in or set aside back to its author, who gets it with `metadata.returned`.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct ReopenTask {
     /// The task.

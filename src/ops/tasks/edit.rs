@@ -15,7 +15,8 @@ use crate::ops::{liveness, members};
 use crate::store::roster::Roster;
 use crate::store::tasks::dependencies::{self, Dependency};
 use crate::store::tasks::verbs::{self, Caller};
-use crate::store::tasks::{Attempt, Board, Hold, Priority, Status, Task};
+use crate::store::tasks::{Attempt, Board, Hold, Priority, Status, Task, landing};
+use crate::store::work::WorkStore;
 
 /// Adds a task.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -33,6 +34,8 @@ pub struct CreateTask {
     pub blocks: Vec<TaskId>,
     /// The tasks that it must wait for.
     pub blocked_by: Vec<TaskId>,
+    /// The labels that an agent must have to be given it.
+    pub needs: Vec<Name>,
     /// Free-form data.
     pub metadata: Extra,
 }
@@ -45,7 +48,7 @@ impl CreateTask {
 
     /// Adds it without its dependencies, and gives its id.
     pub(super) fn insert(self, board: &mut Board, roster: &Roster) -> Result<TaskId> {
-        let task = Task {
+        let mut task = Task {
             subject: self.subject,
             description: self.description,
             owner: resolve_owner(roster, &self.owner)?,
@@ -53,6 +56,9 @@ impl CreateTask {
             metadata: self.metadata,
             ..Task::default()
         };
+        if !self.needs.is_empty() {
+            task.set_needs(&self.needs);
+        }
         task.check()?;
         Ok(board.insert(task))
     }
@@ -109,6 +115,8 @@ pub struct UpdateTask {
     pub add_blocked_by: Vec<TaskId>,
     /// Tasks that it need no longer wait for.
     pub remove_blocked_by: Vec<TaskId>,
+    /// The labels that it needs from now on.
+    pub needs: Option<Vec<Name>>,
     /// Merged into its metadata.
     pub metadata: Extra,
     /// Overrides another agent's hold, and unfinished dependencies.
@@ -141,6 +149,7 @@ impl UpdateTask {
         roster: &Roster,
         id: &TaskId,
         caller: &Caller,
+        must_land: bool,
     ) -> Result<()> {
         let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
         let new_owner = self.owner.as_ref().map(|typed| resolve_owner(roster, typed)).transpose()?;
@@ -161,7 +170,12 @@ impl UpdateTask {
 
         // Completing it ends the hold by itself, and credits whoever had it. A new owner changes neither.
         if self.status == Some(Status::Completed) && task.status != Status::Completed {
-            verbs::set_status(board, id, Status::Completed, caller)?;
+            match task.landing_stage() {
+                // Only the lander completes what has been handed in.
+                Some(_) => {}
+                None if must_land => landing::hand_in(board.edit(id)?, caller),
+                None => verbs::set_status(board, id, Status::Completed, caller)?,
+            }
             if let Some(owner) = new_owner {
                 board.edit(id)?.owner = owner;
             }
@@ -194,6 +208,9 @@ impl UpdateTask {
         if let Some(priority) = self.priority {
             task.priority = priority;
         }
+        if let Some(labels) = self.needs {
+            task.set_needs(&labels);
+        }
         task.metadata.extend(self.metadata);
         task.check()
     }
@@ -223,7 +240,8 @@ impl ChangeTask {
 
         // Home may have made it before, and gone away before it could say so.
         let is_its_own = task.worker().as_ref() == Some(&caller.actor);
-        let was_made = task.status == Status::Completed || task.returned().is_some();
+        let was_made =
+            task.status == Status::Completed || task.landing_stage().is_some() || task.returned().is_some();
         if is_its_own && was_made {
             return Ok(false);
         }
@@ -264,11 +282,14 @@ impl Operation for ChangeTask {
                 return Ok((before.clone(), None));
             }
             let holder = before.holder.clone();
-            let was_completed = before.status == Status::Completed;
+            let was_completed = before.status == Status::Completed || before.landing_stage().is_some();
+            // The lander ends landing under the board's lock, so nothing is handed in after it has left.
+            let has_work = self.result.as_ref().is_some_and(|result| !result.is_empty() || before.is_goal());
+            let must_land = has_work && WorkStore::new(team.paths()).active_landing()?.is_some();
 
             // The dependencies come first, since they decide which status the task may have.
             self.update.change_dependencies(board, &id)?;
-            self.update.change_owner_and_status(team, board, roster, &id, &caller)?;
+            self.update.change_owner_and_status(team, board, roster, &id, &caller, must_land)?;
             self.update.change_fields(board.edit(&id)?)?;
             match self.result {
                 Some(too_late) if was_completed => board.edit(&id)?.record_left_attempt(too_late),

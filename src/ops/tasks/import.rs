@@ -9,7 +9,7 @@ use serde_json::{Map, Value};
 use super::access::change_board;
 use super::edit::CreateTask;
 use super::events;
-use crate::base::{Error, Result, TaskId, document, text};
+use crate::base::{Error, Name, Result, TaskId, document, text};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::store::roster::Roster;
@@ -52,15 +52,22 @@ pub struct PlannedTask {
     /// The tasks that must wait for it.
     #[serde(deserialize_with = "document::texts")]
     pub blocks: Vec<String>,
+    /// The labels that an agent must have to be given it.
+    #[serde(deserialize_with = "document::texts")]
+    pub needs: Vec<String>,
 }
 
 impl PlannedTask {
-    fn subject(&self) -> &str {
+    pub(crate) fn subject(&self) -> &str {
         if self.subject.trim().is_empty() { self.name.trim() } else { self.subject.trim() }
     }
 
+    pub(crate) fn labels(&self) -> Result<Vec<Name>> {
+        self.needs.iter().map(|label| label.parse()).collect()
+    }
+
     /// What an error calls it.
-    fn label(&self) -> &str {
+    pub(crate) fn label(&self) -> &str {
         if self.name.trim().is_empty() { self.subject.trim() } else { self.name.trim() }
     }
 }
@@ -123,18 +130,31 @@ impl Operation for ImportTasks {
     }
 
     fn apply(self, team: &TeamScope) -> Result<Vec<Task>> {
+        change_board(team, |board, roster| {
+            let ids = self.add_to(board, roster, |_| None)?;
+            ids.iter().map(|id| board.get(id).cloned()).collect()
+        })
+    }
+}
+
+impl ImportTasks {
+    /// Adds the tasks, and gives their ids. One that `existing` finds on the board is only linked to the rest.
+    pub(crate) fn add_to(
+        &self,
+        board: &mut Board,
+        roster: &Roster,
+        mut existing: impl FnMut(&PlannedTask) -> Option<TaskId>,
+    ) -> Result<Vec<TaskId>> {
         if self.tasks.len() > MAX_PLANNED_TASKS {
             return Err(Error::invalid(format!("a plan holds at most {MAX_PLANNED_TASKS} tasks")));
         }
-        change_board(team, |board, roster| {
-            // All are added before any is linked, since a task may name a later one.
-            let mut import = Import::new(&self.tasks);
-            for (position, planned) in self.tasks.iter().enumerate() {
-                import.add(board, roster, planned).map_err(in_task(position))?;
-            }
-            import.link(board)?;
-            import.ids.iter().map(|id| board.get(id).cloned()).collect()
-        })
+        // All are added before any is linked, since a task may name a later one.
+        let mut import = Import::new(&self.tasks);
+        for (position, planned) in self.tasks.iter().enumerate() {
+            import.add(board, roster, planned, existing(planned)).map_err(in_task(position))?;
+        }
+        import.link(board)?;
+        Ok(import.ids)
     }
 }
 
@@ -156,14 +176,24 @@ impl<'a> Import<'a> {
         Self { plan, ids: Vec::new(), by_name: HashMap::new(), by_subject: HashMap::new() }
     }
 
-    fn add(&mut self, board: &mut Board, roster: &Roster, planned: &PlannedTask) -> Result<()> {
+    fn add(
+        &mut self,
+        board: &mut Board,
+        roster: &Roster,
+        planned: &PlannedTask,
+        existing: Option<TaskId>,
+    ) -> Result<()> {
         let task = CreateTask {
             description: planned.description.clone(),
             owner: planned.owner.clone(),
             priority: planned.priority,
+            needs: planned.labels()?,
             ..CreateTask::titled(planned.subject())
         };
-        let id = task.insert(board, roster)?;
+        let id = match existing {
+            Some(id) => id,
+            None => task.insert(board, roster)?,
+        };
 
         let has_name = !planned.name.trim().is_empty();
         if has_name && self.by_name.insert(text::folded(&planned.name), id.clone()).is_some() {

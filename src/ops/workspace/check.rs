@@ -1,40 +1,48 @@
 //! Running the user's check on a merge before it lands, in a worktree of its own.
 
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::path::PathBuf;
-use std::process::{Command, ExitStatus, Stdio};
+use std::path::Path;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
-use clawteam_transport::durable::Lock;
+use clawteam_transport::detach;
+use clawteam_transport::durable::{self, Lock};
 
 use super::furnish::{furnish, run_post_checkout};
 use super::lookup;
-use crate::base::{Error, Name, Result};
+use crate::base::{Error, Name, RUN_VARIABLE, Result, text};
 use crate::git::diff::{self, Kind};
 use crate::git::{self, CommitId, Repository, Worktree, worktree_list};
 use crate::ops::scope::TeamScope;
+use crate::process::limited;
+use crate::process::tree::Tree;
+use crate::store::work::WorkStore;
 use crate::store::workspaces::WorkspaceStore;
 
 const OUTPUT_SHOWN_BYTES: u64 = 4 << 10;
 
+/// Left in a worktree's git folder once it has been set up.
+const READY_MARK: &str = "clawteam-ready";
+
 /// Runs one command on merge after merge. It keeps its worktree from one to the next, so that builds
-/// are incremental, and removes it when it is dropped.
+/// are incremental. When it is dropped it removes that, unless the team's lander will use it again.
 pub struct Checker<'a> {
     team: &'a TeamScope,
     command: &'a str,
-    open: Option<OpenWorktree>,
+    /// Set only for the lander, whose checks nobody is there to interrupt.
+    time_limit: Option<Duration>,
+    /// On the team's one worktree for checks, from the first check on.
+    lock: Option<Lock>,
 }
 
 /// How a check has failed.
+#[derive(Clone)]
 pub struct Failure {
-    pub status: ExitStatus,
+    /// Its exit status, or that it ran out of time.
+    pub status: String,
     /// The last of what it printed.
     pub output: String,
-}
-
-/// The team's one worktree for checks, while this checker has it.
-struct OpenWorktree {
-    repo_root: PathBuf,
-    lock: Lock,
 }
 
 impl<'a> Checker<'a> {
@@ -46,7 +54,13 @@ impl<'a> Checker<'a> {
                 Error::invalid("the check is empty").hint("give a command, such as --check 'cargo test'")
             );
         }
-        Ok(Some(Self { team, command, open: None }))
+        Ok(Some(Self { team, command, time_limit: None, lock: None }))
+    }
+
+    /// The same, ending each check that runs past `limit`, with all that it has started.
+    pub fn within(mut self, limit: Duration) -> Self {
+        self.time_limit = Some(limit);
+        self
     }
 
     /// Runs the command on the files of `commit`, which merges the work of `agent`. `None` if it succeeds.
@@ -61,28 +75,45 @@ impl<'a> Checker<'a> {
 
         let mut shell = worktree.command("/bin/sh");
         shell.args(["-c", self.command]).env("CLAWTEAM_MERGE_AGENT", agent.as_str());
-        let (status, output) = run_keeping_tail(shell).map_err(|cause| Error::io("run the check", cause))?;
-        Ok((!status.success()).then_some(Failure { status, output }))
+        self.run(shell).map_err(|cause| Error::io("run the check", cause))
+    }
+
+    fn run(&self, mut shell: Command) -> io::Result<Option<Failure>> {
+        let run = run_of_checks(self.team);
+        if self.time_limit.is_some() {
+            detach(&mut shell).env(RUN_VARIABLE, &run);
+        }
+        // A file, since a pipe could be held open by something that the command leaves running.
+        let mut output = tempfile::tempfile()?;
+        let mut child =
+            shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
+
+        let ended = match self.time_limit {
+            Some(limit) => limited::wait_or_end(child, limit, |id| drop(Tree::Run(&run).end(Some(id))))?,
+            None => Some(child.wait()?),
+        };
+        let status = match ended {
+            Some(status) if status.success() => return Ok(None),
+            Some(status) => status.to_string(),
+            None => format!("stopped after {} s", self.time_limit.unwrap_or_default().as_secs_f64()),
+        };
+        Ok(Some(Failure { status, output: tail_of(&mut output)? }))
     }
 
     fn check_out(&mut self, repository: &Repository, commit: &CommitId) -> Result<Worktree> {
         let store = WorkspaceStore::new(self.team.paths());
         let path = store.check_worktree_path();
 
-        let is_reusable = self.open.as_ref().is_some_and(|open| open.repo_root == repository.dir());
-        if is_reusable {
-            let worktree = Worktree::at(repository, &path)?;
-            if has_same_submodules(&worktree, commit)? {
-                worktree.reset_to(commit)?;
-                return Ok(worktree);
-            }
+        let lock = match self.lock.take() {
+            Some(lock) => lock,
+            None => store.lock_check_worktree()?,
+        };
+        let lock = self.lock.insert(lock);
+        // One that a killed check has left half made or locked is made anew.
+        if let Ok(Some(worktree)) = reuse(repository, &path, commit) {
+            return Ok(worktree);
         }
-
-        self.close();
-        let lock = store.lock_check_worktree()?;
-        // A merge that was killed may have left one.
-        discard_check_worktree(self.team, &lock);
-        self.open = Some(OpenWorktree { repo_root: repository.dir().to_owned(), lock });
+        discard_check_worktree(self.team, lock);
 
         let _repository_lock = repository.lock()?;
         let worktree = worktree_list::add_detached(repository, &path, commit)?;
@@ -91,20 +122,38 @@ impl<'a> Checker<'a> {
             tracing::warn!("for the check, {note}");
         }
         run_post_checkout(repository, &worktree)?;
+        durable::replace(&worktree.git_dir()?.join(READY_MARK), b"")?;
         Ok(worktree)
-    }
-
-    fn close(&mut self) {
-        if let Some(open) = self.open.take() {
-            discard_check_worktree(self.team, &open.lock);
-        }
     }
 }
 
 impl Drop for Checker<'_> {
     fn drop(&mut self) {
-        self.close();
+        let is_landing = matches!(WorkStore::new(self.team.paths()).active_landing(), Ok(Some(_)));
+        if let Some(lock) = self.lock.take().filter(|_| !is_landing) {
+            discard_check_worktree(self.team, &lock);
+        }
     }
+}
+
+/// Ends what the check of a lander that was killed has left running, which could spoil the next.
+pub fn end_stray_check(team: &TeamScope) {
+    Tree::Run(&run_of_checks(team)).end(None);
+}
+
+/// Marks the processes of the lander's checks.
+fn run_of_checks(team: &TeamScope) -> String {
+    format!("check-{}", text::fingerprint(team.dir().as_os_str().as_encoded_bytes()))
+}
+
+/// The worktree at `path`, moved to `commit`. `None` if it will not do for that.
+fn reuse(repository: &Repository, path: &Path, commit: &CommitId) -> Result<Option<Worktree>> {
+    let worktree = Worktree::at(repository, path)?;
+    if !worktree.git_dir()?.join(READY_MARK).exists() || !has_same_submodules(&worktree, commit)? {
+        return Ok(None);
+    }
+    worktree.reset_to(commit)?;
+    Ok(Some(worktree))
 }
 
 /// Submodules are filled only when a worktree is made.
@@ -114,18 +163,12 @@ fn has_same_submodules(worktree: &Worktree, commit: &CommitId) -> Result<bool> {
     Ok(!changes.iter().any(|change| change.before == Kind::Submodule || change.after == Kind::Submodule))
 }
 
-/// Runs `command` to its end. Gives its status, and the last of what it printed on either stream.
-fn run_keeping_tail(mut command: Command) -> io::Result<(ExitStatus, String)> {
-    // A file, since a pipe could be held open by something that the command leaves running.
-    let mut output = tempfile::tempfile()?;
-    command.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?);
-    let status = command.status()?;
-
+fn tail_of(output: &mut File) -> io::Result<String> {
     let tail_start = output.metadata()?.len().saturating_sub(OUTPUT_SHOWN_BYTES);
     output.seek(SeekFrom::Start(tail_start))?;
     let mut tail = Vec::new();
     output.take(OUTPUT_SHOWN_BYTES).read_to_end(&mut tail)?;
-    Ok((status, String::from_utf8_lossy(&tail).into_owned()))
+    Ok(String::from_utf8_lossy(&tail).into_owned())
 }
 
 /// Removes the worktree for checks, which holds nobody's work. Failures are ignored, since what is

@@ -10,6 +10,7 @@ use crate::git::fork::Fork;
 use crate::git::{self, CommitId, Repository, Worktree, links};
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
+use crate::store::work::WorkStore;
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
 const WORKSPACES_AT_ONCE: usize = 8;
@@ -118,7 +119,7 @@ pub fn team_base(team: &TeamScope, workspace: &Workspace) -> Result<CommitId> {
 
 /// Home's base as it was last brought. `None` on home itself.
 fn base_of_home(team: &TeamScope, workspace: &Workspace) -> Result<Option<CommitId>> {
-    if network::is_home(team)? {
+    if !follows_another_base(team)? {
         return Ok(None);
     }
     repository(team, workspace).resolve(&OwnRef::Base.of(team.name(), &workspace.agent_name))
@@ -129,6 +130,11 @@ pub fn bases(team: &TeamScope, workspace: &Workspace) -> Result<Vec<String>> {
     let mut bases = vec![workspace.base_revision()];
     bases.extend(base_of_home(team, workspace)?.map(|commit| commit.to_string()));
     Ok(bases)
+}
+
+/// Whether worktrees here take in more than their own base: home's, or the landed branch.
+pub fn follows_another_base(team: &TeamScope) -> Result<bool> {
+    Ok(!network::is_home(team)? || WorkStore::new(team.paths()).landing()?.is_some())
 }
 
 /// Where the revision `tip`, as `repository` sees it, left the workspace's bases.

@@ -130,7 +130,7 @@ pub fn task_patch(team: &TeamScope, id: &TaskId, repo: Option<&Path>) -> Result<
         return Err(nothing_on_record(team, &task));
     }
 
-    if let Some(result) = task.result() {
+    if let Some(result) = task.result().or(task.handed_in()) {
         let repository = repository_with(team, &task, &result.commit, repo)?;
         attempts = held_by(&repository, attempts, &result)?;
         attempts.push(result);

@@ -8,6 +8,7 @@ use super::contents::Contents;
 use super::own_refs::OwnRef;
 use crate::base::Result;
 use crate::git::{CommitId, Repository, history, work};
+use crate::ops::code;
 use crate::ops::scope::TeamScope;
 use crate::store::workspaces::{self, WorkspaceStore};
 
@@ -93,7 +94,7 @@ fn commit_unreferenced(repository: &Repository, commits: &[CommitId]) -> Result<
     if commits.is_empty() {
         return Ok(None);
     }
-    let lasting = [OwnRef::Saved.folder(), OwnRef::Kept.folder()];
+    let lasting = [OwnRef::Saved.folder(), OwnRef::Kept.folder(), code::repositories::RESULTS_FOLDER.into()];
     let tips = history::unreferenced_tips(repository, commits, workspaces::BRANCH_FOLDER, &lasting)?;
 
     match tips.as_slice() {

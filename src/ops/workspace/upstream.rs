@@ -67,7 +67,7 @@ impl Upstream {
         let results: Vec<CommitId> = prerequisites.iter().filter_map(|one| one.commit.clone()).collect();
         let missing = code::fetch(team, &repository, &results, base.as_ref())?;
         if let Some(base) = &base
-            && !network::is_home(team)?
+            && lookup::follows_another_base(team)?
         {
             refs::set(&repository, &OwnRef::Base.of(team.name(), &workspace.agent_name), base)?;
         }
@@ -257,13 +257,13 @@ impl Source {
     }
 }
 
-/// On home, the base is the worktree's own.
+/// On home, the base is the worktree's own, unless results land there.
 fn find_base(team: &TeamScope, workspace: &Workspace, repository: &Repository) -> Result<Standing> {
     let branch = workspace.default_target();
     let tip = repository.resolve(&workspace.base_revision())?;
     if network::is_home(team)? {
-        let base = branch.zip(tip).map(|(branch, tip)| Base { branch: branch.to_owned(), tip });
-        return Ok(Standing::Shared(base));
+        let own = branch.zip(tip).map(|(branch, tip)| Base { branch: branch.to_owned(), tip });
+        return Ok(Standing::Shared(code::landed_base(team, repository)?.or(own)));
     }
     code::ask_for_base(team, repository, branch, tip.as_ref())
 }

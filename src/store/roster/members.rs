@@ -68,6 +68,9 @@ pub struct Member {
     /// When it joined.
     #[serde(default)]
     pub joined_at: String,
+    /// What it can do. It gets a task only if it has all the labels that the task needs.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub labels: Vec<Name>,
     #[serde(flatten)]
     extra: Extra,
 }
@@ -80,7 +83,20 @@ impl Member {
     /// A member who joins now.
     pub(crate) fn new(name: Name, user: Option<&Name>, agent_id: String, agent_type: String) -> Self {
         let user = user.map(Name::to_string).unwrap_or_default();
-        Self { name, user, agent_id, agent_type, joined_at: time::now(), extra: Extra::new() }
+        Self {
+            name,
+            user,
+            agent_id,
+            agent_type,
+            joined_at: time::now(),
+            labels: Vec::new(),
+            extra: Extra::new(),
+        }
+    }
+
+    /// Whether a pool has started it, for one task.
+    pub fn is_of_pool(&self) -> bool {
+        self.agent_type == Identity::POOL_TYPE
     }
 
     /// The name of its inbox.

@@ -1,5 +1,6 @@
 //! The board on real files against a plain model of it, through random requests and crashes.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 
 use proptest::prelude::*;
@@ -153,6 +154,15 @@ impl Model {
         Some(())
     }
 
+    /// How many unfinished tasks wait for this one, in the longest chain.
+    fn chain_behind(&self, id: &TaskId) -> usize {
+        let waiting = self
+            .tasks
+            .iter()
+            .filter(|task| !task.is_completed && self.edges.contains(&(id.clone(), task.id.clone())));
+        waiting.map(|task| 1 + self.chain_behind(&task.id)).max().unwrap_or(0)
+    }
+
     fn claim(&mut self, agent: &'static str) -> Option<()> {
         for task in &mut self.tasks {
             task.holder = task.holder.filter(|holder| *holder == agent || !self.dead.contains(holder));
@@ -162,7 +172,9 @@ impl Model {
             .tasks
             .iter()
             .filter(|task| self.status(task) == Status::Pending && task.barred != Some(agent));
-        if let Some(id) = ready.min_by_key(|task| task.priority).map(|task| task.id.clone())
+        if let Some(id) = ready
+            .min_by_key(|task| (task.priority, Reverse(self.chain_behind(&task.id))))
+            .map(|task| task.id.clone())
             && is_free
         {
             let task = self.task(&id)?;
@@ -224,6 +236,8 @@ fn caller(agent: &str) -> Caller {
         member_name: Actor::new(agent),
         run: HeldBy::Run(agent.into()),
         role: if agent == LEADER { Role::Leader } else { Role::Worker },
+        labels: Vec::new(),
+        is_of_pool: false,
     }
 }
 

@@ -11,6 +11,9 @@ pub(super) const WITHHELD: &str = "withheld";
 /// The holder whose run ended before it had completed the task.
 pub(super) const ABANDONED_BY: &str = "abandoned_by";
 
+/// What a task that asks for a plan is to plan.
+pub const GOAL: &str = "clawteam_goal";
+
 /// Why finished work was sent back to its author.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Returned {
@@ -27,6 +30,10 @@ pub struct Returned {
 pub enum ReturnReason {
     /// Someone reopened the task.
     Review,
+    /// It failed the check, once merged with what had landed.
+    Check,
+    /// It conflicts with what has landed.
+    Conflict,
 }
 
 /// Why a task was not handed to an agent that asked for it: the code that it needs could not be had.
@@ -53,6 +60,11 @@ impl Task {
 
     pub(crate) fn withheld_from(&self, actor: &Actor) -> Option<Withheld> {
         self.withheld().filter(|withheld| withheld.from == *actor)
+    }
+
+    /// Whether its result is a plan for other tasks, and no code.
+    pub fn is_goal(&self) -> bool {
+        self.metadata.contains_key(GOAL)
     }
 
     /// The agent that last ended while it held the task.

@@ -16,8 +16,8 @@ use serde::{Deserialize, Serialize};
 use super::hold::{self, HeldBy, Hold};
 use super::notes::{ABANDONED_BY, RETURNED, WITHHELD};
 use super::task::{COMPLETED_BY, DURATION_SECONDS, REASSIGNED_FROM};
-use super::{Board, Priority, Returned, Status, Task, Withheld, dependencies};
-use crate::base::{Actor, Error, Remedy, Result, TaskId, text, time};
+use super::{Board, Returned, Status, Task, Withheld, dependencies, order};
+use crate::base::{Actor, Error, Name, Remedy, Result, TaskId, text, time};
 
 /// Says whether the run behind a hold is known to have ended.
 pub type HasEnded<'a> = &'a dyn Fn(&Hold) -> Result<bool>;
@@ -31,6 +31,9 @@ pub struct Caller {
     pub member_name: Actor,
     pub run: HeldBy,
     pub role: Role,
+    pub labels: Vec<Name>,
+    /// Such an agent takes only the task that has been reserved for it.
+    pub is_of_pool: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -59,37 +62,20 @@ pub struct Abandoned {
     pub abandoned_tasks: Vec<Task>,
 }
 
-/// A claim takes the least by these, in turn. `false` is less than `true`.
-#[derive(PartialEq, Eq, PartialOrd, Ord)]
-struct ClaimOrder<'a> {
-    is_not_yet_held: bool,
-    /// When the caller last failed to get its code. So all others are tried first, and then these in turn.
-    withheld_at: Option<&'a str>,
-    priority: Priority,
-    is_for_anyone: bool,
-    created_at: &'a str,
-    id: &'a TaskId,
-}
-
-/// Gives the caller the task that it holds, or else starts the most urgent ready one that is its own or
-/// nobody's. Among equals, that is its own, and then the oldest.
+/// Gives the caller the task that it holds, or else starts the [first](order::first) ready one that is its own or
+/// nobody's.
 pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<Option<Task>> {
     // What an earlier run of the caller left is still its own, to go on with.
     release_ended(board, &|hold| Ok(hold.holder != caller.actor && has_ended(hold)?))?;
 
     let is_held = |task: &Task| task.status == Status::InProgress && task.is_held_by(&caller.actor);
     let is_ready = |task: &Task| {
-        task.is_ready_for(&caller.actor) || (task.owner.is_some() && task.is_ready_for(&caller.member_name))
+        let is_its_own = task.owner.is_some();
+        let is_for_it =
+            task.is_ready_for(&caller.actor) || (is_its_own && task.is_ready_for(&caller.member_name));
+        is_for_it && if caller.is_of_pool { is_its_own } else { task.suits(&caller.labels) }
     };
-    let candidates = board.tasks().filter(|task| is_held(task) || is_ready(task));
-    let best = candidates.min_by_key(|task| ClaimOrder {
-        is_not_yet_held: !is_held(task),
-        withheld_at: task.withheld_from(&caller.actor).map(|_| task.updated_at.as_str()),
-        priority: task.priority,
-        is_for_anyone: task.owner.is_none(),
-        created_at: &task.created_at,
-        id: &task.id,
-    });
+    let best = order::first(board, Some(&caller.actor), |task| is_held(task) || is_ready(task));
     let Some(best) = best else { return Ok(None) };
     let id = best.id.clone();
     let is_newly_claimed = !is_held(best);
@@ -133,10 +119,11 @@ pub fn end_withholding(board: &mut Board, id: &TaskId, caller: &Caller) -> Resul
     Ok(())
 }
 
-/// Sends a completed task back to whoever did it, and has its dependents wait for it again.
+/// Sends a finished task back to whoever did it, and has its dependents wait for it again.
 pub fn send_back(board: &mut Board, id: &TaskId, returned: &Returned, caller: &Caller) -> Result<()> {
     let task = board.get(id)?;
-    if task.status != Status::Completed {
+    let is_finished = task.status == Status::Completed || task.landing_stage().is_some();
+    if !is_finished && task.set_aside().is_none() {
         return Err(Error::refused(format!("task {id} is {}, so it cannot be reopened", task.status))
             .hint("write to its agent, or change its description"));
     }
@@ -153,6 +140,9 @@ pub fn send_back(board: &mut Board, id: &TaskId, returned: &Returned, caller: &C
 /// Forcing a change means leaving this out.
 pub fn permit_status(task: &Task, status: Status, caller: &Caller, has_ended: HasEnded) -> Result<()> {
     let id = &task.id;
+    if task.landing_stage().is_some() && status == Status::InProgress {
+        return Err(Error::refused(format!("task {id} has been handed in")).remedy(Remedy::ReopenOrForce));
+    }
     if task.status == Status::Completed && status == Status::InProgress {
         return Err(Error::refused(format!("task {id} is already completed")).remedy(Remedy::ReopenOrForce));
     }
@@ -204,9 +194,10 @@ pub fn set_status(board: &mut Board, id: &TaskId, status: Status, caller: &Calle
     if was == Status::Completed && status != was {
         task.withdraw_result();
     }
+    task.leave_landing();
     match status {
         Status::InProgress => start(task, caller, now),
-        Status::Completed if was != Status::Completed => complete(task, caller),
+        Status::Completed if was != Status::Completed => complete(task, author(task, caller)),
         _ => {
             hold::end(task);
             task.status = status;
@@ -341,8 +332,7 @@ pub fn author(task: &Task, caller: &Caller) -> Actor {
     }
 }
 
-fn complete(task: &mut Task, caller: &Caller) {
-    let worker = author(task, caller);
+pub(super) fn complete(task: &mut Task, worker: Actor) {
     task.metadata.insert(COMPLETED_BY.into(), worker.as_str().into());
     if let Some(took) = time::since(&task.started_at) {
         let seconds = (took.as_secs_f64() * 100.0).round() / 100.0;
@@ -366,13 +356,13 @@ fn abandon(task: &mut Task) {
         task.set_note(ABANDONED_BY, &holder);
     }
     // A dead owner would keep the task from everyone else, so it stops being the owner too.
-    if task.owner == task.holder {
+    if task.owner == task.holder && task.reservation().is_none() {
         task.owner = None;
     }
     release(task);
 }
 
-fn release(task: &mut Task) {
+pub(super) fn release(task: &mut Task) {
     hold::end(task);
     if task.status == Status::InProgress {
         task.status = if task.blocked_by.is_empty() { Status::Pending } else { Status::Blocked };

@@ -13,7 +13,6 @@ const NOT_FOR_SPAWNED: &str = "# not if you were spawned";
 
 /// The commands that messages name for a person to run. They set the tool up, destroy, or need a terminal.
 const FOR_A_PERSON: &[&str] = &[
-    "workspace share",
     "agent attach",
     "board live",
     "board serve",
@@ -31,7 +30,11 @@ const FOR_A_PERSON: &[&str] = &[
     "team invite",
     "team revoke",
     "team spawn-team",
+    "team resume",
+    "work ",
     "workspace cleanup",
+    "workspace share",
+    "init",
 ];
 
 /// A site whose `claude` notes its arguments and its variables, and then waits.

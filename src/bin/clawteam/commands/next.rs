@@ -8,7 +8,7 @@ use clap::Args;
 use clawteam::next::{DEFAULT_TIMEOUT, Job};
 use clawteam::task::Task;
 use clawteam::time::parse_duration;
-use clawteam::{Name, Result, Watch, text};
+use clawteam::{Identity, Name, Result, Watch, text};
 
 use crate::app::App;
 use crate::render::hints::FrontEnd;
@@ -39,7 +39,8 @@ pub fn run(app: &App, args: NextArgs) -> Result<()> {
     if let Some(warning) = mail::quarantine_warning(team.name(), &next.delivery) {
         app.out.note(&warning);
     }
-    let worker = Worker { team: team.name(), agent: &next.agent, is_named_by_flag };
+    let is_of_pool = team.clawteam().identity().agent_type == Identity::POOL_TYPE;
+    let worker = Worker { team: team.name(), agent: &next.agent, is_named_by_flag, is_of_pool };
     app.out.show(&next.job, |job| worker.instructions(job, &view))?;
 
     // Mail leaves the inbox only once it has been printed.
@@ -52,6 +53,8 @@ struct Worker<'a> {
     agent: &'a Name,
     /// If so, its environment may not name it, and the commands that it is given must.
     is_named_by_flag: bool,
+    /// If so, it has been started for one task.
+    is_of_pool: bool,
 }
 
 impl Worker<'_> {
@@ -71,6 +74,11 @@ impl Worker<'_> {
             Job::Task { task } => {
                 let text = tasks::handed_over(task);
                 let complete = self.complete_command(task);
+                if self.is_of_pool {
+                    return format!(
+                        "{text}When it is done and committed, run this, and end your turn:\n{complete}"
+                    );
+                }
                 format!("{text}When it is done and committed, run:\n{complete} && {again}")
             }
             Job::Timeout { withheld: Some(error), .. } => {

@@ -62,6 +62,9 @@ pub struct SpawnArgs {
     /// Let it run commands that start so without asking; may repeat
     #[arg(long, value_name = "COMMAND")]
     allow: Vec<String>,
+    /// What it can do, for tasks that need it; may repeat
+    #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
+    labels: Vec<Name>,
     /// Let it do anything without asking
     #[arg(long, overrides_with = "no_skip_permissions")]
     skip_permissions: bool,
@@ -133,6 +136,7 @@ impl SpawnArgs {
             skills: self.skill,
             allow: self.allow,
             skip_permissions: yes_or_no(self.skip_permissions, self.no_skip_permissions),
+            labels: self.labels,
             restart: self.restart,
         })
     }
@@ -145,7 +149,7 @@ pub fn workspace_mode(workspace: bool, no_workspace: bool) -> Option<WorkspaceMo
 }
 
 /// Reads a flag and its `--no-` form, of which clap keeps only the later.
-fn yes_or_no(yes: bool, no: bool) -> Option<bool> {
+pub fn yes_or_no(yes: bool, no: bool) -> Option<bool> {
     if yes || no { Some(yes) } else { None }
 }
 

@@ -24,7 +24,9 @@ pub enum Command {
     Claim(change::ClaimArgs),
     /// Start, complete, release or edit a task
     Update(change::UpdateArgs),
-    /// Send a completed task back to its author
+    /// Let a task that waits for your review land
+    Approve(change::ApproveArgs),
+    /// Send a finished task back to its author
     Reopen(change::ReopenArgs),
     /// Delete a task, and free those that wait for it
     Delete(change::DeleteArgs),
@@ -48,6 +50,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
         Command::Import(args) => change::import(app, args),
         Command::Claim(args) => change::claim(app, args),
         Command::Update(args) => change::update(app, args),
+        Command::Approve(args) => change::approve(app, args),
         Command::Reopen(args) => change::reopen(app, args),
         Command::Delete(args) => change::delete(app, args),
         Command::Get(args) => read::get(app, args),

@@ -1,6 +1,6 @@
 //! Tasks as text, from one line to all that is known of them.
 
-use clawteam::task::{Counts, Task, Withheld};
+use clawteam::task::{Counts, LandingStage, Task, Withheld};
 use clawteam::text;
 use ratatui::style::Stylize;
 use ratatui::text::Line;
@@ -18,11 +18,22 @@ pub fn line(task: &Task) -> String {
     if task.is_queued {
         return format!("Task {} is done. Home is away, so it will be handed in when home is back.", task.id);
     }
-    let mut state = task.status.to_string();
+    let mut state = self::state(task);
     if !task.blocked_by.is_empty() {
         state += &format!(" (waits for {})", text::brief_list(&task.blocked_by, ", "));
     }
     format!("Task {} is {state}: {}", task.id, text::one_line(&task.subject, SUBJECT_WIDTH))
+}
+
+/// Its status, or how far it has come with landing.
+pub fn state(task: &Task) -> String {
+    match task.landing_stage() {
+        Some(LandingStage::Waiting) => "handed in".into(),
+        Some(LandingStage::InReview) => "in review".into(),
+        Some(LandingStage::Approved) => "approved".into(),
+        None if task.set_aside().is_some() => "set aside".into(),
+        None => task.status.to_string(),
+    }
 }
 
 /// What a worker needs in order to do it.
@@ -58,7 +69,8 @@ pub fn arrival(task: &Task) -> String {
 
 pub fn full(task: &Task, clock: &Clock) -> String {
     let facts = fields([
-        ("Status", task.status.to_string()),
+        ("Status", state(task)),
+        ("Needs", comma_list(task.needs())),
         ("Owner", or_empty(task.owner.as_ref())),
         ("Held by", or_empty(task.holder.as_ref())),
         ("Waits for", comma_list(&task.blocked_by)),
@@ -80,7 +92,7 @@ pub fn list(tasks: &[Task]) -> String {
     let rows = tasks.iter().map(|task| {
         [
             task.id.to_string(),
-            task.status.to_string(),
+            state(task),
             task.priority.to_string(),
             or_empty(task.worker()),
             text::brief_list(&task.blocked_by, ","),

@@ -44,7 +44,7 @@ pub fn watch_and_take(team: &TeamScope, watch: &mut Watch) -> Result<u64> {
 /// The folders whose changes show in an overview, as far as they exist.
 fn folders_shown(paths: &TeamPaths) -> Result<Vec<PathBuf>> {
     let mut folders = vec![paths.dir().to_owned()];
-    for area in [Area::Tasks, Area::Costs, Area::Workspaces] {
+    for area in [Area::Tasks, Area::Costs, Area::Workspaces, Area::Work] {
         folders.push(paths.area(area));
     }
     folders.extend(RunStore::new(paths).state_folders());

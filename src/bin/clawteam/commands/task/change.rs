@@ -4,14 +4,15 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clawteam::task::{
-    ClaimTask, CreateTask, DeleteTask, ImportTasks, Priority, ReopenTask, Status, Task, UpdateTask,
+    ApproveTask, ClaimTask, CreateTask, DeleteTask, ImportTasks, Priority, ReopenTask, Status, Task,
+    UpdateTask,
 };
 use clawteam::{Name, Result, TaskId};
 use serde_json::{Map, json};
 
 use crate::app::App;
-use crate::input;
 use crate::render::tasks;
+use crate::{input, limits};
 
 #[derive(Args)]
 #[command(
@@ -38,6 +39,9 @@ pub struct CreateArgs {
     /// Tasks that this one must wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
     blocked_by: Vec<TaskId>,
+    /// Labels that an agent must have to be given it, with commas between
+    #[arg(long, value_delimiter = ',', value_name = "LABELS")]
+    needs: Vec<Name>,
 }
 
 /// A subject may start with a dash, but one word that starts with two is a mistyped option.
@@ -54,6 +58,7 @@ pub fn create(app: &App, args: CreateArgs) -> Result<()> {
         priority: args.priority,
         blocks: args.blocks,
         blocked_by: args.blocked_by,
+        needs: args.needs,
         metadata: Map::new(),
     })?;
     app.out.show(&task, tasks::line)
@@ -62,7 +67,7 @@ pub fn create(app: &App, args: CreateArgs) -> Result<()> {
 #[derive(Args)]
 #[command(
     after_help = r#"The file is JSON or TOML. A task may have a name, subject, description, owner, priority,
-blocked_by and blocks. The last two list names, subjects, or ids on the board:
+needs, blocked_by and blocks. The last two list names, subjects, or ids on the board:
 
   [[tasks]]
   name = "schema"
@@ -140,6 +145,9 @@ pub struct UpdateArgs {
     /// Tasks that this one need no longer wait for
     #[arg(long, value_delimiter = ',', value_name = "IDS")]
     remove_blocked_by: Vec<TaskId>,
+    /// The labels that it needs from now on; empty for none
+    #[arg(long, value_delimiter = ',', value_name = "LABELS")]
+    needs: Option<Vec<String>>,
     /// Override another agent's hold, and unfinished dependencies
     #[arg(short, long)]
     force: bool,
@@ -156,6 +164,7 @@ pub fn update(app: &App, args: UpdateArgs) -> Result<()> {
         add_blocks: args.add_blocks,
         add_blocked_by: args.add_blocked_by,
         remove_blocked_by: args.remove_blocked_by,
+        needs: args.needs.as_deref().map(input::labels).transpose()?,
         metadata: Map::new(),
         force: args.force,
     })?;
@@ -201,4 +210,19 @@ pub struct DeleteArgs {
 pub fn delete(app: &App, args: DeleteArgs) -> Result<()> {
     let id = app.team(&args.team)?.run(DeleteTask { id: args.task_id, force: args.force })?;
     app.out.show(&json!({ "status": "deleted", "id": id }), |_| format!("Deleted task {id}."))
+}
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  clawteam task approve api TASK_ID")]
+pub struct ApproveArgs {
+    /// The team
+    team: Name,
+    /// The task's id, or a unique start of it
+    task_id: TaskId,
+}
+
+pub fn approve(app: &App, args: ApproveArgs) -> Result<()> {
+    limits::require_person(&app.environment, "approve a task")?;
+    let task = app.team(&args.team)?.run(ApproveTask { id: args.task_id })?;
+    app.out.show(&task, tasks::line)
 }

@@ -1,7 +1,7 @@
 //! Tools for the task board, and `next`, which a worker calls in a loop.
 
 use clawteam::task::{ClaimTask, CreateTask, GetTask, ListTasks, Priority, Status, TaskStats, UpdateTask};
-use clawteam::{Result, TaskId};
+use clawteam::{Name, Result, TaskId};
 use rmcp::model::JsonObject;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -113,6 +113,10 @@ struct CreateArgs {
     #[serde(default)]
     #[schemars(with = "Vec<String>")]
     blocked_by: Vec<TaskId>,
+    /// Labels that an agent must have to be given it
+    #[serde(default)]
+    #[schemars(with = "Vec<String>")]
+    needs: Vec<Name>,
     #[serde(default)]
     metadata: JsonObject,
 }
@@ -125,6 +129,7 @@ fn create(call: &Call, args: CreateArgs) -> Result<Value> {
         priority: args.priority.map(Word::value).unwrap_or_default(),
         blocks: args.blocks,
         blocked_by: args.blocked_by,
+        needs: args.needs,
         metadata: args.metadata,
     })?;
     answer(task)
@@ -171,6 +176,7 @@ fn update(call: &Call, args: UpdateArgs) -> Result<Value> {
         add_blocks: args.add_blocks,
         add_blocked_by: args.add_blocked_by,
         remove_blocked_by: args.remove_blocked_by,
+        needs: None,
         metadata: args.metadata,
         force: args.force,
     })?;

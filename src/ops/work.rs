@@ -1,0 +1,51 @@
+//! From a plan to checked, landed code, with nobody tending it.
+//!
+//! Each host that takes part has a *pool*, whose *keeper* starts an agent for each task that it can take. Home also
+//! has a *lander*, which merges and checks what those hand in. Both are background processes that keep nothing
+//! but timers in memory: each looks at the board and at its own files, and does what is missing. So either can be
+//! killed at any moment, and started again.
+//!
+//! | File | Job |
+//! |---|---|
+//! | `start` | Setting a pool and a landing up, changing them, and ending them |
+//! | `services` | Starting and ending the two processes |
+//! | `plan` | Importing a plan once, and asking for one |
+//! | `offers` | What a keeper asks of home |
+//! | `keeper`, `pace`, `pool_agent` | The keeper's loop, how fast it tries again, and one agent's start and end |
+//! | `lander`, `round`, `verdicts` | The lander's loop, one pass over what waits, and the check |
+//! | `stage`, `outlook`, `progress` | How far the work is, and what needs a person |
+
+mod keeper;
+mod lander;
+mod offers;
+mod outlook;
+mod pace;
+mod plan;
+mod pool_agent;
+mod progress;
+mod round;
+mod services;
+mod stage;
+mod start;
+mod verdicts;
+
+pub use offers::{EndReservation, ReserveTask, SurveyPool, forget_host};
+pub use outlook::{Need, NeedKind, needs};
+pub use plan::ImportPlan;
+pub use progress::{Progress, ReadProgress, TaskProgress, follow};
+pub use services::end_services;
+pub use stage::Stage;
+pub use start::{Started, Work, start, stop};
+
+use crate::base::Result;
+use crate::ops::scope::TeamScope;
+use crate::store::work::{Service, WorkStore};
+
+/// Runs as the team's keeper or lander, until that has nothing more to do. It returns at once if another is.
+pub fn serve(team: &TeamScope, service: Service) -> Result<()> {
+    let Some(lock) = WorkStore::new(team.paths()).try_become(service)? else { return Ok(()) };
+    match service {
+        Service::Keeper => keeper::keep(team, lock),
+        Service::Lander => lander::land(team, lock),
+    }
+}

@@ -1,0 +1,370 @@
+//! The keeper: it has an agent running for each task that its pool can take, and for no other.
+//!
+//! At each look it compares the tasks that home has reserved for this host with the agents that run here. Starting,
+//! stopping and removing an agent each take a while, so they run beside the loop, one at a time for each agent.
+
+use std::collections::{BTreeSet, HashMap};
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::{self, Scope};
+use std::time::{Duration, Instant};
+
+use clawteam_transport::durable::Lock;
+use clawteam_transport::{Waker, Watch};
+
+use super::offers::{EndReservation, ReserveTask, Reserved, Survey, SurveyPool};
+use super::pace::{MOST_ENDS, Pace};
+use super::pool_agent;
+use crate::base::{ErrorKind, Name, Result, TaskId};
+use crate::ops::liveness::{self, Liveness};
+use crate::ops::network::{self, SHORT_PATIENCE};
+use crate::ops::scope::TeamScope;
+use crate::ops::{agents, results, tasks};
+use crate::store::runs::{AgentState, RunStore};
+use crate::store::work::{Offer, Pool, WorkStore};
+
+/// How long an agent that has handed its task in may take to end its turn.
+const TIME_TO_END_TURN: Duration = Duration::from_secs(20);
+/// How long an agent that could not be stopped or removed is left alone.
+const PAUSE_AFTER_ERROR: Duration = Duration::from_secs(5);
+
+/// Runs until the pool has been stopped and its agents have gone, or the team has.
+pub fn keep(team: &TeamScope, lock: Lock) -> Result<()> {
+    let store = WorkStore::new(team.paths());
+    let runs = RunStore::new(team.paths());
+    let mut watch = Watch::new(None);
+    tasks::watch_board(team, &mut watch)?;
+    runs.watch(&mut watch)?;
+    runs.watch_waiting(&mut watch)?;
+    store.watch(&mut watch);
+
+    let _settings_lock = thread::scope(|scope| -> Result<Option<Lock>> {
+        let mut keeper = Keeper::new(team, scope, watch.waker());
+        let mut last_error = String::new();
+        while team.exists() && team.fabric()?.is_none_or(|fabric| !fabric.excluded) {
+            let Some(pool) = store.pool()? else { break };
+            match keeper.look(&pool) {
+                Ok(Look::GoOn) => last_error.clear(),
+                Ok(Look::Finished) => {
+                    let settings_lock = store.lock()?;
+                    if end_pool(team, &store)? {
+                        return Ok(Some(settings_lock));
+                    }
+                }
+                Err(error) if error.message == last_error => {}
+                Err(error) => {
+                    tracing::warn!("{error}");
+                    last_error = error.message;
+                }
+            }
+            watch.wait_at_most(keeper.time_to_next_look());
+        }
+        Ok(None)
+    })?;
+    // This goes first, so that a `work` which waits to set up another pool starts another keeper.
+    drop(lock);
+    Ok(())
+}
+
+/// False if the pool has been set going again meanwhile, or home is away.
+fn end_pool(team: &TeamScope, store: &WorkStore) -> Result<bool> {
+    let is_still_stopping = store.pool()?.is_none_or(|pool| pool.is_stopping);
+    if !is_still_stopping || network::run(team, SurveyPool { offer: None }).is_err() {
+        return Ok(false);
+    }
+    store.set_pool(None)?;
+    Ok(true)
+}
+
+/// What home is told of `pool`.
+pub fn offer_of(pool: &Pool, trouble: Option<String>) -> Offer {
+    let agents = if pool.is_stopping { 0 } else { pool.agents };
+    Offer { host: None, agents, labels: pool.labels.clone(), trouble }
+}
+
+enum Look {
+    GoOn,
+    /// The pool is stopping, and has no agent left.
+    Finished,
+}
+
+/// An agent that is at work on its task, as far as the keeper knows.
+struct Try {
+    task: TaskId,
+    started_at: Instant,
+    last_hand_in: String,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Chore {
+    Start,
+    Stop,
+    Retire,
+}
+
+struct Keeper<'scope, 'team> {
+    team: &'team TeamScope,
+    scope: &'scope Scope<'scope, 'team>,
+    waker: Waker,
+    pace: Pace,
+    tries: HashMap<Name, Try>,
+    /// Since when each agent has been running with nothing to do.
+    done_since: HashMap<Name, Instant>,
+    chores: HashMap<Name, Chore>,
+    left_alone_until: HashMap<Name, Instant>,
+    chore_ended: Sender<(Name, Result<()>)>,
+    ended_chores: Receiver<(Name, Result<()>)>,
+}
+
+impl<'scope, 'team> Keeper<'scope, 'team> {
+    fn new(team: &'team TeamScope, scope: &'scope Scope<'scope, 'team>, waker: Waker) -> Self {
+        let (chore_ended, ended_chores) = mpsc::channel();
+        Self {
+            team,
+            scope,
+            waker,
+            pace: Pace::default(),
+            tries: HashMap::new(),
+            done_since: HashMap::new(),
+            chores: HashMap::new(),
+            left_alone_until: HashMap::new(),
+            chore_ended,
+            ended_chores,
+        }
+    }
+
+    fn time_to_next_look(&self) -> Duration {
+        Some(self.pace.pause(Instant::now())).filter(|pause| !pause.is_zero()).unwrap_or(Duration::MAX)
+    }
+
+    fn look(&mut self, pool: &Pool) -> Result<Look> {
+        self.collect_chores()?;
+        // The processes are looked at before the board. An agent that has ended has then made its last change.
+        let alive = self.living_agents()?;
+        results::send_queued(self.team)?;
+        let trouble = self.pace.trouble();
+        WorkStore::new(self.team.paths()).set_keeper_sound(trouble.is_none())?;
+        let request = SurveyPool { offer: Some(offer_of(pool, trouble.clone())) };
+        let survey = network::run_within(self.team, request, SHORT_PATIENCE)?;
+
+        let roster = self.team.roster()?;
+        let members = roster.local_members().filter(|member| member.is_of_pool()).map(|member| &member.name);
+        let all: BTreeSet<&Name> = members.chain(survey.reserved.iter().map(|one| &one.agent)).collect();
+
+        let mut running = 0;
+        let mut due = Vec::new();
+        for &agent in &all {
+            let reserved = survey.reserved.iter().find(|one| one.agent == *agent);
+            let is_alive = alive.contains(agent);
+            let chore = self.chores.get(agent).copied();
+            if is_alive || chore == Some(Chore::Start) {
+                running += 1;
+            }
+            if chore.is_none() && self.see_to(agent, reserved, is_alive, pool)? {
+                due.extend(reserved);
+            }
+        }
+
+        self.fill(pool, pool.agents.saturating_sub(running), due, &survey)?;
+        if self.pace.trouble() != trouble {
+            self.waker.wake();
+        }
+        let is_finished = pool.is_stopping && all.is_empty() && self.chores.is_empty();
+        Ok(if is_finished { Look::Finished } else { Look::GoOn })
+    }
+
+    fn living_agents(&self) -> Result<BTreeSet<Name>> {
+        let mut alive = BTreeSet::new();
+        for (agent, run) in RunStore::new(self.team.paths()).all()? {
+            if liveness::of_run(self.team, &agent, &run)? == Liveness::Alive {
+                alive.insert(agent);
+            }
+        }
+        Ok(alive)
+    }
+
+    /// Does what one agent needs. True if it has a task to do, and waits to be started.
+    fn see_to(
+        &mut self,
+        agent: &Name,
+        reserved: Option<&Reserved>,
+        is_alive: bool,
+        pool: &Pool,
+    ) -> Result<bool> {
+        let now = Instant::now();
+        let is_same_try =
+            |this: &Try| reserved.is_some_and(|one| one.is_due && one.last_hand_in == this.last_hand_in);
+        if self.tries.get(agent).is_some_and(|this| !is_same_try(this))
+            && let Some(finished) = self.tries.remove(agent)
+        {
+            self.pace.succeeded(&finished.task, now);
+        }
+
+        match reserved {
+            Some(reserved) if reserved.is_due && is_alive => self.watch_over(reserved, now)?,
+            Some(reserved) if reserved.is_due => {
+                if self.tries.contains_key(agent) {
+                    self.note_failure(agent, &pool_agent::describe_end(self.team, agent))?;
+                    // Its task may have been set aside or given up just now.
+                    self.waker.wake();
+                    return Ok(false);
+                }
+                if !pool.is_stopping && pool.agents > 0 {
+                    return Ok(true);
+                }
+                self.give_up(&reserved.task, None)?;
+            }
+            _ if is_alive => self.stop_once_quiet(agent, now)?,
+            // It keeps its worktree and its conversation, in case the task comes back.
+            Some(_) if !pool.is_stopping => {}
+            Some(reserved) => self.give_up(&reserved.task, None)?,
+            None => self.begin(agent, Chore::Retire, pool_agent::retire),
+        }
+        Ok(false)
+    }
+
+    fn watch_over(&mut self, reserved: &Reserved, now: Instant) -> Result<()> {
+        let agent = &reserved.agent;
+        self.done_since.remove(agent);
+        let started_at = self.tries.entry(agent.clone()).or_insert_with(|| Try::of(reserved, now)).started_at;
+
+        match &reserved.withheld {
+            // It would wait for its code for ever. Another host may be able to get that.
+            Some(error) => {
+                self.note_failure(agent, &format!("'{agent}' cannot get the code for its task: {error}"))?;
+                self.give_up(&reserved.task, None)
+            }
+            None => {
+                self.pace.is_running(started_at, now);
+                Ok(())
+            }
+        }
+    }
+
+    /// An agent is left to end its turn, so that its conversation can be resumed.
+    fn stop_once_quiet(&mut self, agent: &Name, now: Instant) -> Result<()> {
+        let runs = RunStore::new(self.team.paths());
+        let is_at_prompt =
+            runs.activity(agent)?.is_some_and(|activity| activity.state != AgentState::Working);
+        let has_had_time = now - *self.done_since.entry(agent.clone()).or_insert(now) >= TIME_TO_END_TURN;
+
+        if is_at_prompt || has_had_time || runs.is_waiting(agent)? {
+            self.begin(agent, Chore::Stop, |team, agent| agents::stop(team, agent).map(drop));
+        }
+        Ok(())
+    }
+
+    /// Starts up to `room` agents: for the tasks that the pool has, then for new ones, and last for those whose
+    /// agents keep failing.
+    fn fill(&mut self, pool: &Pool, mut room: usize, due: Vec<&Reserved>, survey: &Survey) -> Result<()> {
+        if pool.is_stopping || !self.pace.pause(Instant::now()).is_zero() {
+            return Ok(());
+        }
+        let (failing, sound): (Vec<_>, Vec<_>) =
+            due.into_iter().partition(|one| self.pace.keeps_failing(&one.task));
+        let mut sound = sound.into_iter().cloned();
+        let mut failing = failing.into_iter().cloned();
+        let mut has_open_task = survey.has_open_task;
+
+        while room > 0 {
+            let mut next = sound.next();
+            if next.is_none() && has_open_task {
+                next = network::run(self.team, ReserveTask { labels: pool.labels.clone() })?;
+                has_open_task = next.is_some();
+            }
+            let Some(reserved) = next.or_else(|| failing.next()) else { break };
+            self.start(&reserved, pool);
+            room -= 1;
+        }
+        Ok(())
+    }
+
+    fn start(&mut self, reserved: &Reserved, pool: &Pool) {
+        let agent = &reserved.agent;
+        // The task was given up and taken again. Its agent is started once the last one has gone.
+        if self.chores.contains_key(agent) {
+            return;
+        }
+        self.left_alone_until.remove(agent);
+        self.done_since.remove(agent);
+        self.tries.insert(agent.clone(), Try::of(reserved, Instant::now()));
+
+        // Its conversation may be what it fails on.
+        let may_resume = !self.pace.keeps_failing(&reserved.task);
+        let pool = pool.clone();
+        self.begin(agent, Chore::Start, move |team, agent| pool_agent::start(team, agent, &pool, may_resume));
+    }
+
+    fn note_failure(&mut self, agent: &Name, why: &str) -> Result<()> {
+        let Some(Try { task, started_at, .. }) = self.tries.remove(agent) else { return Ok(()) };
+        tracing::warn!("{why}");
+
+        if self.pace.failed(&task, started_at, Instant::now(), why) {
+            self.give_up(
+                &task,
+                Some(format!("Its agent ended {MOST_ENDS} times without completing it. {why}")),
+            )
+        } else if self.pace.trouble().is_some() {
+            self.give_up(&task, None)
+        } else {
+            Ok(())
+        }
+    }
+
+    fn give_up(&self, task: &TaskId, set_aside: Option<String>) -> Result<()> {
+        match network::run(self.team, EndReservation { task: task.clone(), set_aside }) {
+            Err(error) if error.kind == ErrorKind::NotFound => Ok(()),
+            outcome => outcome,
+        }
+    }
+
+    fn begin(
+        &mut self,
+        agent: &Name,
+        chore: Chore,
+        work: impl FnOnce(&TeamScope, &Name) -> Result<()> + Send + 'scope,
+    ) {
+        if self.left_alone_until.get(agent).is_some_and(|until| Instant::now() < *until) {
+            return;
+        }
+        self.chores.insert(agent.clone(), chore);
+
+        let team = self.team;
+        let agent = agent.clone();
+        let ended = self.chore_ended.clone();
+        let waker = self.waker.clone();
+        self.scope.spawn(move || {
+            let outcome = work(team, &agent);
+            // Nobody listens once the team has gone.
+            let _ = ended.send((agent, outcome));
+            waker.wake();
+        });
+    }
+
+    fn collect_chores(&mut self) -> Result<()> {
+        while let Ok((agent, outcome)) = self.ended_chores.try_recv() {
+            match (self.chores.remove(&agent), outcome) {
+                (_, Ok(())) => {
+                    self.done_since.remove(&agent);
+                    self.left_alone_until.remove(&agent);
+                }
+                // That is no fault of the pool's, and the next look waits for home anyway.
+                (Some(Chore::Start), Err(error)) if error.is_unavailable() => drop(self.tries.remove(&agent)),
+                (Some(Chore::Start), Err(error)) => {
+                    let hint = error.hint.as_ref().map(|hint| format!("\n{hint}")).unwrap_or_default();
+                    self.note_failure(&agent, &format!("'{agent}' could not be started: {error}{hint}"))?;
+                }
+                (_, Err(error)) => {
+                    tracing::warn!("'{agent}' could not be put away: {error}");
+                    self.left_alone_until.insert(agent, Instant::now() + PAUSE_AFTER_ERROR);
+                }
+            }
+        }
+        Ok(())
+    }
+}
+
+impl Try {
+    fn of(reserved: &Reserved, now: Instant) -> Self {
+        Self { task: reserved.task.clone(), started_at: now, last_hand_in: reserved.last_hand_in.clone() }
+    }
+}

@@ -1,0 +1,121 @@
+//! The lander: whenever the board changes, it makes a [round](super::round) of what has been handed in.
+
+use std::collections::BTreeMap;
+
+use clawteam_transport::Watch;
+use clawteam_transport::durable::Lock;
+use clawteam_transport::p2p::HostId;
+
+use super::round::{self, Findings};
+use super::verdicts::Verdicts;
+use crate::base::{Error, Result, time};
+use crate::ops::scope::TeamScope;
+use crate::ops::{network, tasks, workspace};
+use crate::store::tasks::TaskStore;
+use crate::store::work::{LanderState, Landing, Trouble, WorkStore};
+
+/// Runs until no pool is left and nothing waits to land, or the team has gone.
+pub fn land(team: &TeamScope, lock: Lock) -> Result<()> {
+    let store = WorkStore::new(team.paths());
+    let mut watch = Watch::new(None);
+    tasks::watch_board(team, &mut watch)?;
+    store.watch(&mut watch);
+    workspace::end_stray_check(team);
+
+    let mut state = store.lander_state().unwrap_or_default();
+    let mut verdicts = Verdicts::knowing(state.passed.clone());
+    let mut has_just_failed = false;
+    while team.exists() {
+        let Some(landing) = store.active_landing()? else { break };
+        if landing.set_at != state.set_at {
+            verdicts = Verdicts::knowing(state.passed.clone());
+        }
+
+        let findings = match round::make(team, &landing, &mut verdicts) {
+            Ok(findings) => Some(findings),
+            Err(error) => {
+                tracing::warn!("{error}");
+                // One failure may be a passing one, and is not worth a person's time.
+                has_just_failed.then(|| stuck_on(team, &error, &state))
+            }
+        };
+        has_just_failed = findings.as_ref().is_none_or(|findings| findings.has_failed);
+        if let Some(findings) = findings {
+            publish(team, &landing, findings, &mut state)?;
+        }
+
+        if let Some(_settings_lock) = end_if_done(team, &store)? {
+            // This goes first, so that a `work` which waits to set up another landing starts another lander.
+            drop(lock);
+            return Ok(());
+        }
+        watch.wait();
+    }
+    Ok(())
+}
+
+fn stuck_on(team: &TeamScope, error: &Error, state: &LanderState) -> Findings {
+    let detail = [Some(error.message.as_str()), error.hint.as_deref()]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join("\n");
+    let tasks = workspace::whole_board(team).unwrap_or_default();
+    Findings {
+        passed: Some(state.passed.clone()),
+        troubles: vec![Trouble { title: "Nothing can land".into(), detail, task: None }],
+        stalled: tasks.iter().filter_map(|task| Some(task.handed_in()?.commit.to_string())).collect(),
+        has_failed: true,
+    }
+}
+
+/// Writes what has been found where `work` and the boards read it, if that is news.
+fn publish(team: &TeamScope, landing: &Landing, findings: Findings, state: &mut LanderState) -> Result<()> {
+    let found = LanderState {
+        set_at: landing.set_at.clone(),
+        passed: findings.passed.unwrap_or_default(),
+        troubles: findings.troubles,
+        stalled: findings.stalled,
+        away_since: away_since(team, &state.away_since),
+    };
+    if found == *state {
+        return Ok(());
+    }
+    WorkStore::new(team.paths()).set_lander_state(&found)?;
+
+    // The board has said already that something has landed.
+    if (LanderState { passed: state.passed.clone(), ..found.clone() }) != *state {
+        TaskStore::new(team.paths()).wake_watchers();
+        network::announce(team);
+    }
+    *state = found;
+    Ok(())
+}
+
+fn away_since(team: &TeamScope, known: &BTreeMap<HostId, String>) -> BTreeMap<HostId, String> {
+    let Ok(hosts) = network::hosts(team) else { return known.clone() };
+    let away = hosts.into_iter().filter(|host| !host.online);
+    away.map(|host| (host.id, known.get(&host.id).cloned().unwrap_or_else(time::now))).collect()
+}
+
+/// Ends the landing if home's pool and every other has ended, and nothing is handed in. Gives the lock on the
+/// settings if it has.
+fn end_if_done(team: &TeamScope, store: &WorkStore) -> Result<Option<Lock>> {
+    let has_pools = || Ok::<_, Error>(store.pool()?.is_some() || !store.offers()?.is_empty());
+    if has_pools()? {
+        return Ok(None);
+    }
+
+    let settings_lock = store.lock()?;
+    let has_ended = tasks::change_board(team, |board, _| {
+        board.load_all()?;
+        if has_pools()? || board.tasks().any(|task| task.landing_stage().is_some()) {
+            return Ok(false);
+        }
+        if let Some(landing) = store.landing()? {
+            store.set_landing(Some(&Landing { is_active: false, ..landing }))?;
+        }
+        Ok(true)
+    })?;
+    Ok(has_ended.then_some(settings_lock))
+}

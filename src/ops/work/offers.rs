@@ -1,0 +1,169 @@
+//! What a keeper asks of home: which tasks are its pool's, one more, or one less.
+
+use clawteam_transport::p2p::HostId;
+use serde::{Deserialize, Serialize};
+
+use crate::base::{Error, Name, Result, TaskId, text};
+use crate::ops::network::{self, Operation};
+use crate::ops::scope::TeamScope;
+use crate::ops::{liveness, tasks};
+use crate::store::roster::Roster;
+use crate::store::tasks::reservations::{self, Reservation};
+use crate::store::tasks::{AttemptState, Status, Task, TaskStore, landing, verbs};
+use crate::store::work::{Offer, WorkStore};
+
+/// Tells home of the asker's pool, or that it has none, and gives the tasks that are that pool's.
+#[derive(Serialize, Deserialize)]
+pub struct SurveyPool {
+    pub offer: Option<Offer>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct Survey {
+    /// Those that are not completed, the most urgent first.
+    pub reserved: Vec<Reserved>,
+    /// Whether there is another task that the pool could take.
+    pub has_open_task: bool,
+}
+
+/// A task, and the agent that its pool has for it.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Reserved {
+    pub task: TaskId,
+    pub agent: Name,
+    /// Whether the agent has anything to do. It has not once it has handed the task in.
+    pub is_due: bool,
+    /// Changes each time that the task is handed in, or comes back.
+    pub last_hand_in: String,
+    /// Why the agent could not get the task's code, if it could not.
+    pub withheld: Option<Error>,
+}
+
+impl Reserved {
+    fn of(task: &Task, agent: Name) -> Self {
+        let is_at_work = task.status == Status::InProgress && task.holder.is_some();
+        let handed_in = task.attempts().into_iter().rfind(|attempt| attempt.state != AttemptState::Left);
+        Self {
+            task: task.id.clone(),
+            is_due: task.status == Status::Pending || is_at_work,
+            last_hand_in: format!("{} {:?}", task.failures(), handed_in.map(|attempt| attempt.commit)),
+            withheld: task
+                .withheld_from(&(&agent).into())
+                .filter(|_| !is_at_work)
+                .map(|withheld| withheld.error),
+            agent,
+        }
+    }
+}
+
+fn asking_host(team: &TeamScope) -> Option<HostId> {
+    team.origin().map(|key| key.id())
+}
+
+impl Operation for SurveyPool {
+    const NAME: &'static str = "pool.survey";
+    type Output = Survey;
+
+    fn apply(self, team: &TeamScope) -> Result<Survey> {
+        let host = asking_host(team);
+        let offer = self.offer.map(|offer| Offer { host, ..offer });
+        let labels = offer.as_ref().map(|offer| offer.labels.clone()).unwrap_or_default();
+        let store = TaskStore::new(team.paths());
+        if WorkStore::new(team.paths()).set_offer(host, offer)? {
+            store.wake_watchers();
+            network::announce(team);
+        }
+
+        let mut board = store.read()?;
+        board.load_all()?;
+        let mut unfinished: Vec<&Task> =
+            board.tasks().filter(|task| task.status != Status::Completed).collect();
+        unfinished.sort_by_key(|task| (task.priority, &task.created_at));
+
+        let mut reserved = Vec::new();
+        for task in &unfinished {
+            if let Some(reservation) = task.reservation().filter(|reservation| reservation.host == host) {
+                reserved.push(Reserved::of(task, reservation.agent));
+            }
+        }
+        Ok(Survey { reserved, has_open_task: unfinished.iter().any(|task| task.is_open_to(&labels)) })
+    }
+}
+
+/// Reserves the first task that the asker's pool can take.
+#[derive(Serialize, Deserialize)]
+pub struct ReserveTask {
+    pub labels: Vec<Name>,
+}
+
+impl Operation for ReserveTask {
+    const NAME: &'static str = "pool.reserve";
+    type Output = Option<Reserved>;
+
+    fn apply(self, team: &TeamScope) -> Result<Option<Reserved>> {
+        tasks::change_board(team, |board, roster| {
+            verbs::release_ended(board, &|hold| liveness::has_hold_ended(team, hold))?;
+            let reservation_for = |id: &TaskId| {
+                Ok(Reservation { agent: agent_name(team, roster, id)?, host: asking_host(team) })
+            };
+            let Some(id) = reservations::reserve(board, &self.labels, reservation_for)? else {
+                return Ok(None);
+            };
+
+            // What kept it from an earlier agent of this name is tried anew.
+            let task = board.edit(&id)?;
+            task.forget_withholding();
+            Ok(task.reservation().map(|reservation| Reserved::of(task, reservation.agent)))
+        })
+    }
+}
+
+/// The same for the same task and host, so that a task which comes back finds its worktree.
+fn agent_name(team: &TeamScope, roster: &Roster, id: &TaskId) -> Result<Name> {
+    let host = team.origin().and_then(|key| roster.fabric.as_ref()?.hosts.get(key));
+    let prefix = host.map_or("agent", |host| host.name.as_str()).replace('.', "-");
+    // Another program may have given the task any id.
+    let is_plain = id.len() <= 8 && id.bytes().all(|byte| byte.is_ascii_alphanumeric());
+    let suffix = if is_plain { id.to_string() } else { text::fingerprint(id.as_bytes()) };
+    format!("{prefix:.55}-{suffix:.8}").parse()
+}
+
+/// Gives up a task of the asker's pool. With a reason it is set aside for a person, and else left for anyone.
+#[derive(Serialize, Deserialize)]
+pub struct EndReservation {
+    pub task: TaskId,
+    pub set_aside: Option<String>,
+}
+
+impl Operation for EndReservation {
+    const NAME: &'static str = "pool.end";
+    type Output = ();
+
+    fn apply(self, team: &TeamScope) -> Result<()> {
+        tasks::change_board(team, |board, _| {
+            let task = board.get(&self.task)?;
+            if task.reservation().is_none_or(|reservation| reservation.host != asking_host(team)) {
+                return Ok(());
+            }
+            let is_finished = task.status == Status::Completed || task.landing_stage().is_some();
+            match &self.set_aside {
+                Some(_) if is_finished => {}
+                Some(why) => landing::set_aside(board.edit(&self.task)?, why),
+                None => reservations::give_up(board.edit(&self.task)?),
+            }
+            Ok(())
+        })
+    }
+}
+
+/// On home, leaves for anyone the tasks of the pool on a host that is out of the team.
+pub fn forget_host(team: &TeamScope, host: HostId) -> Result<()> {
+    WorkStore::new(team.paths()).set_offer(Some(host), None)?;
+    tasks::change_board(&team.without_origin(), |board, _| {
+        board.load_all()?;
+        for id in board.ids_where(|task| task.reservation().is_some_and(|one| one.host == Some(host))) {
+            reservations::give_up(board.edit(&id)?);
+        }
+        Ok(())
+    })
+}

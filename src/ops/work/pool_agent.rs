@@ -1,0 +1,115 @@
+//! The start and the end of an agent that a pool has for one task.
+
+use crate::base::settings::WorkspaceMode;
+use crate::base::{Error, Identity, Name, Result};
+use crate::git::{CommitId, Location, Repository, refs};
+use crate::ops::code::{self, Standing};
+use crate::ops::members::RemoveMember;
+use crate::ops::scope::TeamScope;
+use crate::ops::spawn::{self, Spawn};
+use crate::ops::workspace::{self, OwnRef};
+use crate::ops::{agents, network};
+use crate::store::assignments::AssignmentStore;
+use crate::store::commands::CommandStore;
+use crate::store::mail::MailStore;
+use crate::store::runs::RunStore;
+use crate::store::work::Pool;
+use crate::store::workspaces::WorkspaceStore;
+
+pub fn request(team: &Name, agent: Name, pool: &Pool) -> Spawn {
+    Spawn {
+        agent_type: Identity::POOL_TYPE.into(),
+        backend: pool.backend,
+        command: pool.command.clone(),
+        profile: pool.profile.clone(),
+        workspace: Some(WorkspaceMode::Always),
+        repo: Some(pool.dir.clone()),
+        allow: pool.allow.clone(),
+        skip_permissions: pool.skip_permissions,
+        ..Spawn::new(team.clone(), agent)
+    }
+}
+
+/// Starts `agent`, in the worktree that it had if it has run before. With `may_resume`, it also goes on with its
+/// conversation.
+pub fn start(team: &TeamScope, agent: &Name, pool: &Pool, may_resume: bool) -> Result<()> {
+    let location = workspace::repository_holding(team.local(), &pool.dir)?;
+    let (commit, base) = starting_point(team, &location)?;
+
+    let resume = may_resume && RunStore::new(team.paths()).get(agent)?.is_some();
+    let request = Spawn { resume, ..request(team.name(), agent.clone(), pool) };
+    for note in spawn::spawn_at(team.local(), request, commit, base)?.notes {
+        tracing::info!("{agent}: {note}");
+    }
+    Ok(())
+}
+
+/// What has landed, which this brings into the repository. On home, also the branch that it is bound for.
+fn starting_point(team: &TeamScope, location: &Location) -> Result<(CommitId, Option<String>)> {
+    let repository = Repository::at(team.local().environment(), location.root());
+    if network::is_home(team)? {
+        return Ok(match code::landed_base(team, &repository)? {
+            Some(base) => (base.tip, Some(base.branch)),
+            None => (location.commit.clone(), None),
+        });
+    }
+
+    match standing(team, location)? {
+        Standing::Shared(Some(base)) => {
+            code::fetch(team, &repository, &[], Some(&base.tip))?;
+            Ok((base.tip, None))
+        }
+        _ => Ok((location.commit.clone(), None)),
+    }
+}
+
+/// Asks home about a clone on another host. It fails for one in which no task for anyone would be handed out.
+pub fn standing(team: &TeamScope, location: &Location) -> Result<Standing> {
+    let repository = Repository::at(team.local().environment(), location.root());
+    match code::ask_for_base(team, &repository, location.branch.as_deref(), Some(&location.commit))? {
+        Standing::Foreign => {
+            let root = location.root().display();
+            Err(Error::refused(format!("{root} is another repository than that of team '{}'", team.name()))
+                .hint("run this in a clone of the team's repository"))
+        }
+        standing => Ok(standing),
+    }
+}
+
+/// How the last run of `agent` ended, and what it last printed.
+pub fn describe_end(team: &TeamScope, agent: &Name) -> String {
+    let run = RunStore::new(team.paths()).get(agent).ok().flatten();
+    let exit = run.and_then(|run| run.exit).unwrap_or_default();
+    format!("'{agent}' {exit} without completing its task.{}", agents::last_output(team, agent))
+}
+
+/// Removes an agent that has ended and has no task any more. Any work that is not at home is saved.
+pub fn retire(team: &TeamScope, agent: &Name) -> Result<()> {
+    agents::report_end_with_hooks(team, agent)?;
+    let assignments = AssignmentStore::new(team.paths());
+
+    if let Some(workspace) = WorkspaceStore::new(team.paths()).find(agent)? {
+        // What it handed in has a ref already, and needs no word of having been saved.
+        let assignment = assignments.get(agent)?;
+        if let Some(result) = assignment.as_ref().and_then(|one| one.work_in(&workspace)?.result.as_ref()) {
+            refs::set(
+                &workspace::repository(team, &workspace),
+                &OwnRef::Merged.of(team.name(), agent),
+                result,
+            )?;
+        }
+        for removed in workspace::cleanup(team, Some(agent))?.removed {
+            removed.log_way_back();
+        }
+    }
+
+    let runs = RunStore::new(team.paths());
+    assignments.remove(agent)?;
+    CommandStore::new(team.paths()).remove_all(agent)?;
+    runs.set(agent, None)?;
+    runs.remove_files(agent)?;
+    // The member goes last, since it is how a keeper that was killed finds the rest.
+    network::run(team, RemoveMember { name: agent.clone() })?;
+    MailStore::new(team.paths()).remove_empty_inbox(agent);
+    Ok(())
+}

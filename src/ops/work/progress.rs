@@ -1,0 +1,141 @@
+//! How far a team's work is, and following it to its end.
+
+use std::mem;
+
+use clawteam_transport::Watch;
+use clawteam_transport::p2p::NodeHandle;
+use serde::{Deserialize, Serialize};
+
+use super::outlook::{Need, NeedKind, Outlook};
+use super::round;
+use super::stage::Stage;
+use crate::base::{Actor, Error, Result, TaskId, text};
+use crate::ops::network::{self, Operation};
+use crate::ops::scope::TeamScope;
+use crate::ops::tasks::{self, ListTasks};
+use crate::store::tasks::{Returned, Status, Task};
+use crate::store::work::{WorkStore, landed_branch};
+
+/// A team's work at one moment.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Progress {
+    /// Every task, oldest first.
+    pub tasks: Vec<TaskProgress>,
+    /// What needs a person.
+    pub needs: Vec<Need>,
+    /// The branch that results land on. `None` unless `work` has been run at home.
+    pub landed_branch: Option<String>,
+    /// Whether what lands has passed a check.
+    pub is_checked: bool,
+    /// Whether some task is unfinished, and none can get further without a person.
+    pub is_stuck: bool,
+}
+
+/// Where one task stands.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct TaskProgress {
+    /// Its id.
+    pub id: TaskId,
+    /// What to do, in a line.
+    pub subject: String,
+    /// How far it has come.
+    pub stage: Stage,
+    /// Who does it, or did.
+    pub agent: Option<Actor>,
+    /// The unfinished tasks that it depends on.
+    pub waits_for: Vec<TaskId>,
+    /// How often it has failed to land.
+    pub failures: u32,
+    /// Why it last came back, until it is handed in again.
+    pub returned: Option<Returned>,
+}
+
+impl Progress {
+    /// Whether there are tasks, and every one has landed.
+    pub fn is_done(&self) -> bool {
+        !self.tasks.is_empty() && self.count(Stage::Landed) == self.tasks.len() && !self.is_stuck
+    }
+
+    /// How many tasks are at `stage`.
+    pub fn count(&self, stage: Stage) -> usize {
+        self.tasks.iter().filter(|task| task.stage == stage).count()
+    }
+}
+
+/// Hands over the progress now and after each change, and gives the last. It ends when every task has landed, when
+/// the rest needs a person, or when `watch` does.
+pub fn follow(
+    team: &TeamScope,
+    watch: &mut Watch,
+    mut show: impl FnMut(&Progress) -> Result<()>,
+) -> Result<Progress> {
+    tasks::watch_board(team, watch)?;
+    // Only the first look waits for home. After that, home's return wakes the watch.
+    let mut patience = NodeHandle::PATIENCE;
+    let mut last: Option<Progress> = None;
+
+    watch.until(|| {
+        let progress = match network::run_within(team, ReadProgress, mem::take(&mut patience)) {
+            Err(error) if error.is_unavailable() && last.is_some() => return Ok(None),
+            progress => progress?,
+        };
+        if last.as_ref() != Some(&progress) {
+            show(&progress)?;
+        }
+        let is_over = progress.is_done() || progress.is_stuck;
+        last = Some(progress);
+        Ok::<_, Error>(is_over.then_some(()))
+    })?;
+    Ok(last.unwrap_or_default())
+}
+
+/// Reads the [`Progress`].
+#[derive(Serialize, Deserialize)]
+pub struct ReadProgress;
+
+impl Operation for ReadProgress {
+    const NAME: &'static str = "work.progress";
+    type Output = Progress;
+
+    fn apply(self, team: &TeamScope) -> Result<Progress> {
+        let list = ListTasks::default().apply(team)?;
+        let Outlook { mut needs, can_go_on } = Outlook::of(team, &list.tasks)?;
+        let landing = WorkStore::new(team.paths()).landing()?;
+        for damage in &list.damaged {
+            let command = format!("clawteam doctor {}", team.name());
+            needs.push(Need::new(
+                NeedKind::Trouble,
+                "A task cannot be read".into(),
+                &damage.message,
+                command,
+            ));
+        }
+
+        let has_unfinished =
+            !list.damaged.is_empty() || list.tasks.iter().any(|task| task.status != Status::Completed);
+        let check = landing.as_ref().map(round::check_of);
+        Ok(Progress {
+            tasks: list.tasks.iter().map(TaskProgress::of).collect(),
+            needs,
+            landed_branch: landing.as_ref().map(|_| landed_branch(team.name())),
+            is_checked: matches!(check, Some(Ok(Some(_)))),
+            is_stuck: has_unfinished && !can_go_on,
+        })
+    }
+}
+
+impl TaskProgress {
+    fn of(task: &Task) -> Self {
+        Self {
+            id: task.id.clone(),
+            subject: text::one_line(&task.subject, 200),
+            stage: Stage::of(task),
+            agent: task.worker(),
+            waits_for: task.blocked_by.clone(),
+            failures: task.failures(),
+            returned: task.returned(),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Starting and ending the keeper and the lander.
+//!
+//! Each runs under a shell, which starts it again if it is killed. So the variables that agents need, keys
+//! included, outlast a crash without ever being written down.
+
+use std::ffi::OsStr;
+use std::thread::sleep;
+use std::time::{Duration, Instant};
+
+use rustix::process::Signal;
+
+use crate::base::{Error, RUN_VARIABLE, Result};
+use crate::ops::scope::TeamScope;
+use crate::ops::{spawn, workspace};
+use crate::process::{background, tree};
+use crate::store::work::{Service, WorkStore};
+
+/// The command of `clawteam` that runs a service.
+const SUBCOMMAND: &str = "serve-work";
+/// The statuses that a shell gives for a panic, an abort, a kill and a bad address. Any other end is meant.
+const AGAIN_AFTER_A_CRASH: &str =
+    r#"while :; do "$@"; case $? in 101|134|137|139) sleep 1 ;; *) exit ;; esac; done"#;
+const PATIENCE: Duration = Duration::from_secs(10);
+/// A wait for a lock cannot be given a limit, so it is tried this often.
+const TRY_LOCK_EVERY: Duration = Duration::from_millis(2);
+
+/// Starts whichever of the two this host should have, and does not. Gives those that it started.
+pub fn start_services(team: &TeamScope) -> Result<Vec<Service>> {
+    let store = WorkStore::new(team.paths());
+    let mut wanted = Vec::new();
+    wanted.extend(store.active_landing()?.map(|landing| (Service::Lander, landing.search_path)));
+    wanted.extend(store.pool()?.map(|pool| (Service::Keeper, pool.search_path)));
+
+    let mut started = Vec::new();
+    for (service, search_path) in wanted {
+        if !store.is_running(service)? {
+            launch(team, service, &search_path)?;
+            started.push(service);
+        }
+    }
+    for &service in &started {
+        // One that has nothing left to do may have come and gone.
+        let is_over = || Ok::<_, Error>(service == Service::Keeper && store.pool()?.is_none());
+        if !wait_until(|| Ok(store.is_running(service)? || is_over()?))? {
+            let log = store.log_path(service);
+            return Err(
+                Error::system(format!("the {service} did not start")).hint(format!("see {}", log.display()))
+            );
+        }
+    }
+    Ok(started)
+}
+
+fn launch(team: &TeamScope, service: Service, search_path: &str) -> Result<()> {
+    // With an empty mark, it outlives any agent that has started it.
+    let mut environment = spawn::anonymous(team.local().environment())
+        .with("CLAWTEAM_DATA_DIR", team.local().data_dir())
+        .with("CLAWTEAM_TRANSPORT", team.local().transport().as_str())
+        .with(RUN_VARIABLE, "");
+    if !search_path.is_empty() {
+        environment = environment.with("PATH", search_path);
+    }
+
+    let service: &str = service.into();
+    let mut command = ["/bin/sh", "-c", AGAIN_AFTER_A_CRASH, "clawteam-restarter"].map(OsStr::new).to_vec();
+    command.push(environment.program.as_os_str());
+    command.extend([SUBCOMMAND, service, team.name().as_str()].map(OsStr::new));
+    background::start(&environment, &command)
+}
+
+/// Ends a service, and leaves all that it has set going. It can be started again at any time.
+pub(super) fn end(team: &TeamScope, service: Service) -> Result<()> {
+    let store = WorkStore::new(team.paths());
+    if let Some(process) = store.process_of(service)?
+        && tree::has_first_argument(process, SUBCOMMAND)
+    {
+        tree::send_signal(process, Signal::TERM);
+    }
+    if !wait_until(|| Ok(!store.is_running(service)?))? {
+        return Err(Error::system(format!("the {service} of team '{}' will not end", team.name())));
+    }
+    Ok(())
+}
+
+/// Ends both, and any check that is under way, so that the team can be removed.
+pub fn end_services(team: &TeamScope) -> Result<()> {
+    let was_landing = WorkStore::new(team.paths()).is_running(Service::Lander)?;
+    end(team, Service::Keeper)?;
+    end(team, Service::Lander)?;
+    if was_landing {
+        workspace::end_stray_check(team);
+    }
+    Ok(())
+}
+
+fn wait_until(holds: impl Fn() -> Result<bool>) -> Result<bool> {
+    let start = Instant::now();
+    while !holds()? {
+        if start.elapsed() > PATIENCE {
+            return Ok(false);
+        }
+        sleep(TRY_LOCK_EVERY);
+    }
+    Ok(true)
+}

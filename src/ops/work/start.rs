@@ -1,0 +1,307 @@
+//! Setting up this host's pool and home's landing, changing them, and ending the pool.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::keeper::offer_of;
+use super::offers::SurveyPool;
+use super::plan::ImportPlan;
+use super::{pool_agent, round, services};
+use crate::base::settings::Backend;
+use crate::base::{Error, ErrorKind, Name, Result, time};
+use crate::git::Location;
+use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::tasks::ImportTasks;
+use crate::ops::teams::{self, NewTeam};
+use crate::ops::workspace::{self, Checker};
+use crate::ops::{network, spawn};
+use crate::store::repositories::{RepositoryStore, TeamRepository};
+use crate::store::work::{Landing, Pool, Service, WorkStore, landed_branch};
+use crate::store::workspaces;
+
+const DEFAULT_AGENTS: usize = 2;
+const MOST_AGENTS: usize = 256;
+const DEFAULT_CHECK_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+/// A request for this host to work for a team. What is `None` or empty stays as an earlier request left it.
+#[derive(Clone, Debug)]
+pub struct Work {
+    /// The team. A missing one is created, with its home here.
+    pub team: Name,
+    /// How many agents may run here at once; 2 at first.
+    pub agents: Option<usize>,
+    /// What they can do, for tasks that need a label.
+    pub labels: Option<Vec<Name>>,
+    /// Where they run.
+    pub backend: Option<Backend>,
+    /// The profile to start them with.
+    pub profile: Option<String>,
+    /// Their CLI, with arguments.
+    pub command: Vec<String>,
+    /// The starts of more commands that they may run unasked.
+    pub allow: Vec<String>,
+    /// Whether they get their CLI's full bypass.
+    pub skip_permissions: Option<bool>,
+    /// The repository, if not the one in the working directory.
+    pub repo: Option<PathBuf>,
+    /// Tasks to add, unless they have been added before.
+    pub plan: Option<ImportTasks>,
+    /// What an agent is to write a plan for.
+    pub goal: Option<String>,
+    /// On home, the shell command that results must pass; by default the repository's own.
+    pub check: Option<String>,
+    /// On home, how long that may take; 30 minutes at first.
+    pub check_timeout: Option<Duration>,
+    /// On home, whether a result that has passed waits for a person.
+    pub review: Option<bool>,
+}
+
+/// What this host now does for a team.
+#[derive(Clone, Debug, Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Started {
+    /// The team.
+    pub team: Name,
+    /// How many agents may run here at once.
+    pub agents: usize,
+    /// What they can do.
+    pub labels: Vec<Name>,
+    /// How many tasks have been added. `None` if there was no plan and no goal.
+    pub tasks_added: Option<usize>,
+    /// On home, the branch that results land on.
+    pub landed_branch: Option<String>,
+    /// On home, the check that they must pass.
+    pub check: Option<String>,
+}
+
+impl Work {
+    /// A request that changes nothing of an earlier one.
+    pub fn new(team: Name) -> Self {
+        Self {
+            team,
+            agents: None,
+            labels: None,
+            backend: None,
+            profile: None,
+            command: Vec::new(),
+            allow: Vec::new(),
+            skip_permissions: None,
+            repo: None,
+            plan: None,
+            goal: None,
+            check: None,
+            check_timeout: None,
+            review: None,
+        }
+    }
+
+    /// `earlier`, with what this request changes.
+    fn pool(&self, local: &LocalHost, earlier: Option<Pool>) -> Result<Pool> {
+        let mut pool = earlier.clone().unwrap_or(Pool { agents: DEFAULT_AGENTS, ..Pool::default() });
+        if earlier.is_none() || self.repo.is_some() {
+            pool.dir = local.existing_dir(self.repo.as_deref())?;
+        }
+        // Permissions that were given to one program are not given to another unasked.
+        if !self.command.is_empty() || self.profile.is_some() {
+            if (&self.command, &self.profile) != (&pool.command, &pool.profile) {
+                pool.allow.clear();
+                pool.skip_permissions = None;
+            }
+            pool.command.clone_from(&self.command);
+            pool.profile.clone_from(&self.profile);
+        }
+        if !self.allow.is_empty() {
+            pool.allow.clone_from(&self.allow);
+        }
+        // The keeper runs elsewhere, and a relative path would lead nowhere from there.
+        if let Some(program) = pool.command.first_mut().filter(|program| program.contains('/'))
+            && let Some(found) = local.environment().find_program(&*program)
+        {
+            *program = found.to_string_lossy().into_owned();
+        }
+
+        Ok(Pool {
+            agents: self.agents.unwrap_or(pool.agents),
+            labels: self.labels.clone().unwrap_or(pool.labels),
+            backend: self.backend.or(pool.backend),
+            skip_permissions: self.skip_permissions.or(pool.skip_permissions),
+            search_path: local.environment().get("PATH").unwrap_or_default(),
+            is_stopping: false,
+            ..pool
+        })
+    }
+
+    /// The same for the landing. It stays with its branch for as long as it is active.
+    fn landing(&self, local: &LocalHost, location: &Location, earlier: Option<Landing>) -> Result<Landing> {
+        let earlier = earlier.filter(|earlier| earlier.root == location.root);
+        let base = match (&earlier, &location.branch) {
+            (Some(earlier), _) if earlier.is_active => earlier.base.clone(),
+            (_, Some(branch)) if *branch != landed_branch(&self.team) => branch.clone(),
+            _ => {
+                let message = format!("no branch of yours is checked out in {}", location.checkout.display());
+                return Err(Error::refused(message).hint("switch to the branch that the team is to build on"));
+            }
+        };
+        Ok(Landing {
+            root: location.root.clone(),
+            base,
+            check: self.check.clone().or_else(|| earlier.as_ref()?.check.clone()),
+            check_timeout: self
+                .check_timeout
+                .or(earlier.as_ref().map(|one| one.check_timeout))
+                .unwrap_or(DEFAULT_CHECK_TIMEOUT),
+            review: self.review.or(earlier.map(|one| one.review)).unwrap_or(false),
+            is_active: true,
+            search_path: local.environment().get("PATH").unwrap_or_default(),
+            set_at: time::now(),
+        })
+    }
+
+    fn require_within_limits(&self) -> Result<()> {
+        if self.agents.is_some_and(|agents| agents > MOST_AGENTS) {
+            return Err(Error::invalid(format!("a pool has at most {MOST_AGENTS} agents")));
+        }
+        if self.goal.as_ref().is_some_and(|goal| goal.trim().is_empty()) {
+            return Err(Error::invalid("the goal is empty").hint("say what is to be built"));
+        }
+        if self.check_timeout.is_some_and(|limit| limit.is_zero()) {
+            return Err(Error::invalid("no check can pass in no time").hint("give a time such as 10m"));
+        }
+        Ok(())
+    }
+}
+
+/// Sets this host to work, and returns once its keeper and lander run. A failure changes nothing.
+pub fn start(local: &LocalHost, mut request: Work) -> Result<Started> {
+    request.require_within_limits()?;
+    let (team, is_new) = match teams::open(local, &request.team) {
+        Ok(team) => (team, false),
+        Err(error) if error.kind == ErrorKind::NotFound => {
+            (TeamScope::new(local, request.team.clone()), true)
+        }
+        Err(error) => return Err(error),
+    };
+    request.team = team.name().clone();
+    if !is_new {
+        return set_up(&team, &request);
+    }
+
+    // A team that would be refused its pool is not made at all.
+    prepare(&team, &request)?;
+    teams::create(local, NewTeam::named(team.name().clone()))?;
+    set_up(&team, &request).or_else(|error| {
+        services::end_services(&team)?;
+        teams::delete_records(&team, || Ok(()))?;
+        Err(error)
+    })
+}
+
+/// Works out the pool, and on home the landing, and checks all that can be checked beforehand.
+fn prepare(team: &TeamScope, request: &Work) -> Result<(Pool, Option<Landing>)> {
+    let local = team.local();
+    let store = WorkStore::new(team.paths());
+    let pool = request.pool(local, store.pool()?)?;
+    if workspaces::place_of(local.data_dir(), &pool.dir).is_some() {
+        return Err(Error::refused(format!("{} is an agent's worktree", pool.dir.display()))
+            .hint("run this in your own"));
+    }
+    let location = workspace::repository_holding(local, &pool.dir)?;
+    if pool.agents > 0 {
+        spawn::check(local, &pool_agent::request(team.name(), Name::literal("agent-of-pool"), &pool))?;
+    }
+
+    if request.check.is_some() || request.check_timeout.is_some() || request.review.is_some() {
+        network::require_home(team, "checks and reviews")?;
+    }
+    if !network::is_home(team)? {
+        pool_agent::standing(team, &location)?;
+        return Ok((pool, None));
+    }
+
+    if let Some(active) =
+        store.active_landing()?.filter(|active| active.root != location.root && active.root.exists())
+    {
+        return Err(Error::refused(format!(
+            "team '{}' lands its work in {}",
+            team.name(),
+            active.root.display()
+        ))
+        .hint(format!("run this there, or end that first with `clawteam work {} --stop`", team.name())));
+    }
+    let landing = request.landing(local, &location, store.landing()?)?;
+    Checker::for_command(team, round::check_of(&landing)?.as_deref())?;
+    Ok((pool, Some(landing)))
+}
+
+fn set_up(team: &TeamScope, request: &Work) -> Result<Started> {
+    let store = WorkStore::new(team.paths());
+    let _lock = store.lock()?;
+    let (pool, landing) = prepare(team, request)?;
+    let earlier_landing = store.landing()?;
+
+    // The landing comes before the tasks, since other hosts' pools start on those at once.
+    if let Some(landing) = &landing {
+        let bases = vec![landing.base.clone(), landed_branch(team.name())];
+        RepositoryStore::new(team.paths()).add_first(TeamRepository {
+            root: landing.root.clone(),
+            bases,
+            is_clone: true,
+        })?;
+        store.set_landing(Some(landing))?;
+    }
+    let tasks_added = match add_tasks(team, request) {
+        Ok(added) => added,
+        Err(error) => {
+            store.set_landing(earlier_landing.as_ref())?;
+            return Err(error);
+        }
+    };
+
+    // Whatever was wrong may have been mended in the caller's variables, which only a new process gets.
+    if !store.lander_state()?.troubles.is_empty() {
+        services::end(team, Service::Lander)?;
+    }
+    if !store.keeper_is_sound() {
+        services::end(team, Service::Keeper)?;
+    }
+    store.set_pool(Some(&pool))?;
+    network::run(team, SurveyPool { offer: Some(offer_of(&pool, None)) })?;
+    services::start_services(team)?;
+
+    Ok(Started {
+        team: team.name().clone(),
+        agents: pool.agents,
+        labels: pool.labels,
+        tasks_added,
+        landed_branch: landing.as_ref().map(|_| landed_branch(team.name())),
+        check: landing.as_ref().map(round::check_of).transpose()?.flatten(),
+    })
+}
+
+fn add_tasks(team: &TeamScope, request: &Work) -> Result<Option<usize>> {
+    let import = match (&request.plan, &request.goal) {
+        (Some(_), Some(_)) => {
+            return Err(Error::invalid("a goal is for having a plan written").hint("give one of the two"));
+        }
+        (Some(plan), None) => ImportPlan::of(plan.clone()),
+        (None, Some(goal)) => {
+            network::require_home(team, "takes a goal")?;
+            ImportPlan::for_goal(goal)
+        }
+        (None, None) => return Ok(None),
+    };
+    network::run(team, import).map(Some)
+}
+
+/// Has this host's pool take no more tasks, and end once its agents have finished. False if there is none.
+pub fn stop(team: &TeamScope) -> Result<bool> {
+    let store = WorkStore::new(team.paths());
+    let _lock = store.lock()?;
+    let Some(pool) = store.pool()? else { return Ok(false) };
+    store.set_pool(Some(&Pool { is_stopping: true, ..pool }))?;
+    // It is the keeper that gives back the pool's tasks.
+    services::start_services(team)?;
+    Ok(true)
+}

@@ -1,0 +1,75 @@
+//! Whether some files pass the team's check. The check is slow, so no set of files is checked twice.
+
+use std::collections::{HashMap, HashSet};
+use std::time::{Duration, Instant};
+
+use crate::base::{Name, Result, text};
+use crate::git::{CommitId, Repository};
+use crate::ops::workspace::{Checker, Failure};
+
+/// A failure may have had its cause outside the files, so it is believed only for this long.
+const FAILURE_LASTS: Duration = Duration::from_secs(300);
+
+/// What the lander remembers between its rounds, each by a fingerprint of the check and the files.
+#[derive(Default)]
+pub struct Verdicts {
+    passed: HashSet<String>,
+    failed: HashMap<String, (Failure, Instant)>,
+    /// Whether a task has been sent back for failing the check, and nothing has passed it since.
+    pub has_just_blamed: bool,
+}
+
+/// The check, as it is in one round.
+pub struct Judge<'a> {
+    pub repository: &'a Repository,
+    pub command: &'a str,
+    /// `None` if the team has no check, so that everything passes.
+    pub checker: Option<Checker<'a>>,
+    pub verdicts: &'a mut Verdicts,
+}
+
+impl Verdicts {
+    /// Starts from the one [fingerprint](Judge::fingerprint) that outlasts a lander.
+    pub fn knowing(passed: String) -> Self {
+        Self { passed: HashSet::from([passed]), ..Self::default() }
+    }
+}
+
+impl Judge<'_> {
+    /// `None` if the files of `commit` pass. `agent` is whose work it has merged last.
+    pub fn failure_of(&mut self, commit: &CommitId, agent: &Name) -> Result<Option<Failure>> {
+        let fingerprint = self.fingerprint(commit)?;
+        let Some(checker) = &mut self.checker else { return Ok(None) };
+        let Verdicts { passed, failed, has_just_blamed } = self.verdicts;
+        if passed.contains(&fingerprint) {
+            return Ok(None);
+        }
+        failed.retain(|_, (_, at)| at.elapsed() < FAILURE_LASTS);
+        if let Some((failure, _)) = failed.get(&fingerprint) {
+            return Ok(Some(failure.clone()));
+        }
+
+        let failure = checker.check(self.repository, commit, agent)?;
+        match &failure {
+            Some(failure) => drop(failed.insert(fingerprint, (failure.clone(), Instant::now()))),
+            None => {
+                passed.insert(fingerprint);
+                *has_just_blamed = false;
+            }
+        }
+        Ok(failure)
+    }
+
+    /// Has the files of `commit` checked again when they next come up.
+    pub fn forget(&mut self, commit: &CommitId) -> Result<()> {
+        let fingerprint = self.fingerprint(commit)?;
+        self.verdicts.passed.remove(&fingerprint);
+        self.verdicts.failed.remove(&fingerprint);
+        Ok(())
+    }
+
+    pub fn fingerprint(&self, commit: &CommitId) -> Result<String> {
+        let tree = self.repository.tree_of(commit)?;
+        Ok(text::fingerprint(format!("{} {}", tree.as_str(), self.command).as_bytes()))
+    }
+}

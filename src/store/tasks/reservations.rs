@@ -1,0 +1,61 @@
+//! Keeping a task for an agent that a pool is about to start.
+//!
+//! The agent becomes the task's owner. Unlike other owners it stays so when it dies, since its pool will start it
+//! again, with its files.
+
+use clawteam_transport::p2p::HostId;
+use serde::{Deserialize, Serialize};
+
+use super::{Board, Status, Task, order, verbs};
+use crate::base::{Actor, Name, Result, TaskId};
+
+const RESERVATION: &str = "clawteam_pool";
+
+/// The agent that a pool has for a task.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Reservation {
+    pub agent: Name,
+    /// `None` for home.
+    pub host: Option<HostId>,
+}
+
+impl Task {
+    /// It lasts only for as long as that agent is the owner.
+    pub(crate) fn reservation(&self) -> Option<Reservation> {
+        let reservation: Reservation = self.note(RESERVATION)?;
+        (self.owner == Some(Actor::from(&reservation.agent))).then_some(reservation)
+    }
+
+    /// Whether a pool with these labels could reserve it.
+    pub(crate) fn is_open_to(&self, labels: &[Name]) -> bool {
+        self.status == Status::Pending && self.owner.is_none() && self.suits(labels)
+    }
+}
+
+/// Reserves the first task that is open to `labels`, if there is one. The board must be wholly loaded.
+pub fn reserve(
+    board: &mut Board,
+    labels: &[Name],
+    reservation_for: impl FnOnce(&TaskId) -> Result<Reservation>,
+) -> Result<Option<TaskId>> {
+    let Some(task) = order::first(board, None, |task| task.is_open_to(labels)) else { return Ok(None) };
+    let id = task.id.clone();
+    let reservation = reservation_for(&id)?;
+
+    let task = board.edit(&id)?;
+    verbs::reassign(task, Some(Actor::from(&reservation.agent)))?;
+    task.set_note(RESERVATION, &reservation);
+    Ok(Some(id))
+}
+
+/// Leaves a reserved task for anyone. A completed one keeps its owner.
+pub fn give_up(task: &mut Task) {
+    task.metadata.shift_remove(RESERVATION);
+    if task.status == Status::Completed {
+        return;
+    }
+    if task.holder.is_some() {
+        verbs::release(task);
+    }
+    task.owner = None;
+}

@@ -1,0 +1,256 @@
+//! What `clawteam work` has set up on this host, in `work/<team>/`.
+//!
+//! | File | What it is |
+//! |---|---|
+//! | `pool.json` | This host's [`Pool`], for as long as it has one |
+//! | `landing.json` | On home, where results [land](Landing) |
+//! | `lander.json` | On home, what the lander last [found](LanderState) |
+//! | `offers.json` | On home, each host's [`Offer`] |
+//! | `plans.json` | On home, a fingerprint of each plan that has been imported |
+//! | `.keeper.lock`, `.lander.lock` | Held by those processes, with their ids |
+//! | `.failing` | There while the pool's agents fail as they start |
+//! | `.keeper.log`, `.lander.log` | What they have logged |
+//!
+//! These name commands, so they are in an area that no sandbox is given. No variable but `PATH` is stored.
+
+use std::collections::BTreeMap;
+use std::io::Write;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clawteam_transport::Watch;
+use clawteam_transport::durable::{self, Lock};
+use clawteam_transport::p2p::HostId;
+use rustix::process::Pid;
+use serde::{Deserialize, Serialize};
+
+use super::{Area, TeamPaths};
+use crate::base::settings::Backend;
+use crate::base::{Error, Name, Result, TaskId, json};
+
+const FAILING_MARK: &str = ".failing";
+
+/// A host's standing offer of agents.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct Pool {
+    /// How many may run at once.
+    pub agents: usize,
+    pub labels: Vec<Name>,
+    pub backend: Option<Backend>,
+    pub profile: Option<String>,
+    pub command: Vec<String>,
+    pub allow: Vec<String>,
+    pub skip_permissions: Option<bool>,
+    /// The folder in the user's clone where they start.
+    pub dir: PathBuf,
+    /// The `PATH` that it was set up with, which a service that resumes it would lack.
+    pub search_path: String,
+    /// Set once it is to take no more tasks.
+    pub is_stopping: bool,
+}
+
+/// Where handed-in results are merged and checked.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Landing {
+    /// The user's repository.
+    pub root: PathBuf,
+    /// The user's branch, whose commits are taken in.
+    pub base: String,
+    /// `None` leaves it to the repository's own settings.
+    pub check: Option<String>,
+    pub check_timeout: Duration,
+    pub review: bool,
+    /// While this is set, a task is completed only by landing.
+    pub is_active: bool,
+    pub search_path: String,
+    /// When `work` was last run. All that the lander found before then is tried again.
+    pub set_at: String,
+}
+
+/// What the lander last found.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase", default)]
+pub struct LanderState {
+    /// The [`Landing::set_at`] that this goes with.
+    pub set_at: String,
+    /// A fingerprint of the check, and of the files on the landed branch that passed it.
+    pub passed: String,
+    pub troubles: Vec<Trouble>,
+    /// The attempts that cannot land as things are, each by its commit.
+    pub stalled: Vec<String>,
+    /// Since when each host that is not online has been away.
+    pub away_since: BTreeMap<HostId, String>,
+}
+
+/// Something that a person has to mend.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Trouble {
+    /// In a few words.
+    pub title: String,
+    pub detail: String,
+    /// The task that it is about, if it is about one.
+    pub task: Option<TaskId>,
+}
+
+/// What home knows of a pool.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Offer {
+    /// `None` for home's own.
+    pub host: Option<HostId>,
+    /// How many agents may run at once.
+    pub agents: usize,
+    /// What they can do.
+    pub labels: Vec<Name>,
+    /// Why they do not get going, if they do not.
+    pub trouble: Option<String>,
+}
+
+/// The two processes that `work` leaves running.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, strum::Display, strum::IntoStaticStr)]
+#[strum(serialize_all = "snake_case")]
+pub enum Service {
+    /// Starts and stops a pool's agents.
+    Keeper,
+    /// Lands results.
+    Lander,
+}
+
+pub struct WorkStore {
+    paths: TeamPaths,
+    dir: PathBuf,
+}
+
+/// The branch that has all that has landed.
+pub fn landed_branch(team: &Name) -> String {
+    format!("clawteam-landed/{team}")
+}
+
+impl WorkStore {
+    pub fn new(paths: &TeamPaths) -> Self {
+        Self { paths: paths.clone(), dir: paths.area(Area::Work) }
+    }
+
+    /// Held while the pool or the landing is set up, changed or ended.
+    pub fn lock(&self) -> Result<Lock> {
+        self.paths.require_dir()?;
+        Ok(Lock::exclusive(&self.dir.join(".lock"))?)
+    }
+
+    /// Has `watch` woken when any of the files here changes, but for locks and logs.
+    pub fn watch(&self, watch: &mut Watch) {
+        if self.dir.is_dir() {
+            watch.folder(&self.dir);
+        }
+    }
+
+    pub fn pool(&self) -> Result<Option<Pool>> {
+        json::read(&self.dir.join("pool.json"))
+    }
+
+    pub fn set_pool(&self, pool: Option<&Pool>) -> Result<()> {
+        self.set("pool.json", pool)
+    }
+
+    pub fn landing(&self) -> Result<Option<Landing>> {
+        json::read(&self.dir.join("landing.json"))
+    }
+
+    pub fn active_landing(&self) -> Result<Option<Landing>> {
+        Ok(self.landing()?.filter(|landing| landing.is_active))
+    }
+
+    pub fn set_landing(&self, landing: Option<&Landing>) -> Result<()> {
+        self.set("landing.json", landing)
+    }
+
+    pub fn lander_state(&self) -> Result<LanderState> {
+        Ok(json::read(&self.dir.join("lander.json"))?.unwrap_or_default())
+    }
+
+    pub fn set_lander_state(&self, state: &LanderState) -> Result<()> {
+        self.set("lander.json", Some(state))
+    }
+
+    /// False while the keeper's agents keep failing.
+    pub fn keeper_is_sound(&self) -> bool {
+        !self.dir.join(FAILING_MARK).exists()
+    }
+
+    pub fn set_keeper_sound(&self, is_sound: bool) -> Result<()> {
+        if is_sound == self.keeper_is_sound() {
+            return Ok(());
+        }
+        self.set(FAILING_MARK, (!is_sound).then_some(&true))
+    }
+
+    pub fn offers(&self) -> Result<Vec<Offer>> {
+        Ok(json::read(&self.dir.join("offers.json"))?.unwrap_or_default())
+    }
+
+    /// Records the offer of `host`, or that it has none. False if that was known.
+    pub fn set_offer(&self, host: Option<HostId>, offer: Option<Offer>) -> Result<bool> {
+        if self.offers()?.into_iter().find(|known| known.host == host) == offer {
+            return Ok(false);
+        }
+        self.paths.require_dir()?;
+        json::update(&self.dir.join("offers.json"), |offers: &mut Vec<Offer>| {
+            offers.retain(|known| known.host != host);
+            offers.extend(offer);
+            Ok(true)
+        })
+    }
+
+    pub fn has_imported(&self, fingerprint: &str) -> Result<bool> {
+        let imported: Vec<String> = json::read(&self.dir.join("plans.json"))?.unwrap_or_default();
+        Ok(imported.iter().any(|known| known == fingerprint))
+    }
+
+    pub fn note_imported(&self, fingerprint: String) -> Result<()> {
+        self.paths.require_dir()?;
+        json::update(&self.dir.join("plans.json"), |imported: &mut Vec<String>| {
+            imported.push(fingerprint);
+            Ok(())
+        })
+    }
+
+    /// Makes this process the `service`, until the result is dropped. `None` if another is.
+    pub fn try_become(&self, service: Service) -> Result<Option<Lock>> {
+        self.paths.require_dir()?;
+        let path = self.lock_path(service);
+        let Some(lock) = Lock::try_exclusive(&path)? else { return Ok(None) };
+        let written = lock.file().set_len(0).and_then(|()| write!(lock.file(), "{}", std::process::id()));
+        written.map_err(|cause| Error::io(format!("write {}", path.display()), cause))?;
+        Ok(Some(lock))
+    }
+
+    pub fn is_running(&self, service: Service) -> Result<bool> {
+        Ok(Lock::is_held(&self.lock_path(service))?)
+    }
+
+    /// The process that is the `service`, if one is.
+    pub fn process_of(&self, service: Service) -> Result<Option<Pid>> {
+        if !self.is_running(service)? {
+            return Ok(None);
+        }
+        let written = durable::read(&self.lock_path(service))?.unwrap_or_default();
+        Ok(String::from_utf8_lossy(&written).parse().ok().and_then(Pid::from_raw))
+    }
+
+    pub fn log_path(&self, service: Service) -> PathBuf {
+        self.dir.join(format!(".{service}.log"))
+    }
+
+    fn lock_path(&self, service: Service) -> PathBuf {
+        self.dir.join(format!(".{service}.lock"))
+    }
+
+    fn set(&self, file: &str, value: Option<&impl Serialize>) -> Result<()> {
+        self.paths.require_dir()?;
+        match value {
+            Some(value) => json::write(&self.dir.join(file), value),
+            None => Ok(durable::remove(&self.dir.join(file)).map(drop)?),
+        }
+    }
+}
