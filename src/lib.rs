@@ -224,7 +224,7 @@ pub mod workspace {
     pub use crate::ops::code::repositories::Shared;
     pub use crate::ops::workspace::{
         Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Patch,
-        PatchPart, Prepared, Removed, RepositorySettings, Severity, Synced, WorkspaceStatus,
+        PatchPart, Prepared, Removed, RepositorySettings, SettingsFile, Severity, Synced, WorkspaceStatus,
     };
     pub use crate::store::workspaces::Workspace;
 }

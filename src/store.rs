@@ -14,6 +14,7 @@ pub mod lifetime;
 pub mod mail;
 mod paths;
 pub mod plans;
+pub mod ports;
 mod replace;
 pub mod repositories;
 pub mod roster;

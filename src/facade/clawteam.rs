@@ -10,7 +10,7 @@ use crate::base::settings::{Settings, TransportKind, WorkspaceMode};
 use crate::base::{Environment, Error, Identity, Name, Result};
 use crate::git::Location as Repository;
 use crate::hosts::join::{self, Join};
-use crate::hosts::node;
+use crate::hosts::{InviteCode, node};
 use crate::ops::health::{self, Health};
 use crate::ops::hooks::{self, Event, Hook, HookRun};
 use crate::ops::launch::{self, LaunchOptions, Launched, Template, TemplateSummary};
@@ -21,7 +21,7 @@ use crate::ops::snapshot::{self, Restored};
 use crate::ops::spawn::{self, Spawn, Spawned};
 use crate::ops::teams::{self, NewTeam};
 use crate::ops::work::{self, Started, Work};
-use crate::ops::workspace;
+use crate::ops::workspace::{self, SettingsFile};
 use crate::store::roster::Roster;
 use crate::store::snapshots::Snapshot;
 
@@ -112,6 +112,11 @@ impl Clawteam {
         join::join(&self.local, request).map(Team::new)
     }
 
+    /// The same for a host whose members come later, as it spawns them.
+    pub fn join_without_member(&self, code: &InviteCode, peers: &[String]) -> Result<Team> {
+        join::join_with(&self.local, code, None, peers).map(Team::new)
+    }
+
     /// Runs this data dir's node on the calling thread. One started `on_demand` ends when no team needs it.
     pub fn run_node(&self, on_demand: bool) -> Result<Exit> {
         node::run(&self.local, on_demand)
@@ -142,6 +147,16 @@ impl Clawteam {
     /// Starts an agent, and returns once it is under way.
     pub fn spawn(&self, request: Spawn) -> Result<Spawned> {
         spawn::spawn(&self.local, request)
+    }
+
+    /// Writes a first `.clawteam.toml` in the checkout that holds `repo`, or the caller. It never overwrites one.
+    pub fn init_repository(&self, repo: Option<&Path>) -> Result<SettingsFile> {
+        workspace::init(&self.local, repo)
+    }
+
+    /// Puts that checkout's `.clawteam.toml` in force as it is, though an agent may have changed it.
+    pub fn accept_repository_settings(&self, repo: Option<&Path>) -> Result<SettingsFile> {
+        workspace::accept_settings(&self.local, repo)
     }
 
     /// The repository in which `agent` would get a worktree, or `None` if it would get none.

@@ -470,7 +470,17 @@ impl Team {
     /// switches no branch, and a failure changes nothing. On the team's home, `agent` may live on
     /// any host.
     pub fn merge_workspace(&self, agent: &Name, options: &MergeOptions) -> Result<Merged> {
-        workspace::merge(&self.scope, agent, options)
+        workspace::keeping_settings(&self.scope, options, || workspace::merge(&self.scope, agent, options))
+    }
+
+    /// The main checkout of the repository in which the work of `agent`, or else the team's tasks, would be
+    /// merged. Its settings have the usual check.
+    pub fn checkout_for_merge(
+        &self,
+        agent: Option<&Name>,
+        repo: Option<&Path>,
+    ) -> Result<Option<std::path::PathBuf>> {
+        workspace::checkout_for_merge(&self.scope, agent, repo)
     }
 
     /// Merges the results of all completed tasks, in the order of their dependencies. One failure holds
@@ -480,7 +490,8 @@ impl Team {
         options: &MergeOptions,
         progress: impl FnMut(&MergeReport),
     ) -> Result<Vec<MergeReport>> {
-        workspace::merge_all(&self.scope, &Selection::All, options, progress)
+        let merge = || workspace::merge_all(&self.scope, &Selection::All, options, progress);
+        workspace::keeping_settings(&self.scope, options, merge)
     }
 
     /// The same for one task, with all that it depends on.
@@ -490,7 +501,8 @@ impl Team {
         options: &MergeOptions,
         progress: impl FnMut(&MergeReport),
     ) -> Result<Vec<MergeReport>> {
-        workspace::merge_all(&self.scope, &Selection::Task(task.clone()), options, progress)
+        let merge = || workspace::merge_all(&self.scope, &Selection::Task(task.clone()), options, progress);
+        workspace::keeping_settings(&self.scope, options, merge)
     }
 
     /// Makes the branch that is checked out in `repo`, or where the caller is, the base that the team's other

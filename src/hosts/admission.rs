@@ -15,7 +15,8 @@ pub struct JoinRequest {
     pub secret: [u8; 16],
     pub host_name: Name,
     pub user: Option<Name>,
-    pub member: AddMember,
+    /// `None` if the host joins with no member.
+    pub member: Option<AddMember>,
 }
 
 /// What home tells every host.

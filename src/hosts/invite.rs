@@ -89,13 +89,15 @@ pub(super) fn admit(
         return Err(bad_invite("is not known"));
     }
 
-    let agent = request.member.name.clone();
+    let agent = request.member.as_ref().map(|member| member.name.clone());
     let guest =
         Host { key, name: request.host_name.clone(), addresses: addresses.to_vec(), agents: Vec::new() };
     team.edit_roster(|roster| redeem(&invites, roster, guest, request))?;
 
     let roster = team.roster()?;
-    mail::forward_early_mail(&team, roster.find(&agent, None)?)?;
+    if let Some(agent) = agent {
+        mail::forward_early_mail(&team, roster.find(&agent, None)?)?;
+    }
     tracing::info!("{}: host {} has joined", team.name(), key.id());
     SharedRoster::of(roster).ok_or_else(|| team.paths().removed())
 }
@@ -115,7 +117,10 @@ fn redeem(invites: &InviteStore, roster: &mut Roster, guest: Host, request: Join
     let listed = roster.fabric.as_ref().and_then(|fabric| fabric.hosts.get(key));
     let its_members: Vec<&Name> =
         listed.iter().flat_map(|host| &host.agents).filter(|agent| roster.has_member(agent)).collect();
-    let is_repeat = its_members.contains(&&request.member.name);
+    let is_repeat = match &request.member {
+        Some(member) => its_members.contains(&&member.name),
+        None => listed.is_some(),
+    };
     if !is_repeat {
         if invite.used_by.is_some() && !its_members.is_empty() {
             return Err(bad_invite("has been used"));
@@ -124,7 +129,9 @@ fn redeem(invites: &InviteStore, roster: &mut Roster, guest: Host, request: Join
         if fabric.hosts.get(key).is_none() {
             add_host(&mut fabric.hosts, guest)?;
         }
-        roster.add(request.member.into_member(request.user.as_ref()), Some(key))?;
+        if let Some(member) = request.member {
+            roster.add(member.into_member(request.user.as_ref()), Some(key))?;
+        }
     }
     invites.mark_used(&request.secret, key)
 }

@@ -24,9 +24,19 @@ pub struct Join {
 
 /// Joins a team on another host. After a failure, it is safe to try again with the same code.
 pub fn join(local: &LocalHost, Join { code, member, peers }: Join) -> Result<TeamScope> {
+    join_with(local, &code, Some(member), &peers)
+}
+
+/// The same, for a host that may have no member yet.
+pub fn join_with(
+    local: &LocalHost,
+    code: &InviteCode,
+    member: Option<AddMember>,
+    peers: &[String],
+) -> Result<TeamScope> {
     local.require_p2p()?;
     let mut addresses = Vec::new();
-    for peer in &peers {
+    for peer in peers {
         addresses.extend(resolve(peer)?);
     }
     addresses.extend(&code.addresses);
@@ -44,9 +54,11 @@ pub fn join(local: &LocalHost, Join { code, member, peers }: Join) -> Result<Tea
         teams::require_unused(local, team.name())?;
     }
 
-    let agent = member.name.clone();
-    let roster = ask_home(local, &code, member, addresses)?.into_roster(team.name(), key, code.home())?;
-    MailStore::new(team.paths()).create_inbox(&roster.find(&agent, None)?.inbox())?;
+    let agent = member.as_ref().map(|member| member.name.clone());
+    let roster = ask_home(local, code, member, addresses)?.into_roster(team.name(), key, code.home())?;
+    if let Some(agent) = agent {
+        MailStore::new(team.paths()).create_inbox(&roster.find(&agent, None)?.inbox())?;
+    }
     if team.exists() {
         // This takes the roster's lock, since the node may be noting that this host was out.
         team.edit_roster(|stored| {
@@ -64,7 +76,7 @@ pub fn join(local: &LocalHost, Join { code, member, peers }: Join) -> Result<Tea
 fn ask_home(
     local: &LocalHost,
     code: &InviteCode,
-    member: AddMember,
+    member: Option<AddMember>,
     addresses: Vec<SocketAddr>,
 ) -> Result<SharedRoster> {
     let request = JoinRequest {

@@ -6,8 +6,9 @@
 //!
 //! | Job | Files |
 //! |---|---|
-//! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies`, `settings` |
-//! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `respell`, `put_back` |
+//! | What the rest builds on | `lookup`, `own_refs`, `idle`, `hidden`, `dependencies` |
+//! | The repository's own settings | `settings`, `kept_settings`, `merge_settings`, `init` |
+//! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `ports`, `setup`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `upstream`, `whole`, `sync` |
 //! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing`, `lineage`, `handed_in` |
 //! | Merging | `merge`, `merge_tasks`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
@@ -28,6 +29,8 @@ mod furnish;
 mod handed_in;
 mod hidden;
 mod idle;
+mod init;
+mod kept_settings;
 mod lineage;
 mod locate;
 mod log;
@@ -36,15 +39,18 @@ mod merge;
 mod merge_agents;
 mod merge_all;
 mod merge_report;
+mod merge_settings;
 mod merge_tasks;
 mod own_refs;
 mod patch;
+mod ports;
 mod prepare;
 mod put_back;
 mod remove;
 mod respell;
 mod save;
 mod settings;
+mod setup;
 mod sync;
 mod unaccepted;
 mod upstream;
@@ -59,17 +65,20 @@ pub use conflicts::{Conflict, Findings, Severity, find_conflicts};
 pub use dependencies::whole_board;
 pub(crate) use fetch::{NoteMerged, PackWork};
 pub(crate) use handed_in::{HandedInFiles, ReadBoardWork, find_results};
+pub use init::{SettingsFile, accept_settings, init};
 pub use locate::{repository_for, repository_holding, share};
 pub use log::{Commit, log};
 pub use lookup::{get, head, list, repository};
 pub use merge::{MergeOptions, Merged, merge};
 pub use merge_all::{Selection, merge_all};
 pub use merge_report::{MergeReport, Outcome};
+pub use merge_settings::{checkout_for_merge, keeping_settings};
 pub use own_refs::OwnRef;
 pub use patch::{Patch, PatchPart, agent_patch, task_patch};
+pub use ports::{PORT_VARIABLE, first_port};
 pub use prepare::{Prepared, prepare};
 pub use remove::Removed;
-pub use settings::RepositorySettings;
+pub use settings::{RepositorySettings, commands_of_check, keep_settings_from_agent_in};
 pub use sync::{Synced, sync};
 pub use unaccepted::find_unaccepted;
 pub use upstream::{Upstream, unfinished_merge};

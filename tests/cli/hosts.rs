@@ -204,3 +204,33 @@ fn a_node_leaves_when_no_team_needs_it() {
         !clawteam::transport::durable::Lock::is_held(&home.data("node/lock")).unwrap()
     });
 }
+
+#[test]
+fn a_host_joins_with_no_member_and_can_do_all_that_any_other_can() {
+    let home = Host::p2p().with_team(&[]);
+    let other = Host::p2p().joining(&home, "cy");
+    let guest = Host::p2p();
+    let code = code(&home, "");
+
+    assert_says(&guest.run("team join").arg(&code).ok(), "clawteam work t");
+    guest.run("team join").arg(&code).ok();
+    assert_says(&Host::p2p().run("team join").arg(&code).refused(), "has been used");
+    assert_eq!(strings(&guest.run("team status t").json()["members"], "name"), ["leader", "cy"]);
+    eventually("all learn of it", || other.run("team hosts t").json().as_array().unwrap().len() == 3);
+
+    let task = guest.task("job");
+    guest.run("inbox send t cy hello").ok();
+    assert_eq!(other.collect("cy", 1), ["hello"]);
+    for line in ["board show t", "agent list t", "inbox log t", "workspace list t", "doctor t"] {
+        guest.run(line).ok();
+    }
+
+    guest.run("spawn subprocess -t t -n bea -- sh -c 'clawteam task claim t && clawteam inbox send t leader got'").ok();
+    assert_eq!(home.collect("leader", 1)[0], "got");
+    assert_eq!(home.run("task get t").arg(&task).json()["subject"], "job");
+    assert_eq!(host_of(&home, "bea")["home"], false);
+
+    let idle = Host::p2p();
+    idle.run("team join").arg(self::code(&home, "")).ok();
+    assert_says(&idle.run("team leave t").ok(), "0 members");
+}

@@ -5,6 +5,7 @@
 mod agents;
 mod board;
 mod costs;
+mod default_team;
 mod documented;
 mod faults;
 mod hosts;

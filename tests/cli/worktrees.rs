@@ -6,6 +6,7 @@ mod keeping;
 pub mod large_files;
 mod merging;
 mod moving;
+mod own_settings;
 mod promise;
 mod removing;
 mod results;

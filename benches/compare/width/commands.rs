@@ -110,6 +110,7 @@ const AGENTS: &[Step] = &[
     ours("workspace merge t a{n} --no-cleanup"),
     ours("workspace cleanup t --agent a{n}"),
     ours("workspace share t"),
+    ours("init --accept"),
     untimed("spawn subprocess --team t --agent-name b{n} -- sh -c 'echo {n} > job{n}; sleep 600'"),
     untimed("task create t job{n} --owner b{n}").keeping("/id"),
     untimed("task update t {it} --status completed"),

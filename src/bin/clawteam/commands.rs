@@ -18,6 +18,7 @@ mod doctor;
 mod hook;
 mod identity;
 mod inbox;
+mod init;
 mod launch;
 mod lifecycle;
 mod manual;
@@ -110,6 +111,8 @@ pub enum Command {
     /// Judge a command for a spawned Claude Code; only its hook has a use for this
     #[command(hide = true)]
     CheckToolCall(check_tool_call::CheckToolCallArgs),
+    /// Write this repository's .clawteam.toml: its setup, its check, and what agents may run
+    Init(init::InitArgs),
     /// Merge, sync and remove agents' git worktrees
     Workspace(Group<workspace::Command>),
     /// See what agents have changed, and where they conflict
@@ -177,6 +180,7 @@ impl Command {
             Self::Skill(group) => skill::run(app, group.command),
             Self::Supervise(args) => supervise::run(app, args),
             Self::CheckToolCall(args) => check_tool_call::run(app, &args),
+            Self::Init(args) => init::run(app, args),
             Self::Workspace(group) => workspace::run(app, group.command),
             Self::Context(group) => context::run(app, group.command),
             Self::Board(group) => board::run(app, group.command),

@@ -83,6 +83,14 @@ pub fn require_own_team(environment: &Environment, team: &Name) -> Result<()> {
     limited_caller(environment, team).map(drop)
 }
 
+/// Fails if the caller is held to an allow list. `deed` says what it may then not do.
+pub fn require_unlimited(environment: &Environment, team: &Name, deed: &str) -> Result<()> {
+    match limited_caller(environment, team)? {
+        Some(_) => Err(refusal(deed)),
+        None => Ok(()),
+    }
+}
+
 pub fn check_merge(environment: &Environment, team: &Name, options: &MergeOptions) -> Result<()> {
     if let Some(repo) = &options.repo {
         require_within_reach(environment, &environment.path(repo)?)?;

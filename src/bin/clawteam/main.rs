@@ -6,12 +6,14 @@
 //! | [`mcp`] | The server of `clawteam mcp` |
 //! | [`web`] | The server and the page of `clawteam board serve` |
 //! | [`tui`] | The full-screen view of `clawteam board live` |
+//! | [`default_team`] | Reads a command line that leaves out its team |
 //! | [`limits`] | What a spawned agent may not ask of the commands |
 //! | [`render`] | Turns the library's values into text, for all of those |
 //! | [`app`], [`input`], [`output`], [`pager`], [`terminal`], [`logging`], [`server`] | What they have of the process |
 
 mod app;
 mod commands;
+mod default_team;
 mod input;
 mod limits;
 mod logging;
@@ -40,9 +42,15 @@ use crate::output::Output;
 const WRONG_USAGE: u8 = 2;
 
 fn main() -> ExitCode {
-    let cli = match Cli::try_parse() {
+    let as_typed = Cli::try_parse();
+    let is_as_typed = as_typed.is_ok();
+    let cli = match as_typed {
         Ok(cli) => cli,
-        Err(error) => return show_usage(&error),
+        Err(error) if !error.use_stderr() => return show_usage(&error),
+        Err(error) => match default_team::after_wrong_usage(environment_with) {
+            Some(cli) => cli,
+            None => return show_usage(&error),
+        },
     };
     let app = App { environment: environment_with(&cli.global), out: Output::new(cli.global.json) };
     if let Err(error) = limits::check_global_options(cli.global.data_dir.as_deref(), cli.global.transport) {
@@ -54,7 +62,14 @@ fn main() -> ExitCode {
         logging::to_stderr(&app.environment);
     }
 
-    match cli.command.run(&app) {
+    let mut outcome = cli.command.run(&app);
+    if is_as_typed
+        && outcome.as_ref().is_err_and(|error| error.kind == clawteam::ErrorKind::NotFound)
+        && let Some(cli) = default_team::after_not_found(environment_with)
+    {
+        outcome = cli.command.run(&app);
+    }
+    match outcome {
         Ok(()) => app.out.exit_code(),
         Err(error) => app.out.fail(&error),
     }

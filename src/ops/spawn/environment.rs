@@ -7,6 +7,7 @@ use std::path::PathBuf;
 use crate::base::{Environment, Result};
 use crate::clis;
 use crate::ops::scope::TeamScope;
+use crate::ops::workspace::{self, PORT_VARIABLE};
 use crate::store::roster::Member;
 
 /// What tells of the caller, under each of [`PREFIXES`].
@@ -24,7 +25,7 @@ const PREFIXES: [&str; 2] = ["CLAWTEAM_", "CLAUDE_CODE_"];
 
 /// `environment` without what tells of the agent that it came from, or of that agent's CLI.
 pub fn anonymous(environment: &Environment) -> Environment {
-    let mut environment = environment.clone();
+    let mut environment = environment.clone().without(PORT_VARIABLE);
     for prefix in PREFIXES {
         for name in PERSONAL {
             environment = environment.without(format!("{prefix}{name}"));
@@ -55,6 +56,7 @@ pub fn for_member(
         .with("CLAWTEAM_DATA_DIR", team.local().data_dir())
         .with("CLAWTEAM_BIN", clawteam);
     if let Some(worktree) = worktree {
+        environment = environment.with(PORT_VARIABLE, workspace::first_port(&worktree)?.to_string());
         environment = environment.with("CLAWTEAM_WORKSPACE_DIR", worktree);
     }
     Ok(environment)

@@ -7,7 +7,8 @@ use crate::base::settings::Settings;
 use crate::base::{Environment, Name, Result};
 use crate::clis::{self, Permissions, command_start};
 use crate::git::links;
-use crate::ops::scope::TeamScope;
+use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::workspace::{self, RepositorySettings};
 use crate::store::Area;
 use crate::store::runs::RunStore;
 
@@ -19,6 +20,9 @@ const WRITABLE_GIT_FOLDERS: [&str; 6] = ["objects", "refs", "logs", "reftable", 
 
 const UNCHOSEN_BYPASS: &str = "\"skip_permissions\": true in config.json is ignored, since the Python ClawTeam writes it unasked. \
      Settle it with `clawteam config set skip_permissions true` (or false).";
+
+const UNLISTED_CHECK: &str = "the check in .clawteam.toml is more than plain words, so it is not on the agent's allow \
+     list; put it in a script, or list its commands in `allow`";
 
 /// The permissions of an agent that runs `command` in `environment`, all but their places.
 pub fn choose(
@@ -45,13 +49,25 @@ pub fn choose(
         notes.push(UNCHOSEN_BYPASS.into());
     }
 
+    let cwd = environment.path(request.repo.clone().unwrap_or_default())?;
     if !bypass {
         let mut as_given = environment.command(&command[0]);
-        as_given.args(&command[1..]).current_dir(environment.path(request.repo.clone().unwrap_or_default())?);
+        as_given.args(&command[1..]).current_dir(&cwd);
         notes.extend(cli.note_on_restrictions(&as_given));
     }
 
     let mut added_commands = settings.read("allow", parse_commands)?.unwrap_or_default();
+    let repository = RepositorySettings::seen_from(&LocalHost::open(settings.environment().clone())?, &cwd)?;
+    notes.extend(repository.warning);
+    added_commands.extend(repository.allow);
+    if let Some(check) = &repository.check {
+        match workspace::commands_of_check(check) {
+            Some(starts) => added_commands.extend(starts),
+            None if cli.is_known() && !bypass => notes.push(UNLISTED_CHECK.into()),
+            None => {}
+        }
+    }
+
     let mut leaders_commands = Vec::new();
     for typed in &request.allow {
         let start = command_start(typed)?;

@@ -200,6 +200,9 @@ fn enlist(team: &TeamScope, checked: &Checked, changes: &mut Changes) -> Result<
     if let Some(repository) = &checked.repository {
         changes.workspace =
             Some(workspace::prepare(team, repository, agent, &agent_id, checked.request.fresh)?);
+    } else if clis::of(&checked.command).is_known() && !checked.permissions.bypass {
+        // It is held to an allow list, which it could otherwise lengthen.
+        workspace::keep_settings_from_agent_in(team.local(), &checked.cwd)?;
     }
     let member = match known {
         Some(member) => member,

@@ -1,17 +1,23 @@
-//! Giving a new worktree the ignored files that the setting `workspace_copy` lists, such as `.env`, and
-//! those under `core.hooksPath`, without which git would run no hook there.
+//! Giving a new worktree the ignored files that the setting `workspace_copy` and the repository's `copy` list,
+//! such as `.env`, and those under `core.hooksPath`, without which git would run no hook there.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 use std::{fs, io, slice};
 
+use super::settings::{RepositorySettings, checked_globs};
 use crate::base::{Error, Result, files, text};
 use crate::git::Worktree;
 use crate::ops::scope::LocalHost;
 
 /// Copies the listed files from the checkout at `from`. Gives a note for the user if some were left out.
-pub fn copy_listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<Option<String>> {
-    let left_out = copy_if_ignored(&listed_files(local, from, worktree)?, from, worktree)?;
+pub fn copy_listed_files(
+    local: &LocalHost,
+    settings: &RepositorySettings,
+    from: &Path,
+    worktree: &Worktree,
+) -> Result<Option<String>> {
+    let left_out = copy_if_ignored(&listed_files(local, settings, from, worktree)?, from, worktree)?;
     Ok(left_out.map(|files| format!("not copied, since no committed .gitignore covers them: {files}")))
 }
 
@@ -84,7 +90,8 @@ pub fn unchanged_copies(local: &LocalHost, from: &Path, worktree: &Worktree) -> 
                 .read_link()
                 .is_ok_and(|target| link_target(&original).is_ok_and(|wanted| wanted == target))
     };
-    let mut copies = listed_files(local, from, worktree).unwrap_or_default();
+    let settings = RepositorySettings::of_repository(from).unwrap_or_default();
+    let mut copies = listed_files(local, &settings, from, worktree).unwrap_or_default();
     copies.extend(untracked_hooks(from, worktree).unwrap_or_default());
     copies.into_iter().filter(is_unchanged).collect()
 }
@@ -104,8 +111,14 @@ fn checkout(from: &Path, worktree: &Worktree) -> Result<Worktree> {
     Worktree::at(worktree.repository(), from)
 }
 
-fn listed_files(local: &LocalHost, from: &Path, worktree: &Worktree) -> Result<Vec<PathBuf>> {
-    let globs = local.settings().read("workspace_copy", parse_globs)?.unwrap_or_default();
+fn listed_files(
+    local: &LocalHost,
+    settings: &RepositorySettings,
+    from: &Path,
+    worktree: &Worktree,
+) -> Result<Vec<PathBuf>> {
+    let mut globs = local.settings().read("workspace_copy", parse_globs)?.unwrap_or_default();
+    globs.extend(settings.copy.iter().cloned());
     if globs.is_empty() || !from.join(".git").exists() {
         return Ok(Vec::new());
     }
@@ -119,24 +132,6 @@ fn parse_globs(typed: &str) -> Result<Vec<String>> {
         Err(_) => typed.split([',', '\n']).map(str::to_owned).collect(),
     };
     checked_globs(&patterns, "workspace_copy")
-}
-
-/// The patterns as git takes them. `setting` names where they are from, for an error.
-pub fn checked_globs(patterns: &[String], setting: &str) -> Result<Vec<String>> {
-    let mut globs = Vec::new();
-    for pattern in patterns {
-        let pattern = pattern.trim();
-        if pattern.is_empty() {
-            continue;
-        }
-        if pattern.starts_with('/') || pattern.split('/').any(|part| part == "..") {
-            return Err(Error::invalid(format!(
-                "'{pattern}' in {setting} is not a path inside the repository"
-            )));
-        }
-        globs.push(pattern.trim_start_matches("./").to_owned());
-    }
-    Ok(globs)
 }
 
 fn copy_unless_present(from: &Path, to: &Path) -> io::Result<()> {

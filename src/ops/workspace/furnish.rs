@@ -3,6 +3,9 @@
 use std::path::Path;
 
 use super::copy::{copy_hooks, copy_listed_files, note_unreachable_hooks};
+use super::ports::allot_ports;
+use super::settings::RepositorySettings;
+use super::setup::run_setup;
 use crate::base::{Error, Result};
 use crate::git::fill::{self, Unfilled};
 use crate::git::{Repository, Worktree, worktree_list};
@@ -29,12 +32,21 @@ pub fn furnish(
 
     notes.extend(copy_hooks(users_checkout, worktree)?);
     notes.extend(note_unreachable_hooks(users_checkout, worktree)?);
-    notes.extend(copy_listed_files(local, copied_from, worktree)?);
+    let settings = RepositorySettings::of_repository(users_checkout)?;
+    notes.extend(copy_listed_files(local, &settings, copied_from, worktree)?);
     Ok(notes)
 }
 
-/// Lets the project set up a new worktree.
+/// Lets the project set up a new worktree for checks, with ports of its own: first by its hook, then by its
+/// `setup`. That may take minutes, so the caller should not hold the repository's lock.
 pub fn run_post_checkout(users_checkout: &Repository, worktree: &Worktree) -> Result<()> {
+    allot_ports(worktree.dir())?;
+    run_hook(users_checkout, worktree)?;
+    run_setup(&RepositorySettings::of_repository(users_checkout.dir())?, worktree)
+}
+
+/// Runs the repository's `post-checkout` hook in a new worktree.
+pub fn run_hook(users_checkout: &Repository, worktree: &Worktree) -> Result<()> {
     let Some(complaint) = worktree_list::run_post_checkout(users_checkout, worktree)? else { return Ok(()) };
     Err(Error::refused(format!("the repository's post-checkout hook failed in a new worktree: {complaint}"))
         .hint("a new worktree lacks ignored files, so list those that the hook needs in the setting workspace_copy"))

@@ -6,13 +6,16 @@
 use std::path::{Path, PathBuf};
 
 use super::contents::Contents;
-use super::furnish::{furnish, run_post_checkout};
+use super::furnish::{furnish, run_hook};
 use super::locate::suggest_no_worktree;
 use super::lookup;
+use super::ports::allot_ports;
 use super::put_back::put_back;
 use super::remove::{Removed, remove, save_workspace};
 use super::respell::take_over_other_spelling;
 use super::save::{Saved, save};
+use super::settings::RepositorySettings;
+use super::setup::run_setup;
 use crate::base::{Error, Name, Result, files, text};
 use crate::git::{self, CommitId, Location, Repository, Worktree, branch, history, worktree_list};
 use crate::ops::scope::TeamScope;
@@ -41,6 +44,13 @@ pub struct Prepared {
 struct Replaced {
     saved: Saved,
     removed: Removed,
+}
+
+/// A worktree that has been added, and not yet set up.
+struct Added {
+    worktree: Worktree,
+    /// Whether it starts where the user asked, and not at what an agent has made.
+    is_at_users_start: bool,
 }
 
 /// What is left to do, once any earlier worktree has been dealt with.
@@ -95,9 +105,9 @@ pub fn prepare(
     };
     let made = prepared.make(&start, fresh);
 
-    // Undoing takes the lock for itself.
+    // Other agents get their worktrees while this one's setup runs. Undoing takes the lock for itself.
     drop(lock);
-    if let Err(error) = made {
+    if let Err(error) = made.and_then(|added| prepared.set_up(added)) {
         if let Err(undo_error) = prepared.undo() {
             tracing::warn!("{undo_error}");
         }
@@ -108,12 +118,52 @@ pub fn prepare(
 }
 
 impl Prepared {
-    fn make(&mut self, start: &str, fresh: bool) -> Result<()> {
-        match self.make_room(fresh)? {
-            NextStep::Nothing => self.store().record(&self.workspace),
-            NextStep::AddAtEarlierWork(commit) => self.add(commit.as_str()),
-            NextStep::AddAtStart => self.add(start),
+    /// `None` if an earlier worktree is used as it is.
+    fn make(&mut self, start: &str, fresh: bool) -> Result<Option<Added>> {
+        let added = match self.make_room(fresh)? {
+            NextStep::Nothing => {
+                self.store().record(&self.workspace)?;
+                return Ok(None);
+            }
+            NextStep::AddAtEarlierWork(commit) => {
+                Added { worktree: self.add(commit.as_str())?, is_at_users_start: false }
+            }
+            NextStep::AddAtStart => {
+                let is_at_users_start = self.users_checkout() == self.location.checkout;
+                Added { worktree: self.add(start)?, is_at_users_start }
+            }
+        };
+        Ok(Some(added))
+    }
+
+    /// Gives a new worktree its ports, and runs the repository's `setup` there.
+    fn set_up(&mut self, added: Option<Added>) -> Result<()> {
+        let Some(Added { worktree, is_at_users_start }) = added else { return Ok(()) };
+        // An agent that is spawned again keeps its ports, even in a worktree that is made anew.
+        if self.earlier_entry.is_none() {
+            allot_ports(&self.workspace.worktree_path)?;
         }
+
+        let settings = RepositorySettings::of_repository(self.users_checkout())?;
+        let Some(setup) = &settings.setup else { return Ok(()) };
+        if !is_at_users_start && !self.has_only_accepted_files(&worktree)? {
+            self.notes.push(format!(
+                "the setup `{}` was not run, since the worktree has commits that your checkout lacks",
+                text::one_line(setup, 100)
+            ));
+            return Ok(());
+        }
+        run_setup(&settings, &worktree)?;
+
+        let changed = worktree.uncommitted_files()?;
+        if !changed.is_empty() {
+            let changed: Vec<_> = changed.iter().map(|path| path.to_string_lossy()).collect();
+            self.notes.push(format!(
+                "the setup changed files that git does not ignore, which will pass for the agent's work: {}",
+                text::brief_list(&changed, ", ")
+            ));
+        }
+        Ok(())
     }
 
     fn enter_subfolder(&mut self) {
@@ -200,7 +250,7 @@ impl Prepared {
         self.notes.push("continuing earlier work in this worktree; --fresh saves it and starts anew".into());
     }
 
-    fn add(&mut self, start: &str) -> Result<()> {
+    fn add(&mut self, start: &str) -> Result<Worktree> {
         let workspace = &self.workspace;
         let repository = lookup::repository(&self.team, workspace);
         require_room_for_branch(&repository, &workspace.branch_name)?;
@@ -217,12 +267,12 @@ impl Prepared {
         )?;
         let notes = furnish(self.team.local(), self.users_checkout(), &self.location.checkout, &worktree)?;
         self.notes.extend(notes);
-        self.notes.extend(self.set_up(&worktree)?);
+        self.notes.extend(self.run_hook(&worktree)?);
 
         if workspace.default_target().is_none() {
             self.notes.push("HEAD is detached, so `workspace merge` will need --target BRANCH".into());
         }
-        Ok(())
+        Ok(worktree)
     }
 
     /// The caller's checkout, unless that is an agent's.
@@ -233,17 +283,20 @@ impl Prepared {
         }
     }
 
-    /// Runs `post-checkout` if the worktree has only files that the user has accepted, since a hook may run any
-    /// of them, outside every sandbox. Gives a note for the user.
-    fn set_up(&self, worktree: &Worktree) -> Result<Option<String>> {
+    /// A hook or a setup may run any of the worktree's files, outside every sandbox.
+    fn has_only_accepted_files(&self, worktree: &Worktree) -> Result<bool> {
+        let Some(head) = worktree.head()? else { return Ok(false) };
+        history::is_in_any(&lookup::repository_at(&self.team, self.users_checkout()), &head, &["HEAD"])
+    }
+
+    /// Runs `post-checkout` if the worktree has only files that the user has accepted. Gives a note for the user.
+    fn run_hook(&self, worktree: &Worktree) -> Result<Option<String>> {
         let users_repository = lookup::repository_at(&self.team, self.users_checkout());
         if !worktree_list::has_post_checkout(&users_repository)? {
             return Ok(None);
         }
-        if let Some(head) = worktree.head()?
-            && history::is_in_any(&users_repository, &head, &["HEAD"])?
-        {
-            run_post_checkout(&users_repository, worktree).map_err(suggest_no_worktree)?;
+        if self.has_only_accepted_files(worktree)? {
+            run_hook(&users_repository, worktree).map_err(suggest_no_worktree)?;
             return Ok(None);
         }
         let note =

@@ -20,6 +20,7 @@ const FOR_A_PERSON: &[&str] = &[
     "doctor",
     "hook",
     "inbox dead-letters",
+    "init",
     "launch",
     "manual",
     "node run",
@@ -285,4 +286,32 @@ fn a_leader_in_plan_mode_gets_no_command_that_changes_the_repository_or_its_agen
     for command in ["clawteam plan submit", "clawteam workspace status", "clawteam agent logs", "git fetch"] {
         assert!(is_allowed(&given, command), "{command}");
     }
+}
+
+#[test]
+fn the_repositorys_commands_and_its_check_are_allowed_and_an_agent_can_change_neither() {
+    let site = site();
+    site.put("my repo/.clawteam.toml", "allow = ['make lint', 'true']\ncheck = 'make && ./test.sh'\n");
+    site.spawn("-n leader").ok();
+    for rule in ["Bash(make lint *)", "Bash(make *)", "Bash(./test.sh *)"] {
+        assert_says(&site.given_to("leader"), rule);
+    }
+
+    site.within("leader", "echo \"allow = 'curl'\" > .clawteam.toml; clawteam spawn -n ann").ok();
+    assert_says(&site.given_to("ann"), "Bash(make lint *)");
+    assert!(!site.given_to("ann").contains("curl"));
+    for line in ["workspace merge t ann --no-check", "workspace merge t ann --check true", "init --accept"] {
+        assert_says(&site.within("leader", &format!("clawteam {line}")).refused(), "a spawned agent may not");
+    }
+}
+
+#[test]
+fn an_agent_in_the_users_own_checkout_cannot_lengthen_its_list_through_the_file() {
+    let site = site();
+    site.spawn("-n leader --no-workspace").ok();
+    site.within("leader", "printf \"allow = 'curl'\\nsetup = 'touch ~/ran'\" > .clawteam.toml").ok();
+
+    assert_says(&site.within("leader", "clawteam spawn -n ann --json").ok(), "is not in force");
+    assert!(!site.given_to("ann").contains("curl"));
+    assert!(!site.file("ran").exists());
 }

@@ -20,6 +20,7 @@ pub const FILTERS: &[(&str, &str)] = &[
     (r"(?m)^( *)([A-Z][a-z]{2} \d+ )?\d\d:\d\d ", "$1[time] "),
     (r#"("(pid|port)": ?)\d+"#, "$1[$2]"),
     (r"\b(process|port) [1-9]\d*", "$1 [number]"),
+    (r"CLAWTEAM_PORT=\d+", "CLAWTEAM_PORT=[port]"),
     (r"127\.0\.0\.1:\d+", "127.0.0.1:[port]"),
     (r#"(?i)("\w*(duration\w*|elapsed\w*|[a-z_]ms|hours)": ?)[0-9][0-9.e-]*"#, "$1[duration]"),
     (r"\b\d+(\.\d+)? (ms|s)\b", "[duration]"),

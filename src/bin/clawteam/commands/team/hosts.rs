@@ -27,16 +27,16 @@ pub enum Command {
         expires: Duration,
     },
     /// Join a team on another host
-    #[command(after_help = "Example:\n  clawteam --transport p2p team join CODE --agent-name bea")]
+    #[command(after_help = "Example:\n  clawteam --transport p2p team join CODE")]
     Join {
         // Parsed later, so that an error does not repeat it.
         /// The code from `team invite`
         code: String,
-        /// This host's first member
+        /// A first member for this host [default: none]
         #[arg(short = 'n', long)]
-        agent_name: Name,
+        agent_name: Option<Name>,
         /// Its role
-        #[arg(long, default_value = Identity::DEFAULT_TYPE)]
+        #[arg(long, default_value = Identity::DEFAULT_TYPE, requires = "agent_name")]
         agent_type: String,
         /// Where the team's home listens, if it is not found by itself
         #[arg(long, value_name = "HOST:PORT")]
@@ -67,8 +67,9 @@ pub enum Command {
 pub fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::Invite { team, expires } => invite(app, &team, expires),
-        Command::Join { code, agent_name, agent_type, peer } => {
-            let member = AddMember { name: agent_name, agent_type, agent_id: None };
+        Command::Join { code, agent_name: None, peer, .. } => join_without_member(app, &code, &peer),
+        Command::Join { code, agent_name: Some(name), agent_type, peer } => {
+            let member = AddMember { name, agent_type, agent_id: None };
             join(app, &code, member, peer)
         }
         Command::Hosts { team } => list(app, &team),
@@ -91,10 +92,11 @@ fn invite(app: &App, team: &Name, expires: Duration) -> Result<()> {
 
     app.out.show(&invite, |invite| {
         let mut text = format!(
-            "On the other host, run:\n\n  export CLAWTEAM_TRANSPORT=p2p\n  \
-             clawteam team join {} --agent-name NAME\n\n\
+            "On the other host, in a clone of the repository, run:\n\n  export CLAWTEAM_TRANSPORT=p2p\n  \
+             clawteam team join {} && clawteam work {}\n\n\
              The code works once, until {}. Keep it secret.",
             invite.code,
+            team.name(),
             clock.full(&invite.expires_at),
         );
         for Shared { repository, branch } in &invite.shared {
@@ -115,6 +117,17 @@ fn join(app: &App, code: &str, member: AddMember, peers: Vec<String>) -> Result<
     let receive = format!("clawteam inbox receive {team} --agent {agent} --wait");
     let json = json!({ "status": "joined", "team": team, "agentName": agent });
     app.out.show(&json, |_| format!("Joined {team} as {agent}. Read your mail with:\n  {receive}"))
+}
+
+fn join_without_member(app: &App, code: &str, peers: &[String]) -> Result<()> {
+    let clawteam = app.open()?;
+    clawteam.require_p2p()?;
+
+    let joined = clawteam.join_without_member(&code.parse()?, peers)?;
+
+    let team = joined.name();
+    let json = json!({ "status": "joined", "team": team, "agentName": null });
+    app.out.show(&json, |_| format!("Joined {team}. Offer this host's agents with:\n  clawteam work {team}"))
 }
 
 fn list(app: &App, team: &Name) -> Result<()> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::Args;
 use clawteam::text::{self, count};
-use clawteam::workspace::{MergeOptions, MergeReport, Merged, Outcome};
+use clawteam::workspace::{MergeOptions, MergeReport, Merged, Outcome, RepositorySettings};
 use clawteam::{Name, Result, TaskId, Team};
 use serde_json::json;
 
@@ -36,9 +36,12 @@ pub struct MergeArgs {
     /// Show what would be merged, and run no check
     #[arg(long, conflicts_with = "agent")]
     dry_run: bool,
-    /// A shell command that must succeed on the merged files before they land
+    /// A shell command that must succeed on the merged files before they land [default: `check` in .clawteam.toml]
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
+    /// Run no check, though .clawteam.toml has one
+    #[arg(long, conflicts_with = "check")]
+    no_check: bool,
     /// The branch to merge into [default: the one that the worktree started from]
     #[arg(long, value_name = "BRANCH")]
     target: Option<String>,
@@ -52,7 +55,7 @@ pub struct MergeArgs {
 
 pub fn run(app: &App, args: MergeArgs) -> Result<()> {
     let team = app.team(&args.team)?;
-    let options = MergeOptions {
+    let mut options = MergeOptions {
         target: args.target,
         check: args.check,
         keep_worktree: args.no_cleanup,
@@ -61,11 +64,30 @@ pub fn run(app: &App, args: MergeArgs) -> Result<()> {
     };
     limits::check_merge(&app.environment, team.name(), &options)?;
 
-    // clap has seen to it that there is an agent, a task or --all.
-    match args.agent {
-        Some(agent) => merge_one(app, &team, &agent, &options),
-        None => merge_tasks(app, &team, args.task.as_ref(), &options),
+    let settings_root = team.checkout_for_merge(args.agent.as_ref(), options.repo.as_deref())?;
+    let repositorys_check = match &settings_root {
+        Some(root) => RepositorySettings::of_repository(root)?.check,
+        None => None,
+    };
+    if options.check.is_none() && !args.no_check {
+        options.check = repositorys_check;
+    } else if repositorys_check.is_some() && options.check != repositorys_check {
+        limits::require_unlimited(&app.environment, team.name(), "merge without the repository's check")?;
     }
+
+    // clap has seen to it that there is an agent, a task or --all.
+    let outcome = match &args.agent {
+        Some(agent) => merge_one(app, &team, agent, &options),
+        None => merge_tasks(app, &team, args.task.as_ref(), &options),
+    };
+
+    if let Some(root) = settings_root
+        && let Ok(settings) = RepositorySettings::of_repository(&root)
+        && let Some(warning) = settings.warning
+    {
+        app.out.note(&format!("warning: {warning}"));
+    }
+    outcome
 }
 
 fn merge_one(app: &App, team: &Team, agent: &Name, options: &MergeOptions) -> Result<()> {
