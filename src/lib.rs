@@ -202,6 +202,7 @@ pub mod task {
 /// Teams: who is in one, and on which host each member lives.
 pub mod team {
     pub use crate::ops::members::{AddMember, RemoveMember};
+    pub use crate::ops::resume::Resumed;
     pub use crate::ops::teams::NewTeam;
     pub use crate::store::roster::{Fabric, Host, Hosts, Member, Roster, TeamConfig};
 }

@@ -9,7 +9,7 @@
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
 //! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
 //! | [`agents`], [`supervise`], [`spawn`], [`next`] | Running agents |
-//! | [`work`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
+//! | [`work`], [`resume`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
 
 pub mod agents;
 pub mod cleanup;
@@ -29,6 +29,7 @@ pub mod next;
 pub mod overview;
 pub mod profiles;
 pub mod results;
+pub mod resume;
 pub mod scope;
 pub mod sessions;
 pub mod skill;

@@ -16,6 +16,7 @@ use crate::ops::hooks::{self, Event, Hook, HookRun};
 use crate::ops::launch::{self, LaunchOptions, Launched, Template, TemplateSummary};
 use crate::ops::overview::{self, TeamSummary};
 use crate::ops::profiles::{self, Profile, ProfileChange, Trial};
+use crate::ops::resume::{self, Resumed};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::snapshot::{self, Restored};
 use crate::ops::spawn::{self, Spawn, Spawned};
@@ -142,6 +143,11 @@ impl Clawteam {
     /// Has this host work for a team, in the background: see [`Work`]. A failure changes nothing.
     pub fn work(&self, request: Work) -> Result<Started> {
         work::start(&self.local, request)
+    }
+
+    /// Brings back what this host did for a team before the machine went down. What runs is left as it is.
+    pub fn resume(&self, team: &Name) -> Result<Resumed> {
+        resume::resume(&self.local, team)
     }
 
     /// Starts an agent, and returns once it is under way.

@@ -21,6 +21,7 @@ mod own_settings;
 mod real_clis;
 #[cfg(target_os = "linux")]
 mod results;
+mod resuming;
 mod skill;
 mod spawning;
 mod terminal;

@@ -9,6 +9,7 @@ const MAIL: &[Step] = &[
     both("team cleanup u{n} --force"),
     both("team discover"),
     both("team status t"),
+    ours("team resume t"),
     both("inbox send t w1 '{text}'"),
     both("inbox receive t --agent w1 --limit 1"),
     both("inbox peek t"),

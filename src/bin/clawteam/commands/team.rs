@@ -2,6 +2,7 @@
 
 mod hosts;
 mod join_requests;
+mod resume;
 mod snapshots;
 
 use clap::{Args, Subcommand};
@@ -30,6 +31,12 @@ pub enum Command {
     /// Show a team and its members
     #[command(after_help = "Example:\n  clawteam team status api")]
     Status {
+        /// The team
+        team: Name,
+    },
+    /// Bring back what this host did for a team before a reboot
+    #[command(after_help = "Example:\n  clawteam team resume api")]
+    Resume {
         /// The team
         team: Name,
     },
@@ -88,6 +95,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
         Command::AddMember(args) => add_member(app, args),
         Command::Discover => discover(app),
         Command::Status { team } => status(app, &team),
+        Command::Resume { team } => resume::run(app, &team),
         Command::Cleanup { team, force, discard_queued } => cleanup(app, &team, force, discard_queued),
         Command::Snapshots(command) => snapshots::run(app, command),
         Command::Hosts(command) => hosts::run(app, command),
