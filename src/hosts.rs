@@ -4,6 +4,7 @@
 //! lists all that one host may ask of another.
 
 mod admission;
+pub mod boot;
 pub mod cleanup;
 mod code;
 pub mod departure;

@@ -186,11 +186,12 @@ pub mod spawn {
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub mod task {
+    pub use crate::ops::archive::{ArchiveTasks, Archived, Kept, KeptFor, UnarchiveTask};
     pub use crate::ops::results::ClaimTask;
     pub use crate::ops::tasks::{
-        ApproveTask, CreateTask, DeleteTask, GetTask, ImportTasks, ListTasks, PlannedTask, ReleaseTasks,
-        ReopenTask, Review, ReviewTasks, Stats, TaskList, TaskStats, UpdateTask, WaitEvent, WaitOutcome,
-        WaitResult,
+        ApproveTask, CreateTask, DeleteTask, GetTask, ImportTasks, ListArchivedTasks, ListTasks, PlannedTask,
+        ReleaseTasks, ReopenTask, Review, ReviewTasks, Stats, TaskList, TaskStats, UpdateTask, WaitEvent,
+        WaitOutcome, WaitResult,
     };
     pub use crate::store::tasks::verbs::Abandoned;
     pub use crate::store::tasks::{

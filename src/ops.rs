@@ -9,9 +9,10 @@
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
 //! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
 //! | [`agents`], [`supervise`], [`spawn`], [`next`] | Running agents |
-//! | [`work`], [`resume`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
+//! | [`work`], [`resume`], [`archive`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
 
 pub mod agents;
+pub mod archive;
 pub mod cleanup;
 pub mod code;
 pub mod converse;

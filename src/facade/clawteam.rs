@@ -9,6 +9,7 @@ use super::Team;
 use crate::base::settings::{Settings, TransportKind, WorkspaceMode};
 use crate::base::{Environment, Error, Identity, Name, Result};
 use crate::git::Location as Repository;
+use crate::hosts::boot;
 use crate::hosts::join::{self, Join};
 use crate::hosts::{InviteCode, node};
 use crate::ops::health::{self, Health};
@@ -121,6 +122,12 @@ impl Clawteam {
     /// Runs this data dir's node on the calling thread. One started `on_demand` ends when no team needs it.
     pub fn run_node(&self, on_demand: bool) -> Result<Exit> {
         node::run(&self.local, on_demand)
+    }
+
+    /// Runs the node in place of any other, and [resumes](Self::resume) every team beside it. `report` hears of each.
+    /// Where p2p is not selected and no team needs a node, it returns once the teams are resumed.
+    pub fn run_node_and_resume(&self, report: impl Fn(&Resumed) + Send) -> Result<Exit> {
+        boot::run(&self.local, report)
     }
 
     /// Looks at the data dir, and times one write there if it exists.

@@ -5,7 +5,9 @@ use crate::base::{Error, Result};
 use crate::ops::converse::{idle, join, plan};
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, code, costs, mail, members, overview, results, tasks, work, workspace};
+use crate::ops::{
+    agents, archive, code, costs, mail, members, overview, results, resume, tasks, work, workspace,
+};
 
 /// What any host may ask of home.
 const OF_HOME: &[Handler] = &[
@@ -28,6 +30,10 @@ const OF_HOME: &[Handler] = &[
     handler::<tasks::ReopenTask>(),
     handler::<tasks::DeleteTask>(),
     handler::<tasks::ListTasks>(),
+    handler::<tasks::ListArchivedTasks>(),
+    handler::<archive::ArchiveTasks>(),
+    handler::<archive::UnarchiveTask>(),
+    handler::<resume::RegainTasks>(),
     handler::<tasks::TaskStats>(),
     handler::<tasks::TakeTask>(),
     handler::<tasks::WithholdTask>(),

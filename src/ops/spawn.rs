@@ -8,6 +8,7 @@ mod changes;
 mod check;
 mod conversation;
 mod environment;
+mod lost;
 mod permissions;
 mod prompt;
 mod record;
@@ -16,5 +17,6 @@ mod resume;
 mod start;
 
 pub use self::environment::anonymous;
+pub use self::lost::Lost;
 pub use self::request::Spawn;
 pub use self::start::{Spawned, check, spawn, spawn_at};

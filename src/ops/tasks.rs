@@ -20,6 +20,6 @@ pub use edit::{ChangeTask, CreateTask, DeleteTask, UpdateTask};
 pub use holding::{ReleaseTasks, Review, ReviewTasks, TakeTask, Taken, WithholdTask, release_where};
 pub use import::{ImportTasks, PlannedTask};
 pub use prerequisites::{Prerequisite, prerequisites_of};
-pub use query::{GetTask, ListTasks, Stats, TaskList, TaskStats};
+pub use query::{GetTask, ListArchivedTasks, ListTasks, Stats, TaskList, TaskStats};
 pub use reassign::{HasExited, has_exited};
 pub use wait::{WaitEvent, WaitOutcome, WaitResult, wait_for_all};

@@ -23,6 +23,7 @@ mod news;
 mod run;
 #[cfg(test)]
 mod tests;
+mod wanted;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
@@ -36,6 +37,7 @@ pub use self::activity::{Activity, AgentState};
 pub use self::log::AgentLog;
 pub use self::news::{NewsRecords, Told};
 pub use self::run::{Exit, Run};
+pub use self::wanted::{Wanted, WantedStore};
 use crate::base::{Name, Result, json};
 use crate::process::backend::Place;
 use crate::store::unlinked::require_no_link;

@@ -86,7 +86,7 @@ impl SnapshotStore {
         config.name = self.team.clone();
 
         // These become the names of files, which must not lead out of their folders.
-        let task_ids = archive.tasks.iter().map(|task| task.id.as_str());
+        let task_ids = archive.tasks.iter().chain(&archive.archived_tasks).map(|task| task.id.as_str());
         let agents = archive.sessions.iter().map(|session| session.agent_name.as_str());
         for name in task_ids.chain(agents) {
             name.parse::<Name>().map_err(|cause| Error::damaged(&path, cause))?;

@@ -3,6 +3,7 @@
 //! [`TaskStore::lock`] gives a [`Board`]. The functions of [`verbs`] and [`dependencies`] change that
 //! in memory, by the board's rules, and [`Board::commit`] writes all that they changed, or none of it.
 
+mod archive;
 mod attempts;
 mod board;
 pub mod dependencies;
@@ -22,6 +23,7 @@ pub mod verbs;
 
 use std::path::Path;
 
+pub use archive::TaskArchive;
 pub use attempts::{Attempt, AttemptState};
 pub use board::Board;
 use clawteam_transport::Watch;

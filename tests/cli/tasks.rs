@@ -1,5 +1,6 @@
 //! The board on one host.
 
+mod archive;
 mod conversations;
 #[cfg(target_os = "linux")]
 mod index;

@@ -121,6 +121,8 @@ const AGENTS: &[Step] = &[
     ours("workspace merge t --task {it} --no-cleanup"),
     untimed("agent stop t b{n}"),
     untimed("workspace cleanup t --agent b{n}"),
+    ours("task archive t"),
+    untimed("task archive t --restore {it}"),
     untimed("task delete t {it}"),
     ours("launch software-dev --team-name u{n} --goal g --backend subprocess --command ./.agent"),
     untimed("team cleanup u{n} --force"),

@@ -10,7 +10,7 @@ use super::{find, report};
 use crate::base::{Name, RUN_VARIABLE, Result};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::scope::TeamScope;
-use crate::store::runs::{Run, RunStore};
+use crate::store::runs::{Run, RunStore, WantedStore};
 
 /// An agent that has been running for a long time.
 #[derive(Clone, Debug, Serialize)]
@@ -30,7 +30,7 @@ pub struct Zombie {
 /// Ends `agent` with every process that it started. False if it was not running.
 pub fn stop(team: &TeamScope, agent: &Name) -> Result<bool> {
     let (agent, run) = find::latest_run(team, agent)?;
-    let was_running = halt(team, &agent, &run)?;
+    let was_running = halt_for_good(team, &agent, &run)?;
     report::report_end_with_hooks(team, &agent)?;
     Ok(was_running)
 }
@@ -40,7 +40,7 @@ pub fn stop_all(team: &TeamScope) -> Result<Vec<Name>> {
     let mut runs = RunStore::new(team.paths()).all()?;
     // An agent that asks this is spared, or it could not go on.
     runs.retain(|(_, run)| !is_caller(team, run));
-    let outcomes = parallel_map(&runs, |(agent, run)| halt(team, agent, run));
+    let outcomes = parallel_map(&runs, |(agent, run)| halt_for_good(team, agent, run));
 
     let mut stopped = Vec::new();
     for ((agent, _), was_running) in runs.into_iter().zip(outcomes) {
@@ -52,6 +52,12 @@ pub fn stop_all(team: &TeamScope) -> Result<Vec<Name>> {
         tracing::warn!("{error}");
     }
     Ok(stopped)
+}
+
+/// Ends `run` so that no resume brings it back. Its supervisor cannot tell this from a shutdown of the machine.
+fn halt_for_good(team: &TeamScope, agent: &Name, run: &Run) -> Result<bool> {
+    WantedStore::new(team.paths()).give_up(agent, &run.id);
+    halt(team, agent, run)
 }
 
 /// Whether this call comes from within `run`.

@@ -1,6 +1,6 @@
 //! Going back to a snapshot.
 //!
-//! Members, tasks, sessions and costs are put back as they were. Mail and history are only added to:
+//! Members, tasks (archived ones too), sessions and costs are put back as they were. Mail and history are only added to:
 //! accepted mail is never lost, and the history is how a repeat from another host is recognised.
 //! Hosts, invites and outboxes are no part of a snapshot.
 //!
@@ -22,7 +22,7 @@ use crate::store::mail::MailStore;
 use crate::store::roster::{Member, RosterStore, TeamConfig};
 use crate::store::sessions::SessionStore;
 use crate::store::snapshots::{Archive, SnapshotStore};
-use crate::store::tasks::{Board, Hold, TaskStore, verbs};
+use crate::store::tasks::{Board, Hold, TaskArchive, TaskStore, verbs};
 
 /// What a restore did or, in a dry run, would do.
 #[derive(Clone, Debug, Serialize)]
@@ -120,6 +120,7 @@ fn put_back(
         }
     };
     verbs::restore(board, archive.tasks, &has_ended)?;
+    TaskArchive::of(board).replace_all(&archive.archived_tasks)?;
     SessionStore::new(team.paths()).replace_all(&archive.sessions)?;
     costs.replace_all(&archive.costs)?;
 

@@ -18,7 +18,7 @@ use crate::store::mail::{MailStore, Message};
 use crate::store::roster::RosterStore;
 use crate::store::sessions::SessionStore;
 use crate::store::snapshots::{Archive, Snapshot, SnapshotStore};
-use crate::store::tasks::{Board, TaskStore};
+use crate::store::tasks::{Board, TaskArchive, TaskStore};
 
 /// Takes a snapshot while agents go on working.
 pub fn take(team: &TeamScope, tag: &str) -> Result<Snapshot> {
@@ -36,6 +36,7 @@ pub fn take_with_board(team: &TeamScope, board: &Board, tag: &str) -> Result<Sna
 
     // The tasks come first. Whatever one of them can refer to is read later, and so is there too.
     let tasks = reader.records(board.raw_files()?);
+    let archived_tasks = reader.records(TaskArchive::raw_files(board)?);
     let inboxes = reader.unread_mail(&mail)?;
     let events = reader.history(&mail)?;
     let sessions = reader.records(SessionStore::new(paths).raw_files()?);
@@ -46,6 +47,7 @@ pub fn take_with_board(team: &TeamScope, board: &Board, tag: &str) -> Result<Sna
         meta: Snapshot::default(),
         config,
         tasks,
+        archived_tasks,
         events,
         sessions,
         costs,

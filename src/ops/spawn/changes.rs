@@ -10,7 +10,7 @@ use crate::ops::workspace::Prepared;
 use crate::ops::{agents, network, teams};
 use crate::store::commands::{CommandStore, LastSpawn};
 use crate::store::mail::MailStore;
-use crate::store::runs::{Run, RunStore};
+use crate::store::runs::{Run, RunStore, Wanted, WantedStore};
 
 pub struct Changes {
     team: TeamScope,
@@ -34,6 +34,8 @@ pub struct NewRun {
     pub id: String,
     /// The agent's run before it.
     pub replaces: Option<Run>,
+    /// The mark of that run, if it went down with the machine.
+    pub earlier_mark: Option<Wanted>,
 }
 
 impl Changes {
@@ -63,6 +65,9 @@ impl Changes {
         }
 
         let mut outcomes = Vec::new();
+        if let Some(run) = &self.run {
+            outcomes.push(WantedStore::new(team.paths()).set(agent, run.earlier_mark.as_ref()));
+        }
         if let Some(record) = &self.record {
             let commands = CommandStore::new(team.paths());
             outcomes.push(match &record.replaces {

@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use clawteam_transport::durable::Lock;
 use clawteam_transport::random_hex;
 use serde::Serialize;
 
@@ -24,8 +25,18 @@ use crate::process::backend;
 use crate::store::commands::CommandStore;
 use crate::store::lifetime::TeamLifetime;
 use crate::store::roster::Member;
-use crate::store::runs::RunStore;
+use crate::store::runs::{RunStore, Wanted, WantedStore};
 use crate::store::teams::TeamStore;
+
+/// Put before the prompt of an agent that went down with the machine.
+const RESUMED: &str = "You were started again after the machine went down. Your files and your task are as you left them: look before you redo anything.";
+
+/// What a lost run hands to the one that takes its place.
+pub(super) struct Succession {
+    pub spawn_lock: Lock,
+    /// What its tasks are held by.
+    pub hold_key: String,
+}
 
 /// An agent that has been started.
 #[derive(Serialize)]
@@ -67,7 +78,7 @@ pub fn check(local: &LocalHost, request: &Spawn) -> Result<()> {
 
 /// Starts an agent, and returns once it is under way.
 pub fn spawn(local: &LocalHost, request: Spawn) -> Result<Spawned> {
-    start(local, Checked::new(local, request)?)
+    start(local, Checked::new(local, request)?, None)
 }
 
 /// The same, with a new worktree at `commit` and not at the caller's. It is bound for `base`, if that is given.
@@ -82,18 +93,20 @@ pub fn spawn_at(
         location.commit = commit;
         location.branch = base.or(location.branch.take());
     }
-    start(local, checked)
+    start(local, checked, None)
 }
 
-fn start(local: &LocalHost, checked: Checked) -> Result<Spawned> {
+pub(super) fn start(local: &LocalHost, checked: Checked, succession: Option<Succession>) -> Result<Spawned> {
     let team = TeamScope::new(local, checked.request.team.clone());
     let name = ("agent_name", checked.request.agent.as_str());
     let role = ("agent_type", checked.request.agent_type.as_str());
 
     hooks::fire(&team, Event::BeforeWorkerSpawn, &[name, role, ("command", &checked.command.join(" "))]);
-    settle_earlier_runs(&team, &checked.request)?;
-    let spawned =
-        start_or_undo(&team, &checked).inspect_err(|_| give_up_replacing(&team, &checked.request))?;
+    if succession.is_none() {
+        settle_earlier_runs(&team, &checked.request)?;
+    }
+    let spawned = start_or_undo(&team, &checked, succession)
+        .inspect_err(|_| give_up_replacing(&team, &checked.request.agent))?;
 
     let fields = [name, role, ("agent_id", &spawned.agent_id), ("backend", spawned.backend.as_str())];
     hooks::fire(&team, Event::AfterWorkerSpawn, &fields);
@@ -120,14 +133,14 @@ fn stop_for_replacement(team: &TeamScope, agent: &Name) -> Result<Option<String>
         return Ok(None);
     }
     runs.edit(agent, &run.id, |run| run.is_being_replaced = true)?;
+    WantedStore::new(team.paths()).give_up(agent, &run.id);
     agents::halt(team, agent, &run)?;
     Ok(Some(run.hold_key()))
 }
 
 /// After a failure, reports the end of a run that was stopped for a replacement that never came.
-fn give_up_replacing(team: &TeamScope, request: &Spawn) {
+pub(super) fn give_up_replacing(team: &TeamScope, agent: &Name) {
     let runs = RunStore::new(team.paths());
-    let agent = &request.agent;
     let report = || match runs.get(agent)? {
         // Another spawn may be the one that is replacing it.
         Some(run) if run.is_being_replaced && !runs.is_being_spawned(agent)? => {
@@ -141,7 +154,7 @@ fn give_up_replacing(team: &TeamScope, request: &Spawn) {
     }
 }
 
-fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
+fn start_or_undo(team: &TeamScope, checked: &Checked, succession: Option<Succession>) -> Result<Spawned> {
     let local = team.local();
     let agent = &checked.request.agent;
     let mut changes = Changes::new(team.clone(), agent.clone());
@@ -165,12 +178,19 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
     // Taking the lock makes the agent's folder, so that is asked about first.
     let runs = RunStore::new(team.paths());
     changes.created_files = !runs.has_files(agent);
-    let Some(_spawning) = runs.try_lock_spawn(agent)? else {
-        let message = format!("another command is starting '{agent}', or removing its worktree");
-        return Err(Error::refused(message).hint("try again when that is done, or choose another name"));
+    let mut continues = None;
+    let was_lost = succession.is_some();
+    let _spawning = match succession {
+        Some(Succession { spawn_lock, hold_key }) => {
+            continues = Some(hold_key);
+            spawn_lock
+        }
+        None => lock_spawn(&runs, agent)?,
     };
 
-    let continues = if checked.request.replace { stop_for_replacement(team, agent)? } else { None };
+    if checked.request.replace {
+        continues = stop_for_replacement(team, agent)?;
+    }
     let outcome = enlist(team, checked, &mut changes).and_then(|member| {
         // A damaged one is of no use to bring back, and must not stand in the way.
         let replaces = CommandStore::new(team.paths()).get(agent).ok().flatten();
@@ -178,7 +198,7 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
 
         // The agent's very first command may need the record.
         record::save(team, checked)?;
-        let question = start_run(team, checked, &member, continues, &mut changes)?;
+        let question = start_run(team, checked, &member, continues, was_lost, &mut changes)?;
         Ok((member, question))
     });
     match outcome {
@@ -188,6 +208,13 @@ fn start_or_undo(team: &TeamScope, checked: &Checked) -> Result<Spawned> {
             Err(failure) => Err(error.noting(format!("\nUndoing the spawn failed too: {failure}"))),
         },
     }
+}
+
+fn lock_spawn(runs: &RunStore, agent: &Name) -> Result<Lock> {
+    runs.try_lock_spawn(agent)?.ok_or_else(|| {
+        let message = format!("another command is starting '{agent}', or removing its worktree");
+        Error::refused(message).hint("try again when that is done, or choose another name")
+    })
 }
 
 /// Gives the agent its worktree, and its place in the roster if it has none.
@@ -229,6 +256,7 @@ fn start_run(
     checked: &Checked,
     member: &Member,
     continues: Option<String>,
+    was_lost: bool,
     changes: &mut Changes,
 ) -> Result<Option<String>> {
     let agent = &checked.request.agent;
@@ -248,12 +276,17 @@ fn start_run(
         permissions.users_folders = clis::folders_of(&checked.cwd);
     }
 
+    let mut prompt = prompt::write(team, member, workspace, checked)?;
+    if was_lost {
+        prompt = prompt.map(|prompt| format!("{RESUMED}\n\n{prompt}"));
+    }
+
     let invocation = Invocation {
         agent: agent.clone(),
         command: checked.command.clone(),
         program: checked.program.clone(),
         has_terminal: backend::has_terminal(checked.backend),
-        prompt: prompt::write(team, member, workspace, checked)?,
+        prompt,
         permissions,
         resumes: checked.conversation.clone(),
         waking_hook: format!("{clawteam} runtime wait {}", team.name()),
@@ -265,14 +298,45 @@ fn start_run(
         run: random_hex::<8>(),
         continues,
         restart: checked.request.restart,
+        was_lost,
         invocation,
     };
 
     // Noted first, since the supervisor may register the run and then fail.
-    changes.run = Some(NewRun { id: request.run.clone(), replaces: RunStore::new(team.paths()).get(agent)? });
+    let marks = WantedStore::new(team.paths());
+    changes.run = Some(NewRun {
+        id: request.run.clone(),
+        replaces: RunStore::new(team.paths()).get(agent)?,
+        earlier_mark: marks.get(agent).ok().flatten(),
+    });
+    // A pool's agents are brought back by their keeper.
+    if !member.is_of_pool() {
+        marks.set(agent, Some(&mark_of(checked, &request.run)))?;
+    }
     // A tmux server that this starts gives its variables to every later window.
     let window = environment::anonymous(team.local().environment());
     supervise::hand_over(&request, checked.backend, &window)
+}
+
+fn mark_of(checked: &Checked, run: &str) -> Wanted {
+    Wanted {
+        run: run.to_owned(),
+        task: checked.request.task.clone(),
+        skills: checked.skills.clone(),
+        search_path: checked.environment.get("PATH").unwrap_or_default(),
+        variables: provider_variables(checked),
+    }
+}
+
+/// The names of the variables that are set, and give the agent's CLI its endpoint or a key.
+fn provider_variables(checked: &Checked) -> Vec<String> {
+    let Some(usual) = clis::of(&checked.command).provider_variables() else { return Vec::new() };
+    // A provider takes its key under several names, as in ANTHROPIC_AUTH_TOKEN and ANTHROPIC_API_KEY.
+    let provider = usual.key.split('_').next().unwrap_or_default();
+    let mut names = vec![usual.endpoint.to_owned(), usual.key.to_owned(), format!("{provider}_API_KEY")];
+    names.dedup();
+    names.retain(|name| checked.environment.get(name).is_some());
+    names
 }
 
 fn describe(checked: &Checked, member: Member, question: Option<String>, changes: Changes) -> Spawned {

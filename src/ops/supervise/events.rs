@@ -1,5 +1,7 @@
 //! What wakes a supervisor. Every thread of its puts its events in one queue.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
@@ -25,6 +27,7 @@ pub enum Event {
 pub struct Events {
     receiver: Receiver<Event>,
     sender: EventSender,
+    has_had_shutdown_signal: Arc<AtomicBool>,
     _signals: OwnedThread,
 }
 
@@ -39,6 +42,11 @@ impl Events {
 
         let mut signals = Signals::new([SIGTERM, SIGINT, SIGHUP, SIGWINCH])
             .map_err(|cause| Error::io("catch signals", cause))?;
+        let has_had_shutdown_signal = Arc::new(AtomicBool::new(false));
+        for signal in [SIGTERM, SIGHUP] {
+            signal_hook::flag::register(signal, has_had_shutdown_signal.clone())
+                .map_err(|cause| Error::io("catch signals", cause))?;
+        }
         let handle = signals.handle();
         let signal_sender = sender.clone();
         let forward = move || {
@@ -46,7 +54,17 @@ impl Events {
                 signal_sender.send(if signal == SIGWINCH { Event::Resized } else { Event::Stop });
             }
         };
-        Ok(Self { receiver, sender, _signals: OwnedThread::spawn(forward, move || handle.close()) })
+        Ok(Self {
+            receiver,
+            sender,
+            has_had_shutdown_signal,
+            _signals: OwnedThread::spawn(forward, move || handle.close()),
+        })
+    }
+
+    /// Whether a signal has come that the machine sends when it shuts down. `agent stop` sends one of them too.
+    pub fn has_had_shutdown_signal(&self) -> bool {
+        self.has_had_shutdown_signal.load(Ordering::SeqCst)
     }
 
     pub fn sender(&self) -> EventSender {

@@ -35,6 +35,8 @@ pub struct RunRequest {
     pub continues: Option<String>,
     /// How many times the agent is brought back after a crash.
     pub restart: u32,
+    /// Whether the run before went down with the machine.
+    pub was_lost: bool,
     pub invocation: Invocation,
 }
 

@@ -17,7 +17,7 @@ use crate::ops::{agents, network};
 use crate::process::backend::Place;
 use crate::process::owned_thread::OwnedThread;
 use crate::process::window::Window;
-use crate::store::runs::{Exit, Run, RunStore};
+use crate::store::runs::{Exit, Run, RunStore, WantedStore};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const LONGEST_BACKOFF: Duration = Duration::from_secs(60);
@@ -98,6 +98,10 @@ impl Supervisor {
         let mut guard = Guard::start(&self.request.environment, self.team.name(), &self.agent)?;
 
         let outcome = self.keep_running(&events);
+        // A shutdown signals the agent too, which may end first. So it is the signal that counts, not the exit.
+        if !events.has_had_shutdown_signal() {
+            WantedStore::new(self.team.paths()).give_up(&self.agent, &self.request.run);
+        }
         self.reload_settings();
         let newly_ended = self.report(outcome)?;
 
@@ -195,7 +199,8 @@ impl Supervisor {
             Ok(exit) => exit,
             Err(error) => return Some(error.clone()),
         };
-        if !exit.is_crash() || self.holds_a_task() {
+        // One that was lost holds its task from the start, so that shows nothing of how far it got.
+        if !exit.is_crash() || (!self.request.was_lost && self.holds_a_task()) {
             return None;
         }
         let program = &self.request.invocation.command[0];

@@ -5,9 +5,9 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Actor, Error, Result, TaskId};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
-use crate::store::tasks::{Counts, Priority, Status, Task, TaskStore};
+use crate::store::tasks::{Counts, Priority, Status, Task, TaskArchive, TaskStore};
 
-/// Reads one task.
+/// Reads one task, on the board or in the archive.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct GetTask {
     /// The task.
@@ -20,8 +20,7 @@ impl Operation for GetTask {
 
     fn apply(self, team: &TeamScope) -> Result<Task> {
         let mut board = TaskStore::new(team.paths()).read()?;
-        let id = board.resolve(&self.id)?;
-        board.get(&id).cloned()
+        TaskArchive::of(&mut board).find(&self.id)
     }
 }
 
@@ -60,6 +59,15 @@ impl Operation for ListTasks {
     type Output = TaskList;
 
     fn apply(self, team: &TeamScope) -> Result<TaskList> {
+        let mut board = TaskStore::new(team.paths()).read()?;
+        board.load_all()?;
+        let damaged = board.damaged();
+        Ok(TaskList { tasks: self.select(board.into_tasks()), damaged })
+    }
+}
+
+impl ListTasks {
+    fn select(&self, tasks: impl Iterator<Item = Box<Task>>) -> Vec<Task> {
         let owner = self.owner.as_ref().map(|typed| Actor::parse(typed.trim()));
         let matches = |task: &Task| {
             self.status.is_none_or(|status| task.status == status)
@@ -67,16 +75,35 @@ impl Operation for ListTasks {
                 && owner.as_ref().is_none_or(|owner| task.owner == *owner)
         };
 
-        let mut board = TaskStore::new(team.paths()).read()?;
-        board.load_all()?;
-        let damaged = board.damaged();
         // They are sorted while still boxed, which moves far fewer bytes.
-        let mut tasks: Vec<_> = board.into_tasks().filter(|task| matches(task)).collect();
+        let mut tasks: Vec<_> = tasks.filter(|task| matches(task)).collect();
         let urgency = |task: &Task| self.sort_by_priority.then_some(task.priority);
         tasks.sort_unstable_by(|one, other| {
             (urgency(one), &one.created_at, &one.id).cmp(&(urgency(other), &other.created_at, &other.id))
         });
-        Ok(TaskList { tasks: tasks.into_iter().map(|task| *task).collect(), damaged })
+        tasks.into_iter().map(|task| *task).collect()
+    }
+}
+
+/// The same list, of the archive.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct ListArchivedTasks(pub ListTasks);
+
+impl Operation for ListArchivedTasks {
+    const NAME: &'static str = "task.list_archived";
+    type Output = TaskList;
+
+    fn apply(self, team: &TeamScope) -> Result<TaskList> {
+        let mut board = TaskStore::new(team.paths()).read()?;
+        let mut tasks = Vec::new();
+        let mut damaged = Vec::new();
+        for stored in TaskArchive::of(&mut board).all()? {
+            match stored {
+                Ok(task) => tasks.push(Box::new(task)),
+                Err(damage) => damaged.push(damage),
+            }
+        }
+        Ok(TaskList { tasks: self.0.select(tasks.into_iter()), damaged })
     }
 }
 

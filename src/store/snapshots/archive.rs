@@ -36,6 +36,9 @@ pub struct Archive {
     /// `None` if the members' file was damaged.
     pub config: Option<TeamConfig>,
     pub tasks: Vec<Task>,
+    /// The tasks that had been put away. The Python ClawTeam passes over these.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub archived_tasks: Vec<Task>,
     /// The history, oldest first.
     pub events: Vec<Message>,
     pub sessions: Vec<Session>,

@@ -19,6 +19,9 @@ pub struct Board {
     is_wholly_loaded: bool,
     /// The tasks to write, each with the `updatedAt` that its file has.
     changed: BTreeMap<TaskId, Option<String>>,
+    /// The tasks to move to the archive, and one to move back from it.
+    to_put_away: Vec<TaskId>,
+    to_bring_back: Option<TaskId>,
     now: String,
     /// `None` only for a reader of a board that has no folder yet.
     _lock: Option<Lock>,
@@ -32,6 +35,8 @@ impl Board {
             loaded: HashMap::new(),
             is_wholly_loaded: false,
             changed: BTreeMap::new(),
+            to_put_away: Vec::new(),
+            to_bring_back: None,
             now: time::now(),
             _lock: lock,
         }
@@ -54,19 +59,17 @@ impl Board {
             return Ok(exact);
         }
 
-        let start = exact.to_lowercase();
-        let mut ids = self.files.ids()?;
-        ids.retain(|id| !start.is_empty() && id.starts_with(&start));
-        ids.sort();
-        match &ids[..] {
-            [only] => Ok(only.clone()),
-            [] => {
-                let message = format!("team '{}' has no task '{}'", self.team, text::one_line(typed, 70));
-                Err(Error::not_found(message).remedy(Remedy::ListTasks(self.team.clone())))
-            }
-            _ => Err(Error::invalid(format!("several tasks start with '{start}'"))
-                .hint(format!("say which: {}", text::brief_list(&ids, ", ")))),
+        if let Some(id) = self.files.id_starting_with(typed)? {
+            return Ok(id);
         }
+
+        let team = &self.team;
+        if let Some(id) = self.files.archive().id_starting_with(typed)? {
+            return Err(Error::not_found(format!("task {id} is archived"))
+                .hint(format!("bring it back first, with `clawteam task archive {team} --restore {id}`")));
+        }
+        let message = format!("team '{team}' has no task '{}'", text::one_line(typed, 70));
+        Err(Error::not_found(message).remedy(Remedy::ListTasks(team.clone())))
     }
 
     /// A task, with its status true to its dependencies.
@@ -86,7 +89,7 @@ impl Board {
     /// Adds a task, and gives it its id and times.
     pub fn insert(&mut self, task: Task) -> TaskId {
         let mut id = TaskId::random();
-        while self.exists(&id) {
+        while self.exists(&id) || matches!(self.files.archive().read(&id), Ok(Some(_))) {
             id = TaskId::random();
         }
 
@@ -107,6 +110,19 @@ impl Board {
     pub(super) fn remove(&mut self, id: &TaskId) {
         let task = mem::replace(self.load(id), Ok(None)).ok().flatten();
         self.changed.entry(id.clone()).or_insert(task.map(|task| task.updated_at));
+    }
+
+    /// Has these completed tasks moved to the archive by the commit.
+    pub fn put_away(&mut self, ids: Vec<TaskId>) {
+        self.to_put_away = ids;
+    }
+
+    pub(super) fn bring_back(&mut self, id: TaskId) {
+        self.to_bring_back = Some(id);
+    }
+
+    pub(super) fn files(&self) -> &TaskFiles {
+        &self.files
     }
 
     /// Drops the dependencies that are finished or gone, and makes the status agree with the rest. A
@@ -190,11 +206,17 @@ impl Board {
             let task = self.load(&id).clone()?.map(|task| *task);
             changes.push(Change { id, was, task });
         }
-        if changes.is_empty() {
-            return Ok(false);
+        if !changes.is_empty() {
+            self.files.commit(&changes)?;
         }
-        self.files.commit(&changes)?;
-        Ok(true)
+
+        if !self.to_put_away.is_empty() {
+            self.files.move_to_archive(&self.to_put_away)?;
+        }
+        if let Some(id) = &self.to_bring_back {
+            self.files.move_from_archive(id)?;
+        }
+        Ok(!changes.is_empty() || !self.to_put_away.is_empty() || self.to_bring_back.is_some())
     }
 
     fn load(&mut self, id: &TaskId) -> &mut Stored {

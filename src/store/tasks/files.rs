@@ -1,17 +1,20 @@
 //! The files of a board.
 //!
 //! A change to several tasks is first written whole to `.journal`, which commits it. Whoever next
-//! takes the lock after a crash finishes it.
+//! takes the lock after a crash finishes it. In the same way, `.archiving` lists the tasks that are being
+//! moved to the archive.
 
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use clawteam_transport::durable::{self, Replacement};
 use serde::{Deserialize, Serialize};
 
-use super::Task;
-use crate::base::{Error, Result, TaskId, json};
+use super::{Status, Task};
+use crate::base::{Error, Result, TaskId, json, text};
 use crate::store::json_files;
 use crate::store::replace::replace_json_files;
+use crate::store::unlinked::require_no_link;
 
 const FILE_PREFIX: &str = "task-";
 /// A longer id would not fit in a file's name.
@@ -56,6 +59,15 @@ impl TaskFiles {
         self.dir.join(".index")
     }
 
+    fn archiving_path(&self) -> PathBuf {
+        self.dir.join(".archiving")
+    }
+
+    /// The files of the tasks that have been put away. They are under the board's lock.
+    pub fn archive(&self) -> Self {
+        Self::new(self.dir.join("archive"))
+    }
+
     fn path(&self, id: &TaskId) -> PathBuf {
         self.dir.join(file_name(id))
     }
@@ -69,6 +81,24 @@ impl TaskFiles {
     pub fn ids(&self) -> Result<Vec<TaskId>> {
         let id_in = |name: String| name.strip_prefix(FILE_PREFIX)?.strip_suffix(".json").map(TaskId::from);
         Ok(durable::list(&self.dir)?.into_iter().filter_map(id_in).collect())
+    }
+
+    /// The id of the one task whose id is `typed`, or starts with it.
+    pub fn id_starting_with(&self, typed: &str) -> Result<Option<TaskId>> {
+        let exact = typed.trim();
+        let mut ids = self.ids()?;
+        if ids.iter().any(|id| id.as_str() == exact) {
+            return Ok(Some(exact.into()));
+        }
+
+        let start = exact.to_lowercase();
+        ids.retain(|id| !start.is_empty() && id.starts_with(&start));
+        if ids.len() > 1 {
+            ids.sort();
+            return Err(Error::invalid(format!("several tasks start with '{start}'"))
+                .hint(format!("say which: {}", text::brief_list(&ids, ", "))));
+        }
+        Ok(ids.pop())
     }
 
     pub fn read(&self, id: &TaskId) -> Stored {
@@ -102,11 +132,57 @@ impl TaskFiles {
     }
 
     pub fn has_unfinished_change(&self) -> bool {
-        self.journal_path().exists()
+        self.journal_path().exists() || self.archiving_path().exists()
     }
 
     /// Finishes the change that a crash interrupted, if there is one.
     pub fn recover(&self) -> Result<()> {
+        self.finish_journal()?;
+
+        let Some(mut ids) = json::read::<Vec<TaskId>>(&self.archiving_path())? else { return Ok(()) };
+        // Some have been moved already, and the Python ClawTeam may have reopened others since.
+        ids.retain(|id| matches!(self.read(id), Ok(Some(task)) if task.status == Status::Completed));
+        self.finish_archiving(&ids)
+    }
+
+    /// Moves all these tasks to the archive or, after a crash, none.
+    pub fn move_to_archive(&self, ids: &[TaskId]) -> Result<()> {
+        // What can be known to fail does so before the commit point, or it would fail every later command.
+        self.prepare_archive()?;
+        json::write(&self.archiving_path(), &ids)?;
+        self.finish_archiving(ids)
+    }
+
+    pub fn move_from_archive(&self, id: &TaskId) -> Result<()> {
+        let archive = self.prepare_archive()?;
+        Ok(durable::relocate(&archive.path(id), &self.path(id))?)
+    }
+
+    /// Makes the archive's folder. An agent in a sandbox could have left a link in its place.
+    pub fn prepare_archive(&self) -> Result<Self> {
+        let archive = self.archive();
+        require_no_link(&self.dir, archive.dir())?;
+        durable::create_dir(archive.dir())?;
+        Ok(archive)
+    }
+
+    fn finish_archiving(&self, ids: &[TaskId]) -> Result<()> {
+        let archive = self.prepare_archive()?;
+        for id in ids {
+            fs::rename(self.path(id), archive.path(id))
+                .map_err(|cause| Error::io(format!("archive {}", self.path(id).display()), cause))?;
+        }
+        // Every scan reads the index whole, and most of it is now of no use.
+        durable::unlink(&self.index_path())?;
+
+        // Both folders are synced before the list goes, so that a power loss leaves no move half made.
+        durable::sync_dir(archive.dir())?;
+        durable::sync_dir(&self.dir)?;
+        durable::remove(&self.archiving_path())?;
+        Ok(())
+    }
+
+    fn finish_journal(&self) -> Result<()> {
         let Some(mut changes) = json::read::<Vec<Change>>(&self.journal_path())? else { return Ok(()) };
         // The Python ClawTeam knows no journal, and whatever it has written since the crash is newer.
         changes.retain(|change| {

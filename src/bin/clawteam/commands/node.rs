@@ -5,13 +5,17 @@ use std::path::PathBuf;
 use std::{env, process};
 
 use clap::Subcommand;
+use clawteam::team::Resumed;
 use clawteam::transport::p2p::{Exit, NodeStatus};
 use clawteam::{BoundedLog, Clawteam, Error, Result};
 use serde_json::json;
 
+use super::team::resume::describe;
 use crate::app::App;
-use crate::logging;
+use crate::render::errors;
+use crate::render::hints::FrontEnd;
 use crate::render::plain::{comma_list, fields};
+use crate::{limits, logging};
 
 const LOG_BYTES: u64 = 1 << 20;
 
@@ -26,6 +30,9 @@ pub enum Command {
     Run {
         #[arg(long, hide = true)]
         on_demand: bool,
+        /// Also resume every team, and take the place of a node that is running
+        #[arg(long, conflicts_with = "on_demand")]
+        resume: bool,
     },
     /// Stop the node; queued mail stays queued
     #[command(after_help = "Example:\n  clawteam node stop")]
@@ -39,7 +46,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
     let clawteam = app.open()?;
     match command {
         Command::Start => start(app, &clawteam),
-        Command::Run { on_demand } => run_in_foreground(app, &clawteam, on_demand),
+        Command::Run { on_demand, resume } => run_in_foreground(app, &clawteam, on_demand, resume),
         Command::Stop => stop(app, &clawteam),
         Command::Status => status(app, &clawteam),
     }
@@ -52,12 +59,16 @@ fn start(app: &App, clawteam: &Clawteam) -> Result<()> {
 }
 
 /// `on_demand` marks a node that a command has started in the background.
-fn run_in_foreground(app: &App, clawteam: &Clawteam, on_demand: bool) -> Result<()> {
+fn run_in_foreground(app: &App, clawteam: &Clawteam, on_demand: bool, resume: bool) -> Result<()> {
+    if resume {
+        limits::require_person(&app.environment, "resume a team")?;
+    }
     let log = BoundedLog::open(&log_path(clawteam), LOG_BYTES)?;
     logging::to_file_and_stderr(&app.environment, log);
 
-    let exit = clawteam.run_node(on_demand).inspect_err(|error| tracing::error!("{error}"))?;
-    match exit {
+    let outcome =
+        if resume { clawteam.run_node_and_resume(log_resumed) } else { clawteam.run_node(on_demand) };
+    match outcome.inspect_err(|error| tracing::error!("{error}"))? {
         // Two commands may start a node at once, and the loser has nothing to complain of.
         Exit::AlreadyRunning if !on_demand => {
             Err(Error::refused("a node already serves this data dir").hint("`clawteam node stop` ends it"))
@@ -71,6 +82,16 @@ fn run_in_foreground(app: &App, clawteam: &Clawteam, on_demand: bool) -> Result<
         Exit::AlreadyRunning | Exit::Stopped | Exit::Idle => {
             app.out.show(&json!({ "running": false }), |_| String::new())
         }
+    }
+}
+
+fn log_resumed(resumed: &Resumed) {
+    let team = &resumed.team;
+    for line in describe(resumed) {
+        tracing::info!("team {team}: {line}");
+    }
+    for failure in &resumed.failures {
+        tracing::warn!("team {team}: {}", errors::with_hint(failure, FrontEnd::CommandLine));
     }
 }
 

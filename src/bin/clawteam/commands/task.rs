@@ -3,6 +3,7 @@
 //! Each verb is one of the library's operations, which runs at the team's home. A new verb gets a
 //! variant here, and its arguments and function go in `change.rs` or `read.rs`.
 
+mod archive;
 mod change;
 mod diff;
 mod read;
@@ -30,6 +31,8 @@ pub enum Command {
     Reopen(change::ReopenArgs),
     /// Delete a task, and free those that wait for it
     Delete(change::DeleteArgs),
+    /// Put finished tasks away, where they can still be read
+    Archive(archive::ArchiveArgs),
     /// Show a task
     Get(read::GetArgs),
     /// Print a task's own change as a patch
@@ -53,6 +56,7 @@ pub fn run(app: &App, command: Command) -> Result<()> {
         Command::Approve(args) => change::approve(app, args),
         Command::Reopen(args) => change::reopen(app, args),
         Command::Delete(args) => change::delete(app, args),
+        Command::Archive(args) => archive::run(app, args),
         Command::Get(args) => read::get(app, args),
         Command::Diff(args) => diff::run(app, args),
         Command::List(args) => read::list(app, args),

@@ -2,7 +2,7 @@
 
 mod hosts;
 mod join_requests;
-mod resume;
+pub mod resume;
 mod snapshots;
 
 use clap::{Args, Subcommand};

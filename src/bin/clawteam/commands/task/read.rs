@@ -1,7 +1,7 @@
 //! The `task` commands that only read the board. Tasks that are damaged are named in warnings.
 
 use clap::{Args, ValueEnum};
-use clawteam::task::{GetTask, Graph, ListTasks, Priority, Status, TaskStats};
+use clawteam::task::{GetTask, Graph, ListArchivedTasks, ListTasks, Priority, Status, TaskStats};
 use clawteam::{Name, Result, TaskId};
 use serde_json::{Value, json};
 
@@ -23,6 +23,9 @@ pub fn get(app: &App, args: GetArgs) -> Result<()> {
     let clock = Clock::of(team.clawteam())?;
 
     let task = team.run(GetTask { id: args.task_id })?;
+    if task.is_archived() && !app.out.json {
+        app.out.note("note: this task is archived");
+    }
     app.out.show(&task, |task| tasks::full(task, &clock))
 }
 
@@ -43,15 +46,20 @@ pub struct ListArgs {
     /// Put the most urgent first, not the oldest
     #[arg(long)]
     sort_priority: bool,
+    /// List the archive, not the board
+    #[arg(long)]
+    archived: bool,
 }
 
 pub fn list(app: &App, args: ListArgs) -> Result<()> {
-    let list = app.team(&args.team)?.run(ListTasks {
+    let team = app.team(&args.team)?;
+    let request = ListTasks {
         status: args.status,
         owner: args.owner,
         priority: args.priority,
         sort_by_priority: args.sort_priority,
-    })?;
+    };
+    let list = if args.archived { team.run(ListArchivedTasks(request))? } else { team.run(request)? };
 
     app.out.warn(&list.damaged);
     app.out.show(list.tasks.as_slice(), tasks::list)
