@@ -225,8 +225,9 @@ pub mod workspace {
     pub use crate::git::{CommitId, LeftOut, LeftOutReason, Location as Repository};
     pub use crate::ops::code::repositories::Shared;
     pub use crate::ops::workspace::{
-        Checkpoint, Cleaned, Commit, Conflict, Diff, MergeOptions, MergeReport, Merged, Outcome, Patch,
-        PatchPart, Prepared, Removed, RepositorySettings, SettingsFile, Severity, Synced, WorkspaceStatus,
+        Checkpoint, Cleaned, Commit, Conflict, Diff, LandedWork, MergeOptions, MergeReport, Merged, Outcome,
+        Patch, PatchPart, Prepared, Removed, RepositorySettings, SettingsFile, Severity, Synced,
+        WorkspaceStatus,
     };
     pub use crate::store::workspaces::Workspace;
 }

@@ -11,6 +11,7 @@ use super::fill;
 use super::ids::{CommitId, TreeId};
 use super::index::IndexCopy;
 use super::left_out::{self, LeftOut, LeftOutReason};
+use super::memory;
 use super::worktree::Worktree;
 use crate::base::{Result, files};
 
@@ -44,6 +45,7 @@ impl Capture {
 
 /// Stores the worktree's files.
 pub fn take(worktree: &Worktree) -> Result<Capture> {
+    let worktree = &memory::bounded_worktree(worktree);
     let index = IndexCopy::in_dir(worktree, worktree.repository().temporary_dir()?);
     // What is staged must be written before the files on disk are added over it.
     let (mut capture, survey) = read_index(worktree, &index)?;

@@ -41,6 +41,7 @@ const OF_HOME: &[Handler] = &[
     handler::<tasks::ReleaseTasks>(),
     handler::<tasks::ReviewTasks>(),
     handler::<code::FindBase>(),
+    handler::<code::FindLanded>(),
     handler::<code::PackCommits>(),
     handler::<code::ReadPiece>(),
     handler::<code::FindShared>(),

@@ -22,7 +22,7 @@ pub mod sample;
 mod send;
 pub mod shallow;
 
-pub use base::{Base, FindBase, Standing, ask_for_base, landed_base};
+pub use base::{Base, FindBase, FindLanded, Standing, ask_for_base, landed_base};
 pub use fetch::{Missing, PackCommits, fetch};
 pub use pieces::{Pack, ReadPiece, WritePiece, download};
 pub use send::{FindShared, KeepCommit, keep, send_home};

@@ -11,7 +11,7 @@
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `ports`, `setup`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `upstream`, `whole`, `sync` |
 //! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing`, `lineage`, `handed_in` |
-//! | Merging | `merge`, `merge_tasks`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
+//! | Merging | `merge`, `merge_tasks`, `merge_landed`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
 //! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
 
 mod briefing;
@@ -38,6 +38,7 @@ mod lookup;
 mod merge;
 mod merge_agents;
 mod merge_all;
+mod merge_landed;
 mod merge_report;
 mod merge_settings;
 mod merge_tasks;
@@ -71,7 +72,7 @@ pub use log::{Commit, log};
 pub use lookup::{get, head, list, repository};
 pub use merge::{MergeOptions, Merged, merge};
 pub use merge_all::{Selection, merge_all};
-pub use merge_report::{MergeReport, Outcome};
+pub use merge_report::{LandedWork, MergeReport, Outcome};
 pub use merge_settings::{checkout_for_merge, keeping_settings};
 pub use own_refs::OwnRef;
 pub use patch::{Patch, PatchPart, agent_patch, task_patch};

@@ -20,4 +20,5 @@ mod snapshots;
 mod storage;
 mod tasks;
 mod transcripts;
+mod work;
 mod worktrees;

@@ -14,6 +14,7 @@ mod completions;
 mod config;
 mod context;
 mod cost;
+mod demo;
 mod doctor;
 mod hook;
 mod identity;
@@ -82,6 +83,8 @@ pub struct GlobalOptions {
 pub enum Command {
     /// Have agents work through a plan, and land what passes your check
     Work(Box<work::WorkArgs>),
+    /// Show `work` on a small plan, with scripted agents in a throwaway folder
+    Demo(demo::DemoArgs),
     /// Create teams, and manage their members and hosts
     Team(Group<team::Command>),
     /// Send and read mail
@@ -168,6 +171,7 @@ impl Command {
         match self {
             Self::Work(args) => work::run(app, *args),
             Self::ServeWork(args) => serve_work::run(app, &args),
+            Self::Demo(_) => demo::run(app),
             Self::Team(group) => team::run(app, group.command),
             Self::Inbox(group) => inbox::run(app, group.command),
             Self::Task(group) => task::run(app, group.command),

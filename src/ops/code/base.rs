@@ -82,12 +82,35 @@ pub fn landed_base(team: &TeamScope, repository: &Repository) -> Result<Option<B
     let landing = WorkStore::new(team.paths()).active_landing()?;
     let Some(landing) = landing.filter(|landing| landing.root == repository.dir()) else { return Ok(None) };
 
-    for branch in [&landed_branch(team.name()), &landing.base] {
-        if let Some(tip) = repository.resolve(&refs::of_branch(branch))? {
-            return Ok(Some(Base { branch: landing.base.clone(), tip }));
+    match landed_tip(team, repository)? {
+        Some(tip) => Ok(Some(Base { branch: landing.base, tip })),
+        None => {
+            let tip = repository.resolve(&refs::of_branch(&landing.base))?;
+            Ok(tip.map(|tip| Base { branch: landing.base, tip }))
         }
     }
-    Ok(None)
+}
+
+fn landed_tip(team: &TeamScope, repository: &Repository) -> Result<Option<CommitId>> {
+    repository.resolve(&refs::of_branch(&landed_branch(team.name())))
+}
+
+/// Gives the tip of the landed branch, and the user's branch that it is bound for, even once landing has ended.
+#[derive(Serialize, Deserialize)]
+pub struct FindLanded;
+
+impl Operation for FindLanded {
+    const NAME: &'static str = "code.landed";
+    type Output = Option<Base>;
+
+    fn apply(self, team: &TeamScope) -> Result<Option<Base>> {
+        let Some(landing) = WorkStore::new(team.paths()).landing()? else { return Ok(None) };
+        let repository = Repository::at(team.local().environment(), &landing.root);
+        if !repository.exists() {
+            return Ok(None);
+        }
+        Ok(landed_tip(team, &repository)?.map(|tip| Base { branch: landing.base, tip }))
+    }
 }
 
 /// `branch` and `tip` are the base that the worktree has on this host.

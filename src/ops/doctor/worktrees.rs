@@ -102,8 +102,10 @@ fn check_workspace(
 fn check_unrecorded(report: &mut Report, dir: &Path, workspaces: &[Workspace]) {
     let names = report.unless_failed(CHECK, durable::list(dir).map_err(Into::into)).unwrap_or_default();
     for name in names {
+        // The worktree for checks starts with a dot, as no agent's name does.
+        let is_agents = !name.starts_with('.');
         let path = dir.join(name);
-        let is_worktree = path.join(".git").is_file();
+        let is_worktree = is_agents && path.join(".git").is_file();
         let is_recorded = workspaces.iter().any(|workspace| workspace.worktree_path == path);
         if is_worktree && !is_recorded {
             let quoted = text::shell_word(&path.to_string_lossy());

@@ -12,7 +12,7 @@ use super::history_entry::HistoryEntry;
 use super::home_records::HomeRecords;
 use super::roster::{MemberStatus, TeamHeader};
 use super::stuck_mail::DeadLetters;
-use crate::base::{Error, Name, TaskId, text};
+use crate::base::{Error, Identity, Name, TaskId, text};
 use crate::ops::agents::AgentStatus;
 use crate::ops::costs::dollars;
 use crate::ops::network::HostStatus;
@@ -112,7 +112,11 @@ pub fn list(
 ) -> Vec<Attention> {
     let name = &team.name;
     let mut items = Vec::new();
-    items.extend(members.iter().filter_map(|member| agent_in_trouble(name, &member.status)));
+    // A pool starts a crashed agent again, and has an item of its own if that does not help.
+    let is_left_to_pool =
+        |member: &&MemberStatus| is_of_pool(member) && member.status.state == AgentState::Exited;
+    let watched = members.iter().filter(|member| !is_left_to_pool(member));
+    items.extend(watched.filter_map(|member| agent_in_trouble(name, &member.status)));
     items.extend(records.requests.iter().map(|request| open_request(team, request)));
     items.extend(unread_mail(name, records.unread_by_person));
     items.extend(records.hosts.iter().filter(|host| !host.online).map(|host| host_away(name, host)));
@@ -132,6 +136,10 @@ pub fn list(
     }
     items.sort_by_key(|item| item.kind);
     items
+}
+
+fn is_of_pool(member: &MemberStatus) -> bool {
+    member.agent_type == Identity::POOL_TYPE
 }
 
 fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
@@ -247,14 +255,13 @@ fn severe_conflicts(team: &Name, members: &[MemberStatus], conflicts: &Conflicts
 
     let mut items = Vec::new();
     for ((description, agents), files) in files_by_agents {
-        let one_of_them = members.iter().find(|member| agents.contains(&member.status.name));
-        let host = one_of_them.and_then(|member| member.status.host.clone());
+        // The lander sends such a conflict back to its agent.
+        if members.iter().any(|member| is_of_pool(member) && agents.contains(&member.status.name)) {
+            continue;
+        }
         let files = text::brief_list(&files, ", ");
         let command = format!("clawteam context conflicts {team}");
-        items.push(Attention {
-            host,
-            ..Attention::new(Concern::Conflict, description.clone(), &files, command)
-        });
+        items.push(Attention::new(Concern::Conflict, description.clone(), &files, command));
     }
     items
 }

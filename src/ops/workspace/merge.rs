@@ -86,21 +86,30 @@ impl Merged {
     }
 }
 
-/// A task's result, in a repository on this host, and the branch that it is to land on.
-pub struct TaskResult {
-    pub task: TaskId,
-    pub subject: String,
+/// Finished work in a repository on this host, and the branch that it is to be merged into.
+pub struct Finished {
+    pub kind: FinishedKind,
+    /// For the landed branch, the person.
     pub agent: Name,
     pub commit: CommitId,
     pub repository: Repository,
     pub target: String,
 }
 
+pub enum FinishedKind {
+    Task {
+        id: TaskId,
+        subject: String,
+    },
+    /// All that has landed, on the branch of this name.
+    Landed(String),
+}
+
 /// Where the work is.
 pub enum Source {
     Local(Box<Workspace>),
     Remote { agent: Name, host: Host },
-    Task(Box<TaskResult>),
+    Finished(Box<Finished>),
 }
 
 impl Source {
@@ -108,14 +117,17 @@ impl Source {
         match self {
             Self::Local(workspace) => &workspace.agent_name,
             Self::Remote { agent, .. } => agent,
-            Self::Task(result) => &result.agent,
+            Self::Finished(result) => &result.agent,
         }
     }
 
     /// What a message calls it.
     fn describe(&self) -> String {
         match self {
-            Self::Task(result) => format!("task {}", result.task),
+            Self::Finished(result) => match &result.kind {
+                FinishedKind::Task { id, .. } => format!("task {id}"),
+                FinishedKind::Landed(branch) => branch.clone(),
+            },
             _ => format!("the work of '{}'", self.agent()),
         }
     }
@@ -126,9 +138,14 @@ impl Source {
         let message =
             format!("the check failed on {} ({status}), so it was not merged\n{output}", self.describe());
         Error::refused(message.trim_end()).hint(match self {
-            Self::Task(result) => {
-                format!("send it back with `clawteam task reopen {team} {} --reason TEXT`", result.task)
-            }
+            Self::Finished(result) => match &result.kind {
+                FinishedKind::Task { id, .. } => {
+                    format!("send it back with `clawteam task reopen {team} {id} --reason TEXT`")
+                }
+                FinishedKind::Landed(_) => {
+                    "add a task that mends it, and merge again once that has landed".into()
+                }
+            },
             _ => format!("have '{}' fix that, then merge again", self.agent()),
         })
     }
@@ -240,7 +257,7 @@ impl<'a> PendingMerge<'a> {
                 let target = choose_target(agent, options, base_branch.as_deref())?;
                 Ok(Some(Self { team, source, options, repository, work, is_settled: true, target }))
             }
-            Source::Task(result) => Ok(Some(Self {
+            Source::Finished(result) => Ok(Some(Self {
                 team,
                 source,
                 options,
@@ -360,10 +377,15 @@ impl<'a> PendingMerge<'a> {
         }
         let team = team.name();
         let message = match self.source {
-            Source::Task(result) => {
-                let subject = text::one_line(&result.subject, 70);
-                format!("Merge task {}: {subject}\n\nThe work of {agent} (team {team}).", result.task)
-            }
+            Source::Finished(result) => match &result.kind {
+                FinishedKind::Task { id, subject } => {
+                    format!(
+                        "Merge task {id}: {}\n\nThe work of {agent} (team {team}).",
+                        text::one_line(subject, 70)
+                    )
+                }
+                FinishedKind::Landed(branch) => format!("Merge {branch} into {target}"),
+            },
             _ => format!("Merge the work of {agent} (team {team}) into {target}"),
         };
         let commit = repository.commit(&trial.tree, &[tip.clone(), work.clone()], &message, signing)?;
@@ -391,10 +413,16 @@ impl<'a> PendingMerge<'a> {
             Source::Remote { .. } => {
                 format!("resolve them here with `git merge {}`", OwnRef::Fetched.of(team, agent))
             }
-            Source::Task(result) => format!(
-                "have its author resolve them: `clawteam task reopen {team} {} --reason 'It conflicts'`",
-                result.task
-            ),
+            Source::Finished(result) => match &result.kind {
+                FinishedKind::Task { id, .. } => {
+                    format!(
+                        "have its author resolve them: `clawteam task reopen {team} {id} --reason 'It conflicts'`"
+                    )
+                }
+                FinishedKind::Landed(_) => {
+                    format!("resolve them yourself, with `git merge {}`", result.commit.short())
+                }
+            },
         };
 
         let files = text::brief_list(files, ", ");
@@ -413,7 +441,7 @@ impl<'a> PendingMerge<'a> {
                 fetch::finish(team, repository, agent, host, &work.commit)?;
                 return Ok(None);
             }
-            Source::Task(result) => {
+            Source::Finished(result) => {
                 // Its author may have gone on, so the worktree is left for the caller to judge.
                 let authors = WorkspaceStore::new(team.paths()).find(&result.agent)?;
                 if authors
@@ -440,8 +468,8 @@ impl<'a> PendingMerge<'a> {
 
 /// Works out the merge of a result onto `tip`, and fails as that would. The result's repository must be a
 /// scratch one, so that nothing is left of it.
-pub fn try_merge(team: &TeamScope, result: TaskResult, tip: CommitId) -> Result<Option<Advance>> {
-    let source = Source::Task(Box::new(result));
+pub fn try_merge(team: &TeamScope, result: Finished, tip: CommitId) -> Result<Option<Advance>> {
+    let source = Source::Finished(Box::new(result));
     let options = MergeOptions::default();
     let Some(merge) = PendingMerge::gather(team, &source, &options)? else { return Ok(None) };
     let advance = merge.work_out(tip, Signing::Unsigned)?;

@@ -9,12 +9,15 @@ use super::dependencies::whole_board;
 use super::lookup;
 use super::merge::MergeOptions;
 use super::merge_agents::{has_uncommitted_files, merge_agents};
+use super::merge_landed::merge_landed;
 use super::merge_report::{MergeReport, Outcome};
-use super::merge_tasks::merge_tasks;
+use super::merge_tasks::{Earlier, merge_tasks};
 use crate::base::{Actor, Error, Name, Result, TaskId};
+use crate::ops::code::FindLanded;
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::GetTask;
+use crate::store::roster::Member;
 use crate::store::tasks::{Status, Task};
 
 /// What to merge.
@@ -38,6 +41,7 @@ pub fn merge_all(
         Selection::All => None,
         Selection::Task(typed) => Some(require_result(team, typed)?),
     };
+    let landed = network::run(team, FindLanded)?;
     let tasks = whole_board(team)?;
 
     let mut reports = Vec::new();
@@ -45,15 +49,25 @@ pub fn merge_all(
         progress(&report);
         reports.push(report);
     };
-    let mut unmerged_agents = Vec::new();
+    let mut earlier = Earlier::default();
     if only.is_none() {
-        unmerged_agents = merge_agents(team, &tasks, options, checker.as_mut(), &mut report)?;
+        if let Some(landed) = landed
+            && let Some(outcome) = merge_landed(team, landed, &tasks, options, checker.as_mut())?
+        {
+            earlier.landed.extend(outcome.landed.iter().flat_map(|work| work.tasks.clone()));
+            report(outcome);
+        }
+        earlier.unmerged_agents = merge_agents(team, &tasks, options, checker.as_mut(), &mut report)?;
     }
-    merge_tasks(team, &tasks, only.as_ref(), &unmerged_agents, options, checker.as_mut(), &mut report)?;
+    merge_tasks(team, &tasks, only.as_ref(), &earlier, options, checker.as_mut(), &mut report)?;
 
     if only.is_none() && !options.dry_run && !tasks.is_empty() {
+        let roster = team.roster()?;
         for workspace in lookup::list(team)? {
             let agent = &workspace.agent_name;
+            if roster.find(agent, None).is_ok_and(Member::is_of_pool) {
+                continue;
+            }
             match see_to_worktree(team, agent, &tasks, options, &mut reports) {
                 Ok(Some(left)) => {
                     progress(&left);

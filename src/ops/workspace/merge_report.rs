@@ -16,9 +16,21 @@ pub struct MergeReport {
     /// That task's subject.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub subject: Option<String>,
+    /// Set if this is about the whole landed branch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub landed: Option<LandedWork>,
     /// What became of it.
     #[serde(flatten)]
     pub outcome: Outcome,
+}
+
+/// The branch that `work` lands on, which is merged in one go.
+#[derive(Clone, Debug, Serialize)]
+pub struct LandedWork {
+    /// Its name at home.
+    pub branch: String,
+    /// The tasks that it has, and that the target lacked.
+    pub tasks: Vec<TaskId>,
 }
 
 /// The part of a [`MergeReport`] that varies.
@@ -51,6 +63,6 @@ pub enum Outcome {
 
 impl MergeReport {
     pub(super) fn of_agent(agent: &Name, outcome: Outcome) -> Self {
-        Self { agent: agent.clone(), task: None, subject: None, outcome }
+        Self { agent: agent.clone(), task: None, subject: None, landed: None, outcome }
     }
 }

@@ -9,7 +9,7 @@ use std::slice;
 
 use super::check::Checker;
 use super::locate;
-use super::merge::{self, MergeOptions, Merged, Source, TaskResult};
+use super::merge::{self, Finished, FinishedKind, MergeOptions, Merged, Source};
 use super::merge_report::{MergeReport, Outcome};
 use crate::base::{Actor, Error, Name, Result, TaskId, text};
 use crate::git::{CommitId, Repository, Worktree, history};
@@ -26,13 +26,21 @@ struct Candidate<'a> {
     setback: Option<Outcome>,
 }
 
-/// Merges every result, or that of the task `only` and its prerequisites. `unmerged_agents` have finished work
-/// that is in no result, and has not been merged.
+/// What the steps of a merge before this one have left.
+#[derive(Default)]
+pub struct Earlier {
+    /// These have finished work that is in no result, and has not been merged.
+    pub unmerged_agents: Vec<Name>,
+    /// These have been dealt with as a part of the landed branch.
+    pub landed: HashSet<TaskId>,
+}
+
+/// Merges every result, or that of the task `only` and its prerequisites.
 pub fn merge_tasks(
     team: &TeamScope,
     tasks: &[Task],
     only: Option<&TaskId>,
-    unmerged_agents: &[Name],
+    earlier: &Earlier,
     options: &MergeOptions,
     checker: Option<&mut Checker>,
     progress: &mut dyn FnMut(MergeReport),
@@ -45,6 +53,7 @@ pub fn merge_tasks(
     let mut results: Vec<(&Task, Attempt)> =
         selected.into_iter().filter_map(|task| Some((task, task.result()?))).collect();
     results.retain(|(task, result)| !result.is_empty() || Some(&task.id) == only);
+    results.retain(|(task, _)| !task.is_goal() && !earlier.landed.contains(&task.id));
     if results.is_empty() {
         return Ok(());
     }
@@ -65,7 +74,7 @@ pub fn merge_tasks(
         repository,
         unaccepted: unaccepted_attempts(tasks),
         prerequisites: HashMap::new(),
-        unmerged_agents,
+        unmerged_agents: &earlier.unmerged_agents,
         unmerged: HashSet::new(),
         tips: HashMap::new(),
     };
@@ -335,9 +344,8 @@ impl<'a> Pass<'a, '_> {
 
     fn land(&mut self, candidate: &Candidate, tip: CommitId) -> Result<Outcome> {
         let Candidate { task, result, target, .. } = candidate;
-        let source = TaskResult {
-            task: task.id.clone(),
-            subject: task.subject.clone(),
+        let source = Finished {
+            kind: FinishedKind::Task { id: task.id.clone(), subject: task.subject.clone() },
             agent: result.agent.clone(),
             commit: result.commit.clone(),
             repository: self.repository.clone(),
@@ -353,7 +361,7 @@ impl<'a> Pass<'a, '_> {
             return Ok(Outcome::WouldMerge { target: Some(target.clone()), files });
         }
 
-        let source = Source::Task(Box::new(source));
+        let source = Source::Finished(Box::new(source));
         let merged = merge::merge_source(self.team, &source, self.options, self.checker.as_deref_mut())?;
         let merge = merged.unwrap_or_else(|| Merged::with_nothing_new(&result.agent, target));
         let new_tip = match merge.commit.as_deref().and_then(CommitId::parse) {

@@ -16,6 +16,7 @@ use super::{Attempt, AttemptState, Board, Returned, Status, Task, dependencies, 
 use crate::base::{Actor, Error, Result, TaskId};
 
 const STAGE: &str = "landing";
+const LANDED: &str = "landed";
 const FAILURES: &str = "failures";
 const SET_ASIDE: &str = "set_aside";
 const MOST_FAILURES: u32 = 3;
@@ -47,6 +48,11 @@ impl Task {
         self.attempts().into_iter().rfind(|attempt| attempt.state == AttemptState::HandedIn)
     }
 
+    /// Whether it was the lander that completed it, so that it fits with all else that has landed.
+    pub fn has_landed(&self) -> bool {
+        self.status == Status::Completed && self.note(LANDED) == Some(true)
+    }
+
     /// How often it has failed to land, since a person last saw to it.
     pub fn failures(&self) -> u32 {
         self.note(FAILURES).unwrap_or(0)
@@ -59,6 +65,9 @@ impl Task {
 
     /// Call this before its status is set by hand.
     pub(super) fn leave_landing(&mut self) {
+        if self.has_landed() {
+            self.metadata.shift_remove(LANDED);
+        }
         if self.landing_stage().is_some() {
             self.withdraw_result();
             self.metadata.shift_remove(STAGE);
@@ -106,6 +115,7 @@ pub fn approve(task: &mut Task, caller: &Caller) -> Result<()> {
 pub fn land(board: &mut Board, id: &TaskId, result: &Attempt) -> Result<()> {
     let task = board.edit(id)?;
     task.metadata.shift_remove(STAGE);
+    task.set_note(LANDED, &true);
     verbs::complete(task, Actor::from(&result.agent));
     task.owner.get_or_insert_with(|| Actor::from(&result.agent));
     dependencies::free_dependents(board)

@@ -194,7 +194,9 @@ pub fn set_status(board: &mut Board, id: &TaskId, status: Status, caller: &Calle
     if was == Status::Completed && status != was {
         task.withdraw_result();
     }
-    task.leave_landing();
+    if (was, status) != (Status::Completed, Status::Completed) {
+        task.leave_landing();
+    }
     match status {
         Status::InProgress => start(task, caller, now),
         Status::Completed if was != Status::Completed => complete(task, author(task, caller)),

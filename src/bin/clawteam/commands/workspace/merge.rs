@@ -136,6 +136,11 @@ fn describe_report(report: &MergeReport) -> String {
             text::one_line(report.subject.as_deref().unwrap_or_default(), SUBJECT_WIDTH)
         )
     });
+    let landed = report.landed.as_ref().map(|work| match work.tasks.len() {
+        0 => work.branch.clone(),
+        tasks => format!("{} ({})", work.branch, count(tasks, "task")),
+    });
+    let task = task.or(landed);
     let what = task.clone().unwrap_or_else(|| report.agent.to_string());
 
     match &report.outcome {
@@ -198,9 +203,10 @@ impl Totals {
     fn of(reports: &[MergeReport]) -> Self {
         let mut totals = Self::default();
         for report in reports {
+            let merged = report.landed.as_ref().map_or(1, |work| work.tasks.len().max(1));
             match &report.outcome {
                 Outcome::Merged { merge } if merge.commit.is_none() => totals.had_nothing_new += 1,
-                Outcome::Merged { .. } | Outcome::WouldMerge { .. } => totals.merged += 1,
+                Outcome::Merged { .. } | Outcome::WouldMerge { .. } => totals.merged += merged,
                 Outcome::Skipped { .. } => totals.skipped += 1,
                 Outcome::Failed { .. } => totals.failed += 1,
             }

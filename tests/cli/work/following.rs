@@ -1,0 +1,83 @@
+//! What `work` says, and running it again.
+
+use serde_json::{Value, json};
+
+use super::{LANDED, Shop, scripted, task};
+use crate::sandbox::{Host, assert_says};
+
+#[test]
+fn with_json_each_event_is_a_line_and_the_last_is_the_result() {
+    let shop = Shop::new();
+    let printed = shop.work_on(&[task("a", &[])], "--json").ok();
+
+    let events: Vec<Value> = printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let [first, .., landed, last] = &events[..] else { panic!("{printed}") };
+    assert_eq!([&first["event"], &first["tasksAdded"]], [&json!("started"), &json!(1)]);
+    assert_eq!([&landed["event"], &landed["subject"]], ["landed", "a"]);
+    assert_eq!([&last["event"], &last["status"], &last["landedBranch"]], ["result", "landed", LANDED]);
+}
+
+#[test]
+fn the_same_plan_is_imported_once_and_an_edited_one_adds_only_what_is_new() {
+    let shop = Shop::new();
+    let plan = [task("a", &[]), scripted("b", "a mistake")];
+    shop.work_on(&plan, "--agents 0 --detach").ok();
+    assert_says(&shop.work_on(&plan, "--detach").ok(), "have been added before");
+
+    let edited = [task("a", &[]), task("b", &[]), task("c", &["a", "b"])];
+    assert_says(&shop.work_on(&edited, "--agents 2").ok(), "Added 1 task.");
+    shop.work_on(&edited, "").ok();
+
+    assert_eq!(shop.files_on(LANDED), "a b c");
+    assert_eq!(shop.runs().len(), 3);
+}
+
+#[test]
+fn the_work_goes_on_when_the_command_that_follows_it_is_killed() {
+    let shop = Shop::new();
+    let plan = [scripted("a", "until test -e ~/go; do sleep 0.05; done; touch a"), task("b", &["a"])];
+    let following = shop.work_on(&plan, "").start();
+    crate::sandbox::eventually("it begins", || shop.runs() == ["a"]);
+
+    drop(following);
+    shop.mine("touch ~/go");
+
+    shop.run("task wait t --timeout 30").ok();
+    assert_eq!(shop.files_on(LANDED), "a b");
+}
+
+#[test]
+fn bad_input_is_named_and_makes_no_team() {
+    let shop = Shop::new();
+    let ring = [task("a", &["b"]), task("b", &["a"])];
+
+    assert_says(&shop.work_on(&ring, "").refused(), "would wait for each other");
+    assert_says(&shop.work("--check ' '").refused(), "the check is empty");
+    assert_says(&shop.work("--agents 9999").refused(), "at most 256");
+    assert_says(&shop.work("--repo ..").refused(), "not in a git repository");
+    assert_says(&shop.cli("work t -- no-such-cli").refused(), "not a program");
+
+    assert_says(&shop.run("team status t").refused(), "there is no team");
+}
+
+#[test]
+fn only_home_checks_and_another_repository_is_refused() {
+    let home = Shop::home(Host::p2p());
+    home.work("--detach").ok();
+    let away = Shop::joining(&home);
+
+    assert_says(&away.work("--check true").refused(), "only the home");
+    away.mine("git init -q ../other; cd ../other; git commit -q --allow-empty -m Other");
+    assert_says(&away.work("--repo ../other").refused(), "another repository");
+}
+
+#[test]
+fn the_demo_lands_its_plan_through_a_failure_and_a_conflict_and_leaves_nothing() {
+    let host = Host::new();
+    let said = host.run("demo").env("TMPDIR", host.root()).ok();
+
+    for words in ["(check)", "(conflict)", "5 of 5 tasks landed", "Total: 8\nThank you."] {
+        assert_says(&said, words);
+    }
+    assert_eq!(host.root().read_dir().unwrap().count(), 0);
+}

@@ -1,0 +1,160 @@
+//! Which agents a pool starts, when, and on which host.
+
+use serde_json::json;
+
+use super::{LANDED, Shop, scripted, task};
+use crate::sandbox::{Host, assert_says, eventually, strings};
+
+#[test]
+fn no_agent_runs_until_there_is_a_task_and_none_is_left_after_it() {
+    let shop = Shop::new();
+    shop.work("--detach").ok();
+    assert_eq!(strings(&shop.run("agent list t").json(), "name"), ["leader"]);
+
+    shop.task("a --description 'touch a'");
+    shop.run("task wait t --timeout 30").ok();
+    shop.wait_until_no_agent_is_left();
+
+    assert_eq!(shop.runs(), ["a"]);
+    assert_eq!(shop.run("workspace list t").json()["workspaces"], json!([]));
+    assert_eq!(shop.receive("leader"), [""; 0]);
+}
+
+#[test]
+fn no_more_agents_run_at_once_than_the_pool_offers() {
+    let shop = Shop::new();
+    let script = "mkdir -p ~/now; touch ~/now/$subject $subject; ls ~/now | wc -l >> ~/at-once; sleep 0.2; rm ~/now/$subject";
+    let plan: Vec<_> = (0..6).map(|number| scripted(&format!("t{number}"), script)).collect();
+
+    shop.work_on(&plan, "--agents 2").ok();
+
+    assert!(shop.lines_of("at-once").iter().all(|count| count.parse::<u32>().unwrap() <= 2));
+    assert_eq!(shop.runs().len(), 6);
+}
+
+#[test]
+fn among_equal_priorities_the_longest_chain_goes_first() {
+    let shop = Shop::new();
+    let mut urgent = task("urgent", &[]);
+    urgent["priority"] = json!("high");
+    let plan = [task("short", &[]), task("long", &[]), task("then", &["long"]), urgent];
+
+    shop.work_on(&plan, "--agents 1").ok();
+
+    assert_eq!(shop.runs()[..2], ["urgent", "long"]);
+}
+
+#[test]
+fn a_task_goes_only_to_a_host_with_its_labels_and_needs_a_person_until_there_is_one() {
+    let home = Shop::home(Host::p2p());
+    let mut train = task("train", &["data"]);
+    train["needs"] = json!("GPU");
+
+    let said = home.work_on(&[task("data", &[]), train], "").refused();
+    assert_says(&said, "No host offers agents with the labels GPU");
+    assert_says(&home.run("board show t").ok(), "No agent can take 1 task");
+
+    let away = Shop::joining(&home);
+    assert_says(&away.work("--label gpu").ok(), "2 of 2 tasks landed");
+    assert_eq!([home.runs(), away.runs()], [["data"], ["train"]]);
+    away.cli("workspace merge t --all").ok();
+    assert_eq!(away.files_on("main"), "data train");
+    assert_eq!(home.files_on("main"), "");
+}
+
+#[test]
+fn a_spawned_agent_gets_only_the_tasks_that_its_labels_allow() {
+    let shop = Shop::home(Host::new().with_team(&[]));
+    let id = shop.task("train --needs gpu,big");
+    shop.cli("spawn -t t -n ann --label gpu -- sleep 60").ok();
+    shop.cli("spawn -t t -n bob --label big --label GPU -- sleep 60").ok();
+
+    assert!(shop.run_as("ann", "task claim t").json().is_null());
+    assert_eq!(shop.run_as("bob", "task claim t").json()["id"], id);
+}
+
+#[test]
+fn an_agent_that_dies_is_started_again_with_its_files() {
+    let shop = Shop::new();
+    shop.work_on(&[scripted("a", "if test -e half; then touch whole; else touch half; kill -9 $$; fi")], "")
+        .ok();
+    assert_eq!(shop.files_on(LANDED), "half whole");
+}
+
+#[test]
+fn agents_that_crash_at_once_are_reported_and_the_next_work_starts_afresh() {
+    let shop = Shop::new();
+    let agent = format!(
+        "test -n \"$KEY\" || {{ echo no key; exit 3; }}; exec {}",
+        shop.root().join("agent").display()
+    );
+    std::fs::write(shop.root().join("plan.json"), json!([task("a", &[])]).to_string()).unwrap();
+
+    let said = shop.cli("work t --plan ../plan.json -- sh -c").arg(&agent).refused();
+    assert_says(&said, "The agents at home fail as they start");
+    assert_says(&said, "no key");
+
+    shop.cli("work t").env("KEY", "hush-4711").ok();
+    assert_eq!(shop.files_on(LANDED), "a");
+    assert_eq!(shop.mine("grep -rl hush-4711 ~/data || :"), "");
+}
+
+#[test]
+fn stopping_lets_the_agents_finish_and_takes_no_more() {
+    let shop = Shop::new();
+    let plan = [scripted("a", "until test -e ~/go; do sleep 0.05; done; touch a"), task("b", &[])];
+    shop.work_on(&plan, "--agents 1 --detach").ok();
+    eventually("the first begins", || shop.runs() == ["a"]);
+
+    shop.run("work t --stop").ok();
+    shop.mine("touch ~/go");
+    eventually("the pool ends", || shop.run("work t --stop").json()["status"] == "no_pool");
+    eventually("the first lands", || shop.find("a")["status"] == "completed");
+
+    assert_eq!(shop.runs(), ["a"]);
+    assert_eq!(shop.find("b")["owner"], "");
+    shop.work("").ok();
+    assert_eq!(shop.files_on(LANDED), "a b");
+}
+
+#[test]
+fn the_task_of_a_host_that_is_long_away_is_offered_to_a_person_and_its_late_work_does_not_land() {
+    let mut host = Host::p2p();
+    host.variables.insert("CLAWTEAM_HOST_AWAY_TIMEOUT".into(), "1".into());
+    let home = Shop::home(host);
+    home.work("--agents 0 --detach").ok();
+    let away = Shop::joining(&home);
+    away.work("--detach").ok();
+    let id = home.task("a --description 'until test -e ~/go; do sleep 0.05; done; cp ~/go a'");
+    eventually("it begins", || away.runs() == ["a"]);
+
+    away.signal_node(rustix::process::Signal::STOP);
+    let said = home.cli("work t").refused();
+    let free = format!("task update t {id} --owner '' --force");
+    assert_says(&said, &free);
+    assert_eq!(home.status_of(&id), "in_progress");
+
+    home.run(&free).ok();
+    home.mine("echo home > ~/go");
+    home.work("--agents 1").ok();
+    away.mine("echo away > ~/go");
+    away.signal_node(rustix::process::Signal::CONT);
+    home.wait_until_no_agent_is_left();
+    assert_eq!(home.mine(&format!("git show {LANDED}:a")), "home");
+}
+
+#[test]
+fn the_tasks_of_a_revoked_hosts_pool_go_to_another() {
+    let home = Shop::home(Host::p2p());
+    home.work("--agents 0 --detach").ok();
+    let away = Shop::joining(&home);
+    away.work("--detach").ok();
+    home.task("a --description 'until test -e ~/go; do sleep 0.05; done; touch a'");
+    eventually("it begins", || away.runs() == ["a"]);
+
+    home.run("team revoke t").arg(away.run("node status").json()["id"].as_str().unwrap()).ok();
+    home.mine("touch ~/go");
+    home.work("--agents 1").ok();
+
+    assert_eq!(home.files_on(LANDED), "a");
+}
