@@ -67,6 +67,7 @@ pub struct Abandoned {
 pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<Option<Task>> {
     // What an earlier run of the caller left is still its own, to go on with.
     release_ended(board, &|hold| Ok(hold.holder != caller.actor && has_ended(hold)?))?;
+    set_aside_undermined(board, caller)?;
 
     let is_held = |task: &Task| task.status == Status::InProgress && task.is_held_by(&caller.actor);
     let is_ready = |task: &Task| {
@@ -92,6 +93,23 @@ pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<
     }
 
     Ok(Some(Task { is_newly_claimed, ..board.get(&id)?.clone() }))
+}
+
+/// Has each of the caller's tasks that builds on a reopened one wait for that. It could not be completed, and would
+/// be handed out again and again, ahead of the very task that it waits for.
+fn set_aside_undermined(board: &mut Board, caller: &Caller) -> Result<()> {
+    let is_held_and_blocked = |task: &Task| task.is_held_by(&caller.actor) && !task.blocked_by.is_empty();
+    for id in board.ids_where(is_held_and_blocked) {
+        let blockers = board.get(&id)?.blocked_by.clone();
+        if !blockers.iter().any(|blocker| board.get(blocker).is_ok_and(|task| task.returned().is_some())) {
+            continue;
+        }
+        let task = board.edit(&id)?;
+        release(task);
+        // The work so far is on the caller's branch.
+        task.owner = Some(caller.actor.clone());
+    }
+    Ok(())
 }
 
 /// Returns to the board a task that its holder was not handed after all, and says why.

@@ -386,3 +386,31 @@ fn whoever_is_given_a_reopened_task_gets_its_earlier_result() {
         assert_eq!(bob.new_files(), "first");
     });
 }
+
+#[test]
+fn a_task_whose_prerequisite_is_reopened_is_set_aside_until_that_is_mended() {
+    on_one_host_and_on_two(|crew| {
+        let ann = crew.away().agent("ann");
+        let bob = crew.home.agent("bob");
+        let first = crew.done_by(&ann, "first", &[]);
+        let hers = crew.begun_by(&ann, "hers", &[&first]);
+        let his = crew.home.task(&format!("his --blocked-by {first}"));
+        bob.claim();
+        bob.write("his");
+
+        crew.reopen(&first);
+
+        assert!(bob.claim().is_null());
+        assert_eq!(ann.claim()["id"], first);
+        ann.write("better");
+        ann.complete(&first).ok();
+        assert_eq!(crew.task(&his)["owner"], "bob");
+        for (agent, id) in [(&ann, &hers), (&bob, &his)] {
+            assert_eq!(agent.claim()["id"], *id);
+            assert_says(&agent.new_files(), "better");
+            agent.complete(id).ok();
+        }
+        crew.home.cli("workspace merge t --all").ok();
+        assert_eq!(crew.home.new_files_in("main"), "better first hers his");
+    });
+}
