@@ -284,7 +284,10 @@ impl Operation for ChangeTask {
             let holder = before.holder.clone();
             let was_completed = before.status == Status::Completed || before.landing_stage().is_some();
             // The lander ends landing under the board's lock, so nothing is handed in after it has left.
-            let has_work = self.result.as_ref().is_some_and(|result| !result.is_empty() || before.is_goal());
+            let has_work = self
+                .result
+                .as_ref()
+                .is_some_and(|result| !result.is_empty() || before.has_work() || before.is_goal());
             let must_land = has_work && WorkStore::new(team.paths()).active_landing()?.is_some();
 
             // The dependencies come first, since they decide which status the task may have.

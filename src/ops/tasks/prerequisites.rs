@@ -31,7 +31,7 @@ pub fn prerequisites_of<'a>(tasks: impl IntoIterator<Item = &'a Task>, ids: &[Ta
             }
         };
 
-        if attempt.as_ref().is_none_or(|attempt| !attempt.is_empty()) {
+        if attempt.is_none() || task.has_work() {
             let commit = attempt.map(|attempt| attempt.commit);
             prerequisites.push(Prerequisite { task: task.id.clone(), worker: task.worker(), commit });
         }

@@ -36,7 +36,7 @@ impl Operation for ReadBoardWork {
         let mut work = BoardWork::default();
         for task in ListTasks::default().apply(team)?.tasks {
             work.attempts.extend(task.attempts());
-            if let Some(result) = task.result().filter(|result| !result.is_empty() && !task.has_landed()) {
+            if let Some(result) = task.result().filter(|_| task.has_work() && !task.has_landed()) {
                 work.results.push((task.id, result));
             }
         }

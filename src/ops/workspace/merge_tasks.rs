@@ -52,7 +52,7 @@ pub fn merge_tasks(
     };
     let mut results: Vec<(&Task, Attempt)> =
         selected.into_iter().filter_map(|task| Some((task, task.result()?))).collect();
-    results.retain(|(task, result)| !result.is_empty() || Some(&task.id) == only);
+    results.retain(|(task, _)| task.has_work() || Some(&task.id) == only);
     results.retain(|(task, _)| !task.is_goal() && !earlier.landed.contains(&task.id));
     if results.is_empty() {
         return Ok(());
@@ -335,7 +335,7 @@ impl<'a> Pass<'a, '_> {
             let was_reopened = other.status != Status::Completed && !other.attempts().is_empty();
             if self.unmerged.contains(&other.id) || is_of_unmerged_agent || was_reopened {
                 unmerged.push(other);
-            } else if result.is_none_or(|result| result.is_empty()) {
+            } else if result.is_none() || !other.has_work() {
                 to_visit.extend(direct(other));
             }
         }

@@ -66,6 +66,11 @@ impl Task {
         self.attempts().into_iter().rfind(|attempt| attempt.state == AttemptState::HandedIn)
     }
 
+    /// Whether any attempt has added something. A result may add nothing itself, and hold an earlier one that did.
+    pub(crate) fn has_work(&self) -> bool {
+        self.attempts().iter().any(|attempt| !attempt.is_empty())
+    }
+
     /// Records work that did not complete it, unless the board knows better already.
     pub(crate) fn record_left_attempt(&mut self, attempt: Attempt) {
         let is_outdated = |known: &Attempt| {

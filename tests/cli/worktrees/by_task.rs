@@ -415,3 +415,21 @@ fn tasks_of_another_repository_are_named_and_left() {
         assert_eq!(away.sh(&other, "ls"), "elsewhere");
     });
 }
+
+#[test]
+fn a_reopened_task_that_is_completed_with_no_change_still_has_its_work() {
+    on_one_host_and_on_two(|crew| {
+        let bob = crew.away().agent("bob");
+        let cy = crew.home.agent("cy");
+        let id = crew.done_by(&crew.home.agent("ann"), "first", &[]);
+        crew.reopen(&id);
+        crew.home.run(&format!("task update t {id} --owner bob")).ok();
+        bob.claim();
+        bob.complete(&id).ok();
+
+        crew.task_for(&cy, "dependent", &[&id]);
+        cy.claim();
+        assert_eq!(cy.new_files(), "first");
+        assert_eq!(merge_all(crew).of_tasks(), ["first merged"]);
+    });
+}
