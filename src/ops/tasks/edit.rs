@@ -279,7 +279,12 @@ impl Operation for ChangeTask {
             let caller = caller(team, roster)?;
             let before = board.get(&id)?;
             if !self.is_due(before, &caller)? {
-                return Ok((before.clone(), None));
+                // Someone may have completed it for the caller, at a time when its commits could not be had.
+                let lacks_result = before.status == Status::Completed && before.result().is_none();
+                if let Some(result) = self.result.filter(|_| lacks_result) {
+                    board.edit(&id)?.record_left_attempt(result);
+                }
+                return Ok((board.get(&id)?.clone(), None));
             }
             let holder = before.holder.clone();
             let was_completed = before.status == Status::Completed || before.landing_stage().is_some();

@@ -414,3 +414,18 @@ fn a_task_whose_prerequisite_is_reopened_is_set_aside_until_that_is_mended() {
         assert_eq!(crew.home.new_files_in("main"), "better first hers his");
     });
 }
+
+#[test]
+fn a_queued_completion_gives_its_commit_to_a_task_that_was_completed_by_force() {
+    let crew = Crew::on_two_hosts();
+    let ann = crew.away().agent("ann");
+    let id = crew.begun_by(&ann, "hers", &[]);
+    crew.home.crash();
+    ann.complete(&id).ok();
+    crew.away().crash();
+    crew.home.run_as("leader", &format!("task update t {id} --status completed --force")).ok();
+
+    assert!(ann.claim().is_null());
+
+    assert_eq!(crew.home.new_files_in(commit_of(&crew.task(&id))), "hers");
+}
