@@ -294,6 +294,11 @@ impl Operation for ChangeTask {
                 .as_ref()
                 .is_some_and(|result| !result.is_empty() || before.has_work() || before.is_goal());
             let must_land = has_work && WorkStore::new(team.paths()).active_landing()?.is_some();
+            // A result that the lander has not taken must not pass for one that has landed.
+            let may_restore_result = !was_completed
+                && self.update.status == Some(Status::Completed)
+                && before.has_work()
+                && WorkStore::new(team.paths()).active_landing()?.is_none();
 
             // The dependencies come first, since they decide which status the task may have.
             self.update.change_dependencies(board, &id)?;
@@ -302,6 +307,7 @@ impl Operation for ChangeTask {
             match self.result {
                 Some(too_late) if was_completed => board.edit(&id)?.record_left_attempt(too_late),
                 Some(result) => board.edit(&id)?.record_attempt(result),
+                None if may_restore_result => board.edit(&id)?.restore_result(),
                 None => {}
             }
 

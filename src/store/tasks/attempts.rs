@@ -100,6 +100,16 @@ impl Task {
         self.set_note(ATTEMPTS, &attempts);
     }
 
+    /// For a task that is completed with no new commit: what its worker last handed in counts again.
+    pub(crate) fn restore_result(&mut self) {
+        if let Some(last) = self.attempts().pop()
+            && last.state == AttemptState::Returned
+            && self.worker() == Some(Actor::from(&last.agent))
+        {
+            self.record_attempt(Attempt { state: AttemptState::HandedIn, ..last });
+        }
+    }
+
     /// Leaves it with no result. The commits stay on record.
     pub(super) fn withdraw_result(&mut self) {
         let mut attempts = self.attempts();

@@ -433,3 +433,18 @@ fn a_reopened_task_that_is_completed_with_no_change_still_has_its_work() {
         assert_eq!(merge_all(crew).of_tasks(), ["first merged"]);
     });
 }
+
+#[test]
+fn the_leader_may_accept_a_reopened_task_as_it_was_while_its_author_is_at_another() {
+    on_one_host_and_on_two(|crew| {
+        let ann = crew.away().agent("ann");
+        let first = crew.done_by(&ann, "first", &[]);
+        let second = crew.begun_by(&ann, "second", &[]);
+        crew.reopen(&first);
+
+        crew.home.run_as("leader", &format!("task update t {first} --status completed")).ok();
+        ann.complete(&second).ok();
+
+        assert_eq!(merge_all(crew).of_tasks(), ["first merged", "second merged"]);
+    });
+}
