@@ -41,6 +41,9 @@ pub enum ReturnReason {
 pub struct Withheld {
     /// The agent.
     pub from: Actor,
+    /// The other agents that it was kept from before.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub earlier: Vec<Actor>,
     /// The cause, and what to do about it.
     pub error: Error,
     /// When this first happened.
@@ -59,7 +62,7 @@ impl Task {
     }
 
     pub(crate) fn withheld_from(&self, actor: &Actor) -> Option<Withheld> {
-        self.withheld().filter(|withheld| withheld.from == *actor)
+        self.withheld().filter(|withheld| withheld.from == *actor || withheld.earlier.contains(actor))
     }
 
     /// Whether its result is a plan for other tasks, and no code.

@@ -125,7 +125,14 @@ pub fn withhold(board: &mut Board, id: &TaskId, caller: &Caller, error: Error) -
     release(task);
 
     let since = task.withheld_from(&caller.actor).map_or(now, |earlier| earlier.since);
-    task.set_note(WITHHELD, &Withheld { from: caller.actor.clone(), error, since });
+    // Each agent stays on record, or two would keep making it news to each other.
+    let mut earlier = Vec::new();
+    if let Some(last) = task.withheld() {
+        earlier = last.earlier;
+        earlier.push(last.from);
+        earlier.retain(|agent| *agent != caller.actor);
+    }
+    task.set_note(WITHHELD, &Withheld { from: caller.actor.clone(), earlier, error, since });
     Ok(())
 }
 

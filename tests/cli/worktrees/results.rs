@@ -429,3 +429,20 @@ fn a_queued_completion_gives_its_commit_to_a_task_that_was_completed_by_force() 
 
     assert_eq!(crew.home.new_files_in(commit_of(&crew.task(&id))), "hers");
 }
+
+#[test]
+fn two_agents_that_cannot_get_a_tasks_code_each_hear_of_it_once() {
+    let crew = Crew::on_one_host();
+    let first = crew.done_by(&crew.home.agent("ann"), "first", &[]);
+    crew.home.task(&format!("second --blocked-by {first}"));
+    let agents = ["bob", "cy"].map(|name| crew.home.agent(name));
+    for agent in &agents {
+        agent.sh(&format!("git switch -qc astray-{}", agent.name));
+        assert_says(&agent.cli("next t").ok(), "is not handed out");
+    }
+
+    let _waiting = agents[0].cli("next t --timeout 60").start();
+
+    let team = crew.home.library().team(&"t".parse().unwrap()).unwrap();
+    eventually("it waits", || team.is_waiting(&"bob".parse().unwrap()).unwrap());
+}
