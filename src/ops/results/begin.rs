@@ -77,10 +77,6 @@ fn start_work(
     if last_task.id == task.id {
         let mut work = WorkStart { result: None, brought_since_result: Vec::new(), ..last_work };
         work.brought(last_work.brought_since_result);
-        // Others may have built on what was handed in, so that must stay on record beside its new version.
-        if is_finished {
-            work.attempt = new_work(workspace, Vec::new()).attempt;
-        }
         return Ok(work);
     }
     if is_finished {

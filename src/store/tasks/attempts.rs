@@ -17,7 +17,7 @@ const COMMIT: &str = "commit";
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Attempt {
-    /// A later word on the same work has the same id, and takes this one's place.
+    /// A later word on the same work has the same id, and takes this one's place unless it was sent back.
     pub id: String,
     /// Who made it.
     pub agent: Name,
@@ -95,7 +95,10 @@ impl Task {
             self.set_note(COMMIT, &attempt.commit);
         }
         let mut attempts = self.attempts();
-        attempts.retain(|earlier| earlier.id != attempt.id);
+        // Others may have built on a version that was sent back, so that stays on record beside the next.
+        let is_other_version =
+            |earlier: &Attempt| earlier.state == AttemptState::Returned && earlier.commit != attempt.commit;
+        attempts.retain(|earlier| earlier.id != attempt.id || is_other_version(earlier));
         attempts.push(attempt);
         self.set_note(ATTEMPTS, &attempts);
     }

@@ -291,8 +291,7 @@ fn reopened_work_does_not_land_until_it_is_completed_again() {
     });
 }
 
-#[test]
-fn a_version_that_was_sent_back_does_not_land_without_the_one_that_mends_it() {
+fn keeps_the_faulty_version_out(is_claimed_again: bool) {
     on_one_host_and_on_two(|crew| {
         let ann = crew.away().agent("ann");
         let bob = crew.home.agent("bob");
@@ -302,7 +301,9 @@ fn a_version_that_was_sent_back_does_not_land_without_the_one_that_mends_it() {
         bob.complete(&dependent).ok();
         let later = crew.done_by(&bob, "later", &[]);
         crew.reopen(&first);
-        ann.claim();
+        if is_claimed_again {
+            ann.claim();
+        }
         ann.sh("mv faulty mended");
         ann.complete(&first).ok();
 
@@ -312,6 +313,12 @@ fn a_version_that_was_sent_back_does_not_land_without_the_one_that_mends_it() {
         merge_all(crew);
         assert_eq!(crew.home.new_files_in("main"), "later mended");
     });
+}
+
+#[test]
+fn a_version_that_was_sent_back_does_not_land_without_the_one_that_mends_it() {
+    keeps_the_faulty_version_out(true);
+    keeps_the_faulty_version_out(false);
 }
 
 #[test]
