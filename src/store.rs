@@ -9,6 +9,7 @@ pub mod cache;
 pub mod commands;
 pub mod costs;
 pub mod departures;
+pub mod discarded;
 pub mod invites;
 pub mod lifetime;
 pub mod mail;

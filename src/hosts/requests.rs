@@ -27,6 +27,7 @@ const OF_HOME: &[Handler] = &[
     handler::<tasks::ChangeTask>(),
     handler::<tasks::AskToComplete>(),
     handler::<tasks::NoteAttempt>(),
+    handler::<tasks::ListDiscarded>(),
     handler::<tasks::ReopenTask>(),
     handler::<tasks::DeleteTask>(),
     handler::<tasks::ListTasks>(),

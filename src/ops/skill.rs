@@ -13,8 +13,9 @@ const FOLDERS: [&str; 2] = [".claude/skills", ".agents/skills"];
 const MAX_SKILL_BYTES: u64 = 1 << 20;
 
 /// Each file of the skill, by its path in the skill's folder.
-pub const FILES: [(&str, &str); 5] = [
+pub const FILES: [(&str, &str); 6] = [
     ("SKILL.md", include_str!("../../skills/clawteam/SKILL.md")),
+    ("references/plan.md", include_str!("../../skills/clawteam/references/plan.md")),
     ("references/lead.md", include_str!("../../skills/clawteam/references/lead.md")),
     ("references/work.md", include_str!("../../skills/clawteam/references/work.md")),
     ("references/hosts.md", include_str!("../../skills/clawteam/references/hosts.md")),

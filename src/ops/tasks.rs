@@ -15,7 +15,7 @@ mod reassign;
 mod wait;
 
 pub use access::{change_board, rehearse, watch_board};
-pub use completing::{ApproveTask, AskToComplete, Author, NoteAttempt, ReopenTask};
+pub use completing::{ApproveTask, AskToComplete, Author, ListDiscarded, NoteAttempt, ReopenTask};
 pub use edit::{ChangeTask, CreateTask, DeleteTask, UpdateTask};
 pub use holding::{ReleaseTasks, Review, ReviewTasks, TakeTask, Taken, WithholdTask, release_where};
 pub use import::{ImportTasks, PlannedTask};

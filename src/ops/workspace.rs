@@ -11,7 +11,7 @@
 //! | Making a worktree | `locate`, `prepare`, `furnish`, `copy`, `ports`, `setup`, `respell`, `put_back` |
 //! | Working in one | `checkpoint`, `upstream`, `whole`, `sync` |
 //! | Looking at the work | `changes`, `patch`, `log`, `conflicts`, `briefing`, `lineage`, `handed_in` |
-//! | Merging | `merge`, `merge_tasks`, `merge_landed`, `merge_agents`, `merge_all`, `merge_report`, `check`, `fetch` |
+//! | Merging | `merge`, `merge_tasks`, `merge_landed`, `merge_agents`, `merge_all`, `merge_report`, `unaccepted`, `check`, `fetch` |
 //! | Removing | `contents`, `disposable`, `save`, `remove`, `cleanup` |
 
 mod briefing;
@@ -69,7 +69,7 @@ pub(crate) use handed_in::{HandedInFiles, ReadBoardWork, find_results};
 pub use init::{SettingsFile, accept_settings, init};
 pub use locate::{repository_for, repository_holding, share};
 pub use log::{Commit, log};
-pub use lookup::{get, head, list, repository};
+pub use lookup::{bases, get, head, list, repository};
 pub use merge::{MergeOptions, Merged, merge};
 pub use merge_all::{Selection, merge_all};
 pub use merge_report::{LandedWork, MergeReport, Outcome};
@@ -81,6 +81,6 @@ pub use prepare::{Prepared, prepare};
 pub use remove::Removed;
 pub use settings::{RepositorySettings, commands_of_check, keep_settings_from_agent_in};
 pub use sync::{Synced, sync};
-pub use unaccepted::find_unaccepted;
+pub use unaccepted::{Arriving, find_unaccepted, list_unaccepted};
 pub use upstream::{Upstream, unfinished_merge};
 pub use whole::require_whole;

@@ -1,7 +1,7 @@
 //! Running a program that may hang, or print without end.
 
 use std::fs::File;
-use std::io::{self, Read, Seek};
+use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::mpsc;
@@ -11,6 +11,7 @@ use std::time::Duration;
 use rustix::process::{Pid, Signal, kill_process_group};
 
 const MAX_OUTPUT_BYTES: u64 = 16 << 10;
+const END_BYTES: u64 = 4 << 10;
 
 /// How a program ended, and the start of what it printed.
 pub struct Finished {
@@ -67,4 +68,13 @@ fn start_of(mut log: File) -> io::Result<String> {
     log.rewind()?;
     log.take(MAX_OUTPUT_BYTES).read_to_end(&mut output)?;
     Ok(String::from_utf8_lossy(&output).into_owned())
+}
+
+/// The last of what a program has printed to `log`. A build prints much, and its complaint last.
+pub fn end_of(log: &mut File) -> io::Result<String> {
+    let start = log.metadata()?.len().saturating_sub(END_BYTES);
+    log.seek(SeekFrom::Start(start))?;
+    let mut end = Vec::new();
+    log.take(END_BYTES).read_to_end(&mut end)?;
+    Ok(String::from_utf8_lossy(&end).into_owned())
 }

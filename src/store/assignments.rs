@@ -71,6 +71,12 @@ impl WorkStart {
 }
 
 impl Assignment {
+    /// Whether `typed` is the id of its task, or the start of that.
+    pub fn is_for(&self, typed: &str) -> bool {
+        let typed = typed.trim().to_lowercase();
+        !typed.is_empty() && self.task.id.to_lowercase().starts_with(&typed)
+    }
+
     /// Where the work begins, if that is in this very worktree.
     pub fn work_in(&self, workspace: &Workspace) -> Option<&WorkStart> {
         self.work.as_ref().filter(|work| work.worktree_made_at == workspace.created_at)

@@ -55,6 +55,8 @@ const TASKS: &[Step] = &[
     ours("task wait u{n}"),
     ours("task import u{n} plan.json"),
     untimed("team cleanup u{n} --force"),
+    ours("work w{n} --backend subprocess --detach -- ./.agent"),
+    untimed("team cleanup w{n} --force"),
 ];
 const RECORDS: &[Step] = &[
     both("identity show"),
@@ -143,7 +145,9 @@ const HOSTS: &[Step] = &[
     untimed("node stop --data-dir .other{n}"),
 ];
 /// These last as long as a person or another agent takes. Other sections time how soon most answer.
-const OPEN_ENDED: [&str; 11] = [
+const OPEN_ENDED: [&str; 13] = [
+    "demo",
+    "task approve",
     "runtime inject",
     "inbox ask",
     "inbox watch",

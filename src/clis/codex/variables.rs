@@ -14,7 +14,7 @@ use crate::base::{Environment, RUN_VARIABLE};
 use crate::clis::project;
 
 const POLICY: &str = "shell_environment_policy";
-const IDENTITY: [&str; 9] = [
+const IDENTITY: [&str; 10] = [
     "CLAWTEAM_AGENT_ID",
     "CLAWTEAM_AGENT_NAME",
     "CLAWTEAM_AGENT_TYPE",
@@ -23,6 +23,7 @@ const IDENTITY: [&str; 9] = [
     "CLAWTEAM_DATA_DIR",
     "CLAWTEAM_WORKSPACE_DIR",
     "CLAWTEAM_BIN",
+    "CLAWTEAM_PORT",
     RUN_VARIABLE,
 ];
 

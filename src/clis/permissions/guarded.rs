@@ -16,6 +16,8 @@ const USUAL_NAMES: &[&str] = &[
     ".pre-commit-config.yaml",
     "lefthook.yml",
     "lefthook-local.yml",
+    // Our own settings for the repository.
+    ".clawteam.toml",
     // The CLIs' own rules and plugins.
     ".gemini",
     ".opencode",

@@ -5,6 +5,7 @@ use std::slice;
 use super::gather::{self, new_work};
 use crate::base::{Actor, Name, Result, text};
 use crate::git::fork::Fork;
+use crate::git::{CommitId, history};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{GetTask, Prerequisite};
 use crate::ops::workspace::{self, Upstream};
@@ -27,12 +28,19 @@ pub fn begin(
 
     // An agent that asks again is in the middle of its work, which must not change under it.
     if last.as_ref().is_some_and(|last| is_for_hold(last, task)) {
-        return Ok(workspace::unfinished_merge(team, workspace)?.unwrap_or_default());
+        return match workspace::unfinished_merge(team, workspace)? {
+            Some(arrival) => Ok(arrival),
+            None => Ok(Arrival {
+                notes: tell_of_lacking_results(team, workspace, &prerequisites)?,
+                ..Arrival::default()
+            }),
+        };
     }
 
     let needs_teams_repository = task.owner.is_none() || task.owner_by_claim;
     let upstream = Upstream::fetch(team, workspace, &prerequisites, needs_teams_repository)?;
-    let mut work = start_work(team, workspace, task, last)?;
+    let mut notes = Vec::new();
+    let mut work = start_work(team, workspace, task, last, &mut notes)?;
     work.brought(upstream.commits());
     work.base.clone_from(&upstream.base);
     let mut assignment = Assignment { task: task.clone(), is_finished: false, work: Some(work) };
@@ -47,6 +55,7 @@ pub fn begin(
     assignment.task.held_since.clone_from(&task.held_since);
     store.set(agent, &assignment)?;
 
+    arrival.notes.extend(notes);
     arrival.notes.extend(tell_of_earlier_work(team, workspace, task));
     Ok(arrival)
 }
@@ -70,6 +79,7 @@ fn start_work(
     workspace: &Workspace,
     task: &Task,
     last: Option<Assignment>,
+    notes: &mut Vec<String>,
 ) -> Result<WorkStart> {
     let Some(Assignment { task: last_task, is_finished, work: Some(last_work) }) = last else {
         return Ok(new_work(workspace, Vec::new()));
@@ -85,8 +95,37 @@ fn start_work(
 
     // What it has left of its last task stays on its branch. Home must know, or that could be merged unfinished.
     let commit = workspace::commit_all(team, workspace)?;
-    gather::note_attempt(team, workspace, &last_task.id, &last_work, commit.clone())?;
+    let left = gather::note_attempt(team, workspace, &last_task.id, &last_work, commit.clone())?;
+    if let Some(left) = left {
+        let files = changed_files(team, workspace, &left)?;
+        notes.push(format!(
+            "Your branch still has your unfinished work on task {}, in {}. Unless you will complete that task, revert \
+             those changes, or your results cannot be merged. They are saved as commit {}.",
+            last_task.id,
+            text::one_line(&text::brief_list(&files, ", "), 600),
+            commit.short()
+        ));
+    }
     Ok(new_work(workspace, vec![commit]))
+}
+
+/// A prerequisite may have been redone since the task was handed out, or its merge given up.
+fn tell_of_lacking_results(
+    team: &TeamScope,
+    workspace: &Workspace,
+    prerequisites: &[Prerequisite],
+) -> Result<Vec<String>> {
+    let results: Vec<CommitId> = prerequisites.iter().filter_map(|one| one.commit.clone()).collect();
+    if results.is_empty() {
+        return Ok(Vec::new());
+    }
+    let repository = workspace::repository(team, workspace);
+    code::fetch(team, &repository, &results, None)?;
+    if history::beyond(&repository, &results, &[workspace::head(team, workspace)?])?.is_empty() {
+        return Ok(Vec::new());
+    }
+    let sync = format!("clawteam workspace sync {}", team.name());
+    Ok(vec![format!("Your worktree lacks some of the work that this task builds on. `{sync}` brings it in.")])
 }
 
 /// What others have done for `task` and left, and where that is.

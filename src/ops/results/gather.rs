@@ -65,25 +65,27 @@ pub fn note_unfinished(team: &TeamScope, agent: &Name) -> Result<()> {
         Ok(all) => all.commit,
         Err(_) => workspace::head(team, &workspace)?,
     };
-    note_attempt(team, &workspace, &assignment.task.id, work, commit)
+    note_attempt(team, &workspace, &assignment.task.id, work, commit).map(drop)
 }
 
-/// Tells home that the work up to `commit` belongs to the task `id`, which it has not completed.
+/// Tells home that the work up to `commit` belongs to the task `id`, which it has not completed. Gives that work,
+/// if there is any.
 pub fn note_attempt(
     team: &TeamScope,
     workspace: &Workspace,
     id: &TaskId,
     work: &WorkStart,
     commit: CommitId,
-) -> Result<()> {
+) -> Result<Option<Attempt>> {
     let attempt = describe(team, workspace, work, commit, AttemptState::Left)?;
     if attempt.first_commit.is_none() {
-        return Ok(());
+        return Ok(None);
     }
     let repository = workspace::repository(team, workspace);
     code::keep(team, &repository, &attempt.commit)?;
     code::send_home(team, &repository, &attempt.commit)?;
-    network::run(team, NoteAttempt { id: id.clone(), attempt })
+    network::run(team, NoteAttempt { id: id.clone(), attempt: attempt.clone() })?;
+    Ok(Some(attempt))
 }
 
 fn describe(
@@ -97,7 +99,9 @@ fn describe(
     let mut builds_on = work.builds_on.clone();
     // The agent may have taken in more of the base by itself. A base that has all of the work says nothing
     // of where that began.
-    if let Some(base) = repository.resolve(&workspace.base_revision())?
+    // Away from home, that is home's base, since commits that only this host has would be merged with the work.
+    if let Some(base) = workspace::bases(team, workspace)?.pop()
+        && let Some(base) = repository.resolve(&base)?
         && let Some(fork) = history::merge_base(&repository, &commit, &base)?
         && (fork != commit || builds_on.is_empty())
         && !builds_on.contains(&fork)

@@ -47,11 +47,10 @@ pub fn complete_later(team: &TeamScope, update: UpdateTask) -> Result<Option<Tas
     let Identity { name: Some(agent), user, .. } = team.identity().clone() else { return Ok(None) };
     let store = AssignmentStore::new(team.paths());
     let Some(assignment) = store.get(&agent)? else { return Ok(None) };
-    let task = assignment.task;
-    let typed = update.id.trim().to_lowercase();
-    if typed.is_empty() || !task.id.to_lowercase().starts_with(&typed) || network::is_home(team)? {
+    if !assignment.is_for(&update.id) || network::is_home(team)? {
         return Ok(None);
     }
+    let task = assignment.task;
 
     if assignment.is_finished {
         let is_waiting = |completion: &Completion| completion.change.update.id == task.id;

@@ -5,11 +5,13 @@ use std::slice;
 use super::claim::{callers_workspace, hand_over};
 use super::gather::{self, CollectResult, GatherResult};
 use super::queue;
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, TaskId};
+use crate::git::history;
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::ops::tasks::{self, AskToComplete, Author, ChangeTask, Taken, UpdateTask};
+use crate::ops::tasks::{self, AskToComplete, Author, ChangeTask, GetTask, Taken, UpdateTask};
 use crate::ops::{code, workspace};
+use crate::store::assignments::AssignmentStore;
 use crate::store::roster::RosterStore;
 use crate::store::tasks::{Attempt, Status, Task};
 use crate::store::workspaces::WorkspaceStore;
@@ -54,7 +56,8 @@ fn complete(team: &TeamScope, update: UpdateTask) -> Result<Task> {
     // This comes first, so that nothing is committed for a completion that would be refused.
     let question = AskToComplete { id: update.id.clone(), force: update.force };
     let Some(author) = network::run(team, question)? else {
-        return network::run(team, ChangeTask::of(update));
+        see_to_later_work(team, &update.id)?;
+        return complete_with(team, update, None);
     };
     let result = match result_of(team, &author) {
         Ok(result) => result,
@@ -66,12 +69,53 @@ fn complete(team: &TeamScope, update: UpdateTask) -> Result<Task> {
         Err(error) => return Err(explain(error, &author)),
     };
 
-    let task = network::run(team, ChangeTask { result: result.clone(), ..ChangeTask::of(update) })?;
+    let task = complete_with(team, update, result.clone())?;
     // The task is completed, whatever becomes of this. Home ignores a later word that it was left unfinished.
     if let Err(error) = gather::mark_finished(team, &author.agent, &task.id, result.as_ref()) {
         tracing::warn!("{error}");
     }
     Ok(task)
+}
+
+fn complete_with(team: &TeamScope, update: UpdateTask, result: Option<Attempt>) -> Result<Task> {
+    let task = network::run(team, ChangeTask { result, ..ChangeTask::of(update) })?;
+    if task.lacks_result() {
+        tracing::warn!("task {} has no commit, so what was begun for it will not be merged", task.id);
+    }
+    Ok(task)
+}
+
+/// For a task that is finished already. The caller's work on it must not be passed over in silence.
+fn see_to_later_work(team: &TeamScope, typed: &TaskId) -> Result<()> {
+    let Some(workspace) = callers_workspace(team)? else { return Ok(()) };
+    let agent = &workspace.agent_name;
+    let Some(assignment) = AssignmentStore::new(team.paths()).get(agent)?.filter(|last| last.is_for(typed))
+    else {
+        return Ok(());
+    };
+    // Someone completed it for the caller. If that recorded no commit, this one becomes its result.
+    gather::note_unfinished(team, agent)?;
+
+    let task = network::run(team, GetTask { id: assignment.task.id })?;
+    let Some(result) = task.result().or(task.handed_in()).filter(|result| result.agent == *agent) else {
+        return Ok(());
+    };
+    let repository = workspace::repository(team, &workspace);
+    let mut not_its_own = assignment.work.map(|work| work.brought_since_result).unwrap_or_default();
+    not_its_own.push(result.commit.clone());
+    let latest = workspace::work_of(team, &workspace)?.commit;
+    let is_the_same = repository.tree_of(&latest)? == repository.tree_of(&result.commit)?;
+    if is_the_same || history::first_made(&repository, &latest, &not_its_own)?.is_none() {
+        return Ok(());
+    }
+
+    let id = &task.id;
+    Err(Error::refused(format!("task {id} is finished already, and its result lacks your newer work")).hint(
+        format!(
+            "run `clawteam task reopen {} {id} --reason TEXT`, take it with `next`, and complete it again",
+            team.name()
+        ),
+    ))
 }
 
 /// The author's work, at home. `None` if it has no worktree.

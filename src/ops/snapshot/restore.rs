@@ -18,6 +18,7 @@ use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::{network, teams};
 use crate::store::costs::{CostStore, LockedCosts};
+use crate::store::discarded::{Discarded, DiscardedStore};
 use crate::store::mail::MailStore;
 use crate::store::roster::{Member, RosterStore, TeamConfig};
 use crate::store::sessions::SessionStore;
@@ -119,6 +120,8 @@ fn put_back(
             liveness::has_hold_ended(team, hold)
         }
     };
+    board.load_all()?;
+    DiscardedStore::new(team.paths()).add(board.tasks().flat_map(Discarded::all_of).collect())?;
     verbs::restore(board, archive.tasks, &has_ended)?;
     TaskArchive::of(board).replace_all(&archive.archived_tasks)?;
     SessionStore::new(team.paths()).replace_all(&archive.sessions)?;

@@ -9,6 +9,7 @@ use crate::base::{Error, Name, Result, TaskId};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::ops::{liveness, members};
+use crate::store::discarded::{Discarded, DiscardedStore};
 use crate::store::tasks::{Attempt, ReturnReason, Returned, Status, Task, TaskStore, landing, verbs};
 
 /// Fails as completing a task would, and changes nothing. Gives `None` if that needs no member's work.
@@ -72,12 +73,26 @@ impl Operation for NoteAttempt {
     fn apply(self, team: &TeamScope) -> Result<()> {
         change_board(team, |board, roster| {
             members::require_own_agent(team, roster, &self.attempt.agent)?;
-            // The work on a task that has been deleted still has its ref.
-            if board.exists(&self.id) {
-                board.edit(&self.id)?.record_left_attempt(self.attempt);
+            if !board.exists(&self.id) {
+                return DiscardedStore::new(team.paths())
+                    .add(vec![Discarded { task: self.id, attempt: self.attempt }]);
             }
+            board.edit(&self.id)?.record_left_attempt(self.attempt);
             Ok(())
         })
+    }
+}
+
+/// Lists the work on tasks that the board no longer has.
+#[derive(Serialize, Deserialize)]
+pub struct ListDiscarded;
+
+impl Operation for ListDiscarded {
+    const NAME: &'static str = "task.discarded";
+    type Output = Vec<Discarded>;
+
+    fn apply(self, team: &TeamScope) -> Result<Vec<Discarded>> {
+        DiscardedStore::new(team.paths()).list()
     }
 }
 

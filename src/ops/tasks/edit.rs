@@ -12,6 +12,7 @@ use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
 use crate::ops::{liveness, members};
+use crate::store::discarded::{Discarded, DiscardedStore};
 use crate::store::roster::Roster;
 use crate::store::tasks::dependencies::{self, Dependency};
 use crate::store::tasks::verbs::{self, Caller};
@@ -351,6 +352,9 @@ impl Operation for DeleteTask {
             if !self.force {
                 let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
                 verbs::permit_ending_hold(board.get(&id)?, &caller(team, roster)?, &has_ended)?;
+            }
+            if let Ok(task) = board.get(&id) {
+                DiscardedStore::new(team.paths()).add(Discarded::by_deleting(task))?;
             }
             verbs::delete(board, &id)?;
             Ok(id)

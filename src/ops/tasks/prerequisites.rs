@@ -13,6 +13,8 @@ pub struct Prerequisite {
     pub worker: Option<Actor>,
     /// `None` if it was completed without a commit.
     pub commit: Option<CommitId>,
+    /// Whether work had been done for it all the same.
+    pub lacks_result: bool,
 }
 
 /// All that the tasks `ids` depend on, directly or not, each after what it depends on itself. A task that was
@@ -33,7 +35,12 @@ pub fn prerequisites_of<'a>(tasks: impl IntoIterator<Item = &'a Task>, ids: &[Ta
 
         if attempt.is_none() || task.has_work() {
             let commit = attempt.map(|attempt| attempt.commit);
-            prerequisites.push(Prerequisite { task: task.id.clone(), worker: task.worker(), commit });
+            prerequisites.push(Prerequisite {
+                task: task.id.clone(),
+                worker: task.worker(),
+                commit,
+                lacks_result: task.lacks_result(),
+            });
         }
     }
     prerequisites

@@ -78,6 +78,8 @@ fn publish(team: &TeamScope, landing: &Landing, findings: Findings, state: &mut 
         stalled: findings.stalled,
         away_since: away_since(team, &state.away_since),
     };
+    // A round may have written part of it.
+    *state = WorkStore::new(team.paths()).lander_state().unwrap_or_default();
     if found == *state {
         return Ok(());
     }

@@ -270,6 +270,8 @@ impl Survey<'_> {
         let team = self.team.name();
         for Trouble { title, detail, task } in self.lander.troubles.clone() {
             let command = match task {
+                // It may only be waiting for another task.
+                Some(_) if self.outlook.can_go_on => continue,
                 Some(id) => format!("clawteam task get {team} {}", text::shell_word(&id)),
                 None => format!("clawteam work {team}"),
             };

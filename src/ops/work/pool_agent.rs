@@ -13,7 +13,7 @@ use crate::store::assignments::AssignmentStore;
 use crate::store::commands::CommandStore;
 use crate::store::mail::MailStore;
 use crate::store::runs::RunStore;
-use crate::store::work::Pool;
+use crate::store::work::{Pool, WorkStore};
 use crate::store::workspaces::WorkspaceStore;
 
 pub fn request(team: &Name, agent: Name, pool: &Pool) -> Spawn {
@@ -37,7 +37,11 @@ pub fn start(team: &TeamScope, agent: &Name, pool: &Pool, may_resume: bool) -> R
     let (commit, base) = starting_point(team, &location)?;
 
     let resume = may_resume && RunStore::new(team.paths()).get(agent)?.is_some();
-    let request = Spawn { resume, ..request(team.name(), agent.clone(), pool) };
+    let mut request = Spawn { resume, ..request(team.name(), agent.clone(), pool) };
+    // Only home's agents get this, since no other host can add to an allow list here.
+    if let Some(check) = WorkStore::new(team.paths()).active_landing()?.and_then(|landing| landing.check) {
+        request.allow.extend(workspace::commands_of_check(&check).unwrap_or_default());
+    }
     for note in spawn::spawn_at(team.local(), request, commit, base)?.notes {
         tracing::info!("{agent}: {note}");
     }

@@ -15,11 +15,11 @@ use crate::git::branch::{self, Advance};
 use crate::git::{CommitId, Repository, diff, history, merge, refs};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, ListTasks};
-use crate::ops::workspace::{self, Checker, Failure, RepositorySettings};
+use crate::ops::workspace::{self, Arriving, Checker, Failure, RepositorySettings};
 use crate::ops::{code, hooks, network};
 use crate::store::roster::Roster;
 use crate::store::tasks::{Attempt, Board, LandingStage, ReturnReason, Returned, Status, Task, landing};
-use crate::store::work::{Landing, Trouble, landed_branch};
+use crate::store::work::{LanderState, Landing, Trouble, WorkStore, landed_branch};
 
 /// What a round leaves for a person.
 #[derive(Default)]
@@ -240,11 +240,8 @@ impl Round<'_> {
     fn merge_all(&mut self, batch: Vec<Waiting>, aim: Aim) -> Result<Merged> {
         let mut merged = Merged { commit: self.tip.clone(), results: Vec::new() };
         for one in batch {
-            if let Some(other) = self.unaccepted_work_in(&one, aim)? {
-                self.stall(
-                    &one,
-                    format!("It holds its agent's work on task {other}, which has to land first."),
-                );
+            if let Some(why) = self.unaccepted_work_in(&one, aim)? {
+                self.stall(&one, why);
                 continue;
             }
 
@@ -281,9 +278,9 @@ impl Round<'_> {
         Ok(Ok(self.repository.commit(&trial.tree, &[ours.clone(), theirs.clone()], message, signing)?))
     }
 
-    /// An agent that is no pool's has one branch for all its tasks. Gives a task whose work `one` would bring along,
+    /// An agent that is no pool's has one branch for all its tasks. Says what `one` would bring along,
     /// though that may not land.
-    fn unaccepted_work_in(&self, one: &Waiting, aim: Aim) -> Result<Option<TaskId>> {
+    fn unaccepted_work_in(&self, one: &Waiting, aim: Aim) -> Result<Option<String>> {
         if one.task.reservation().is_some() {
             return Ok(None);
         }
@@ -292,10 +289,15 @@ impl Round<'_> {
             let may_go_along = aim == Aim::Review || self.aim_of(task) == Aim::Land;
             task.result().or(task.handed_in().filter(|_| may_go_along))
         };
-        let others = tasks.iter().filter(|task| task.id != one.task.id);
-        let found =
-            workspace::find_unaccepted(self.repository, &one.result.commit, &self.tip, others, accepted)?;
-        Ok(found.map(|(task, _)| task.id.clone()))
+        let mut unaccepted = workspace::list_unaccepted(self.team, &tasks, accepted)?;
+        unaccepted.retain(|work| work.task != one.task.id);
+        let arriving = Arriving {
+            repository: self.repository,
+            commit: &one.result.commit,
+            tip: &self.tip,
+            author: Some((&one.result.agent, &one.task.id)),
+        };
+        Ok(workspace::find_unaccepted(&arriving, &unaccepted)?.map(|work| format!("It {}.", work.describe())))
     }
 
     /// Sends back a result that has failed the check by itself, unless the tip does so too.
@@ -334,6 +336,7 @@ impl Round<'_> {
 
         // This lock comes first, since the board must never wait for it.
         let _lock = self.repository.lock()?;
+        self.forget_stalls()?;
         let has_moved = self.complete(results, |_, _| {
             if self.has_branch {
                 return branch::advance(self.repository, &advance);
@@ -347,6 +350,19 @@ impl Round<'_> {
             self.tip_failure = None;
         }
         Ok(has_moved)
+    }
+
+    /// What could not land on the old tip may land on the new. Nobody must take the work for stuck meanwhile.
+    fn forget_stalls(&mut self) -> Result<()> {
+        self.findings.stalled.clear();
+        self.findings.troubles.retain(|trouble| trouble.task.is_none());
+
+        let store = WorkStore::new(self.team.paths());
+        let state = store.lander_state()?;
+        if state.stalled.is_empty() {
+            return Ok(());
+        }
+        store.set_lander_state(&LanderState { stalled: Vec::new(), ..state })
     }
 
     /// Completes these tasks, if each is still handed in as it was and `first` gives true.

@@ -55,7 +55,6 @@ fn launch(team: &TeamScope, service: Service, search_path: &str) -> Result<()> {
     // With an empty mark, it outlives any agent that has started it.
     let mut environment = spawn::anonymous(team.local().environment())
         .with("CLAWTEAM_DATA_DIR", team.local().data_dir())
-        .with("CLAWTEAM_TRANSPORT", team.local().transport().as_str())
         .with(RUN_VARIABLE, "");
     if !search_path.is_empty() {
         environment = environment.with("PATH", search_path);

@@ -15,7 +15,7 @@ use crate::git::Location;
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::tasks::ImportTasks;
 use crate::ops::teams::{self, NewTeam};
-use crate::ops::workspace::{self, Checker};
+use crate::ops::workspace::{self, Checker, RepositorySettings};
 use crate::ops::{network, spawn};
 use crate::store::repositories::{RepositoryStore, TeamRepository};
 use crate::store::work::{Landing, Pool, Service, WorkStore, landed_branch};
@@ -208,6 +208,9 @@ fn prepare(team: &TeamScope, request: &Work) -> Result<(Pool, Option<Landing>)> 
             .hint("run this in your own"));
     }
     let location = workspace::repository_holding(local, &pool.dir)?;
+    if let Some(warning) = RepositorySettings::of_repository(location.root())?.warning {
+        tracing::warn!("{warning}");
+    }
     if pool.agents > 0 {
         spawn::check(local, &pool_agent::request(team.name(), Name::literal("agent-of-pool"), &pool))?;
     }

@@ -1,7 +1,6 @@
 //! Running the user's check on a merge before it lands, in a worktree of its own.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
@@ -11,6 +10,7 @@ use clawteam_transport::durable::{self, Lock};
 
 use super::furnish::{furnish, run_post_checkout};
 use super::lookup;
+use super::ports::{PORT_VARIABLE, first_port};
 use crate::base::{Error, Name, RUN_VARIABLE, Result, text};
 use crate::git::diff::{self, Kind};
 use crate::git::{self, CommitId, Repository, Worktree, worktree_list};
@@ -19,8 +19,6 @@ use crate::process::limited;
 use crate::process::tree::Tree;
 use crate::store::work::WorkStore;
 use crate::store::workspaces::WorkspaceStore;
-
-const OUTPUT_SHOWN_BYTES: u64 = 4 << 10;
 
 /// Left in a worktree's git folder once it has been set up.
 const READY_MARK: &str = "clawteam-ready";
@@ -75,6 +73,7 @@ impl<'a> Checker<'a> {
 
         let mut shell = worktree.command("/bin/sh");
         shell.args(["-c", self.command]).env("CLAWTEAM_MERGE_AGENT", agent.as_str());
+        shell.env(PORT_VARIABLE, first_port(worktree.dir())?.to_string());
         self.run(shell).map_err(|cause| Error::io("run the check", cause))
     }
 
@@ -97,7 +96,7 @@ impl<'a> Checker<'a> {
             Some(status) => status.to_string(),
             None => format!("stopped after {} s", self.time_limit.unwrap_or_default().as_secs_f64()),
         };
-        Ok(Some(Failure { status, output: tail_of(&mut output)? }))
+        Ok(Some(Failure { status, output: limited::end_of(&mut output)? }))
     }
 
     fn check_out(&mut self, repository: &Repository, commit: &CommitId) -> Result<Worktree> {
@@ -115,12 +114,13 @@ impl<'a> Checker<'a> {
         }
         discard_check_worktree(self.team, lock);
 
-        let _repository_lock = repository.lock()?;
+        let repository_lock = repository.lock()?;
         let worktree = worktree_list::add_detached(repository, &path, commit)?;
         let notes = furnish(self.team.local(), repository.dir(), repository.dir(), &worktree)?;
         for note in notes {
             tracing::warn!("for the check, {note}");
         }
+        drop(repository_lock);
         run_post_checkout(repository, &worktree)?;
         durable::replace(&worktree.git_dir()?.join(READY_MARK), b"")?;
         Ok(worktree)
@@ -161,14 +161,6 @@ fn has_same_submodules(worktree: &Worktree, commit: &CommitId) -> Result<bool> {
     let Some(head) = worktree.head()? else { return Ok(false) };
     let changes = diff::between_commits(worktree.repository(), &head, commit)?;
     Ok(!changes.iter().any(|change| change.before == Kind::Submodule || change.after == Kind::Submodule))
-}
-
-fn tail_of(output: &mut File) -> io::Result<String> {
-    let tail_start = output.metadata()?.len().saturating_sub(OUTPUT_SHOWN_BYTES);
-    output.seek(SeekFrom::Start(tail_start))?;
-    let mut tail = Vec::new();
-    output.take(OUTPUT_SHOWN_BYTES).read_to_end(&mut tail)?;
-    Ok(String::from_utf8_lossy(&tail).into_owned())
 }
 
 /// Removes the worktree for checks, which holds nobody's work. Failures are ignored, since what is

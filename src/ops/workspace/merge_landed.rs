@@ -7,7 +7,7 @@ use super::check::Checker;
 use super::locate;
 use super::merge::{self, Finished, FinishedKind, MergeOptions, Merged, Source};
 use super::merge_report::{LandedWork, MergeReport, Outcome};
-use super::unaccepted::find_unaccepted;
+use super::unaccepted::{Arriving, find_unaccepted, list_unaccepted};
 use crate::base::{Name, Result};
 use crate::git::{CommitId, history};
 use crate::ops::code::{self, Base};
@@ -46,10 +46,14 @@ pub fn merge_landed(
     let mut work = LandedWork { branch: branch.clone(), tasks: Vec::new() };
     // The lander moves the branch just before it completes the tasks.
     let accepted = |task: &Task| task.result().or(task.handed_in());
-    let unfinished = tasks.iter().filter(|task| task.status != Status::Completed);
-    let reopened = find_unaccepted(&repository, &landed, &tip, unfinished, accepted)?;
-    if let Some((task, _)) = reopened {
-        let outcome = Outcome::Skipped { reason: format!("it holds task {}, which was reopened", task.id) };
+    let mut unaccepted = list_unaccepted(team, tasks, accepted)?;
+    // The lander has judged all else.
+    let unfinished: HashSet<_> =
+        tasks.iter().filter(|task| task.status != Status::Completed).map(|task| &task.id).collect();
+    unaccepted.retain(|work| unfinished.contains(&work.task));
+    let arriving = Arriving { repository: &repository, commit: &landed, tip: &tip, author: None };
+    if let Some(reopened) = find_unaccepted(&arriving, &unaccepted)? {
+        let outcome = Outcome::Skipped { reason: format!("it {}", reopened.describe()) };
         return Ok(Some(MergeReport { landed: Some(work), ..MergeReport::of_agent(&person, outcome) }));
     }
 

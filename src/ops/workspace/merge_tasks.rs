@@ -11,11 +11,12 @@ use super::check::Checker;
 use super::locate;
 use super::merge::{self, Finished, FinishedKind, MergeOptions, Merged, Source};
 use super::merge_report::{MergeReport, Outcome};
+use super::unaccepted::{Arriving, Unaccepted, find_unaccepted, list_unaccepted};
 use crate::base::{Actor, Error, Name, Result, TaskId, text};
 use crate::git::{CommitId, Repository, Worktree, history};
 use crate::ops::code;
 use crate::ops::scope::TeamScope;
-use crate::store::tasks::{Attempt, AttemptState, Graph, Status, Task};
+use crate::store::tasks::{Attempt, Graph, Status, Task};
 
 /// A completed task whose result is to be merged.
 struct Candidate<'a> {
@@ -50,6 +51,9 @@ pub fn merge_tasks(
         Some(id) => graph.upstream_of(slice::from_ref(id)),
         None => tasks.iter().collect(),
     };
+    for task in selected.iter().filter(|task| task.lacks_result()) {
+        progress(without_result(task));
+    }
     let mut results: Vec<(&Task, Attempt)> =
         selected.into_iter().filter_map(|task| Some((task, task.result()?))).collect();
     results.retain(|(task, _)| task.has_work() || Some(&task.id) == only);
@@ -61,6 +65,15 @@ pub fn merge_tasks(
     let mut repository = locate::repository_to_use(team, options.repo.as_deref())?;
     let commits: Vec<CommitId> = results.iter().map(|(_, result)| result.commit.clone()).collect();
     let missing = code::fetch(team, &repository, &commits, None)?;
+    let unaccepted = list_unaccepted(team, tasks, Task::result)?;
+    let of_authors =
+        unaccepted.iter().filter(|work| results.iter().any(|(_, result)| result.agent == work.attempt.agent));
+    code::fetch(
+        team,
+        &repository,
+        &of_authors.map(|work| work.attempt.commit.clone()).collect::<Vec<_>>(),
+        None,
+    )?;
     let targets = Targets::of(team, &repository, options)?;
     if options.dry_run {
         repository = repository.scratch()?;
@@ -72,7 +85,7 @@ pub fn merge_tasks(
         checker,
         progress,
         repository,
-        unaccepted: unaccepted_attempts(tasks),
+        unaccepted,
         prerequisites: HashMap::new(),
         unmerged_agents: &earlier.unmerged_agents,
         unmerged: HashSet::new(),
@@ -137,25 +150,6 @@ impl<'a> Targets<'a> {
     }
 }
 
-/// Work that is not its task's result.
-struct Unaccepted<'a> {
-    task: &'a Task,
-    attempt: Attempt,
-}
-
-fn unaccepted_attempts(tasks: &[Task]) -> Vec<Unaccepted<'_>> {
-    let mut unaccepted = Vec::new();
-    for task in tasks {
-        for attempt in task.attempts() {
-            let is_result = attempt.state == AttemptState::HandedIn && task.status == Status::Completed;
-            if !is_result && attempt.first_commit.is_some() {
-                unaccepted.push(Unaccepted { task, attempt });
-            }
-        }
-    }
-    unaccepted
-}
-
 /// One run over the results.
 struct Pass<'a, 'c> {
     team: &'a TeamScope,
@@ -163,7 +157,7 @@ struct Pass<'a, 'c> {
     checker: Option<&'a mut Checker<'c>>,
     progress: &'a mut dyn FnMut(MergeReport),
     repository: Repository,
-    unaccepted: Vec<Unaccepted<'a>>,
+    unaccepted: Vec<Unaccepted>,
     prerequisites: HashMap<&'a TaskId, Vec<&'a Task>>,
     unmerged_agents: &'a [Name],
     /// The tasks whose results should be on their targets, and are not.
@@ -287,34 +281,13 @@ impl<'a> Pass<'a, '_> {
             }
         }
 
-        for Unaccepted { task, attempt } in &self.unaccepted {
-            // An agent may have amended its last commit, and so have only the first.
-            let ends = [Some(&attempt.commit), attempt.first_commit.as_ref()];
-            let newest_brought = ends.into_iter().flatten().find(|commit| brought.contains(commit));
-            if let Some(commit) = newest_brought
-                && !self.is_outgrown(task, commit, brought, tip)?
-            {
-                return Ok(Some(would_bring(task, attempt)));
-            }
-        }
-        Ok(None)
-    }
-
-    /// Whether the task's result has grown out of `commit`, and will be on the target too.
-    fn is_outgrown(
-        &self,
-        task: &Task,
-        commit: &CommitId,
-        brought: &HashSet<CommitId>,
-        tip: &CommitId,
-    ) -> Result<bool> {
-        let Some(result) = task.result() else { return Ok(false) };
-        if history::known(&self.repository, slice::from_ref(&result.commit))?.is_empty() {
-            return Ok(false);
-        }
-        let arrives = brought.contains(&result.commit)
-            || history::is_ancestor(&self.repository, &result.commit, tip.as_str())?;
-        Ok(arrives && history::is_ancestor(&self.repository, commit, result.commit.as_str())?)
+        let arriving = Arriving {
+            repository: &self.repository,
+            commit: &candidate.result.commit,
+            tip,
+            author: Some((&candidate.result.agent, &candidate.task.id)),
+        };
+        Ok(find_unaccepted(&arriving, &self.unaccepted)?.map(|work| format!("it {}", work.describe())))
     }
 
     /// Those of the tasks that `task` depends on whose work is not on the target. One with no work of its own is
@@ -398,21 +371,12 @@ fn builds_on(other: &Task) -> String {
     }
 }
 
-fn would_bring(task: &Task, attempt: &Attempt) -> String {
-    let Attempt { agent, state, .. } = attempt;
-    let id = &task.id;
-    match (task.status, state) {
-        (Status::Completed, AttemptState::Left) => {
-            format!(
-                "it would bring along work on task {id} that '{agent}' abandoned; name '{agent}' to merge it anyway"
-            )
-        }
-        (Status::Completed, _) => {
-            format!("it would bring along an earlier version of task {id}, without the later one")
-        }
-        (_, AttemptState::Left) => {
-            format!("it would bring along the work of '{agent}' on task {id}, which is unfinished")
-        }
-        (_, _) => format!("it would bring along task {id}, which was reopened"),
+fn without_result(task: &Task) -> MergeReport {
+    let agent = task.attempts().pop().map_or_else(Name::person, |attempt| attempt.agent);
+    let reason = format!("it was completed with no commit, so what '{agent}' had begun for it is not merged");
+    MergeReport {
+        task: Some(task.id.clone()),
+        subject: Some(task.subject.clone()),
+        ..MergeReport::of_agent(&agent, Outcome::Skipped { reason })
     }
 }

@@ -1,7 +1,5 @@
 //! Running the repository's `setup` in a new worktree.
 
-use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
 use std::time::Duration;
 
 use super::ports::{PORT_VARIABLE, first_port};
@@ -11,7 +9,6 @@ use crate::git::Worktree;
 use crate::process::limited;
 
 const USUAL_TIMEOUT: Duration = Duration::from_secs(600);
-const OUTPUT_SHOWN_BYTES: u64 = 4 << 10;
 /// Runs its first argument, with both streams in the file that is its second.
 const RUN_INTO_FILE: &str = r#"exec /bin/sh -c "$1" >"$2" 2>&1"#;
 
@@ -30,7 +27,7 @@ pub fn run_setup(settings: &RepositorySettings, worktree: &Worktree) -> Result<(
         limited::run(shell, settings.setup_timeout.unwrap_or(USUAL_TIMEOUT)).map_err(cannot_run)?;
     let Some(failure) = finished.failure else { return Ok(()) };
 
-    let output = end_of(log.as_file_mut()).map_err(cannot_run)?;
+    let output = limited::end_of(log.as_file_mut()).map_err(cannot_run)?;
     let setup = text::one_line(setup, 100);
     let message = format!("the setup `{setup}` failed in a new worktree ({failure})\n{output}");
     let hint = match finished.code {
@@ -40,13 +37,4 @@ pub fn run_setup(settings: &RepositorySettings, worktree: &Worktree) -> Result<(
         None => format!("if it needs more time, set `setup_timeout` in {SETTINGS_FILE}"),
     };
     Err(Error::refused(message.trim_end()).hint(hint))
-}
-
-/// An installer prints much, and its complaint last.
-fn end_of(log: &mut File) -> io::Result<String> {
-    let start = log.metadata()?.len().saturating_sub(OUTPUT_SHOWN_BYTES);
-    log.seek(SeekFrom::Start(start))?;
-    let mut end = Vec::new();
-    log.take(OUTPUT_SHOWN_BYTES).read_to_end(&mut end)?;
-    Ok(String::from_utf8_lossy(&end).into_owned())
 }

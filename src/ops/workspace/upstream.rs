@@ -119,7 +119,15 @@ impl Upstream {
         missing: &Missing,
         is_teams_repository: bool,
     ) -> Result<()> {
-        let Prerequisite { task, worker, commit } = prerequisite;
+        let Prerequisite { task, worker, commit, lacks_result } = prerequisite;
+        if *lacks_result {
+            self.notes.push(format!(
+                "Task {task} was completed with no commit, so what was begun for it is not here. \
+                 `clawteam task diff {} {task}` shows that.",
+                team.name()
+            ));
+            return Ok(());
+        }
         let worker = worker.as_ref().and_then(|worker| worker.as_str().parse::<Name>().ok());
         let Some(commit) = commit else { return self.add_without_result(team, workspace, worker) };
 

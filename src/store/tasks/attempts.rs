@@ -66,6 +66,16 @@ impl Task {
         self.attempts().into_iter().rfind(|attempt| attempt.state == AttemptState::HandedIn)
     }
 
+    pub(super) fn was_reopened(&self) -> bool {
+        self.returned().is_some()
+            || self.attempts().iter().any(|attempt| attempt.state == AttemptState::Returned)
+    }
+
+    /// Whether it was completed with no commit, though work had been done for it.
+    pub fn lacks_result(&self) -> bool {
+        self.status == Status::Completed && self.result().is_none() && self.has_work()
+    }
+
     /// Whether any attempt has added something. A result may add nothing itself, and hold an earlier one that did.
     pub(crate) fn has_work(&self) -> bool {
         self.attempts().iter().any(|attempt| !attempt.is_empty())

@@ -67,7 +67,7 @@ pub struct Abandoned {
 pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<Option<Task>> {
     // What an earlier run of the caller left is still its own, to go on with.
     release_ended(board, &|hold| Ok(hold.holder != caller.actor && has_ended(hold)?))?;
-    set_aside_undermined(board, caller)?;
+    release_undermined(board, caller)?;
 
     let is_held = |task: &Task| task.status == Status::InProgress && task.is_held_by(&caller.actor);
     let is_ready = |task: &Task| {
@@ -97,11 +97,11 @@ pub fn claim(board: &mut Board, caller: &Caller, has_ended: HasEnded) -> Result<
 
 /// Has each of the caller's tasks that builds on a reopened one wait for that. It could not be completed, and would
 /// be handed out again and again, ahead of the very task that it waits for.
-fn set_aside_undermined(board: &mut Board, caller: &Caller) -> Result<()> {
+fn release_undermined(board: &mut Board, caller: &Caller) -> Result<()> {
     let is_held_and_blocked = |task: &Task| task.is_held_by(&caller.actor) && !task.blocked_by.is_empty();
     for id in board.ids_where(is_held_and_blocked) {
         let blockers = board.get(&id)?.blocked_by.clone();
-        if !blockers.iter().any(|blocker| board.get(blocker).is_ok_and(|task| task.returned().is_some())) {
+        if !blockers.iter().any(|blocker| board.get(blocker).is_ok_and(Task::was_reopened)) {
             continue;
         }
         let task = board.edit(&id)?;
@@ -244,7 +244,7 @@ pub fn set_status(board: &mut Board, id: &TaskId, status: Status, caller: &Calle
 pub fn reassign(task: &mut Task, owner: Option<Actor>) -> Result<()> {
     if task.status == Status::Completed {
         return Err(Error::refused(format!("task {} is already completed", task.id))
-            .hint("set it to pending to reopen it, and then reassign it"));
+            .hint("reopen it first, and then reassign it"));
     }
 
     if let Some(holder) = task.holder.clone()

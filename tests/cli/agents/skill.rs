@@ -126,3 +126,21 @@ fn the_skill_is_installed_where_the_clis_look_and_can_join_a_prompt() {
     site.spawn("-n ann --skill style").ok();
     assert_says(&site.text_with("prompt-ann", "## Protocol"), ":\nUse tabs.\nAlways.");
 }
+
+#[test]
+fn every_command_that_the_skill_shows_for_a_plan_works() {
+    let site = site_with_claude(Host::new());
+    site.script(
+        "bin/claude",
+        r#"id=$(clawteam next t | sed -n '1s/^Task \([^ ]*\).*/\1/p'); touch "$id"; clawteam task update t "$id" -s completed"#,
+    );
+    let text = FILES.iter().find(|(file, _)| file.ends_with("plan.md")).unwrap().1;
+    site.put("plan.toml", text.split("```").nth(1).unwrap().trim_start_matches("toml"));
+
+    for command in page("plan.md") {
+        site.in_repo(site.run(&filled(command, &values([("PLAN_FILE", "../plan.toml".into())])))).ok();
+    }
+
+    assert_eq!(site.git("show --first-parent --format= --name-only main").lines().count(), 2);
+    site.run("team cleanup t --force").ok();
+}

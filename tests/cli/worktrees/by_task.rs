@@ -455,3 +455,110 @@ fn the_leader_may_accept_a_reopened_task_as_it_was_while_its_author_is_at_anothe
         assert_eq!(merge_all(crew).of_tasks(), ["first merged", "second merged"]);
     });
 }
+
+#[test]
+fn work_on_a_task_that_was_deleted_or_undone_stays_off_the_target_until_it_is_reverted() {
+    on_one_host_and_on_two(|crew| {
+        let ann = crew.away().agent("ann");
+        let snapshot = crew.home.run("team snapshot t").json()["id"].take();
+        crew.done_by(&ann, "undone", &[]);
+        crew.home.run("team restore t --force").arg(snapshot.as_str().unwrap()).ok();
+        let rejected = crew.done_by(&ann, "rejected", &[]);
+        let wanted = crew.done_by(&ann, "wanted", &[]);
+        crew.reopen(&rejected);
+        crew.home.run("task delete t").arg(&rejected).ok();
+
+        for file in ["undone", "rejected"] {
+            assert_says(&crew.home.cli("workspace merge t --all").ok(), "that was deleted or undone");
+            assert_eq!(crew.home.new_files_in("main"), "");
+            crew.reopen(&wanted);
+            ann.claim();
+            ann.sh(&format!("git rm -q {file}"));
+            ann.complete(&wanted).ok();
+        }
+
+        crew.home.cli("workspace merge t --all").ok();
+        assert_eq!(crew.home.new_files_in("main"), "wanted");
+    });
+}
+
+#[test]
+fn unfinished_work_is_known_by_its_files_after_a_rebase_or_an_amend() {
+    for rewrite in ["git rebase -qf --reset-author-date main", "git commit -q --amend -m Other"] {
+        let crew = Crew::on_one_host();
+        let ann = crew.home.agent("ann");
+        let left = crew.begun_by(&ann, "half", &[]);
+        ann.commit();
+        crew.home.run_as("leader", &format!("task update t {left} --status blocked")).ok();
+        let next = crew.task_for(&ann, "next", &[]);
+
+        assert_says(&ann.claim()["code"]["notes"].to_string(), "revert those changes");
+        ann.sh(&format!("GIT_COMMITTER_NAME=Other {rewrite}; touch next"));
+        ann.complete(&next).ok();
+
+        assert_says(&crew.home.cli("workspace merge t --all").ok(), "which is unfinished");
+        assert_eq!(crew.home.new_files_in("main"), "");
+    }
+}
+
+#[test]
+fn a_dependent_of_a_task_that_was_amended_merges_once_it_has_taken_that_in() {
+    let crew = Crew::on_one_host();
+    let (ann, bob) = (crew.home.agent("ann"), crew.home.agent("bob"));
+    let first = crew.done_by(&ann, "first", &[]);
+    let second = crew.done_by(&bob, "second", &[&first]);
+    crew.reopen(&first);
+    ann.claim();
+    ann.sh("git mv first better; git commit -q --amend -m Better");
+    ann.complete(&first).ok();
+
+    assert_says(&crew.home.cli("workspace merge t --all").ok(), "reopen this one to bring it up to date");
+    crew.reopen(&second);
+    bob.claim();
+    bob.sh("git rm -q first");
+    bob.complete(&second).ok();
+
+    crew.home.cli("workspace merge t --all").ok();
+    assert_eq!(crew.home.new_files_in("main"), "better second");
+}
+
+#[test]
+fn a_task_that_is_completed_without_the_work_begun_for_it_is_named_to_all_whom_that_concerns() {
+    let crew = Crew::on_one_host();
+    let (ann, bob) = (crew.home.running_agent("ann"), crew.home.agent("bob"));
+    let first = crew.begun_by(&ann, "half", &[]);
+    crew.task_for(&bob, "second", &[&first]);
+    crew.stop(&ann, &first);
+
+    let warned = crew.home.run(&format!("task update t {first} --status completed")).output().stderr;
+
+    assert_says(&String::from_utf8_lossy(&warned), "will not be merged");
+    assert_says(&bob.claim()["code"]["notes"].to_string(), "completed with no commit");
+    assert_says(&crew.home.cli("workspace merge t --all").ok(), "what 'ann' had begun for it is not merged");
+}
+
+#[test]
+fn completing_again_is_refused_only_if_that_would_pass_over_newer_work() {
+    on_one_host_and_on_two(|crew| {
+        let ann = crew.away().agent("ann");
+        let id = crew.done_by(&ann, "first", &[]);
+        ann.complete(&id).ok();
+
+        ann.write("mend");
+        assert_says(&ann.complete(&id).refused(), "lacks your newer work");
+    });
+}
+
+#[test]
+fn an_agent_that_asks_again_hears_that_a_prerequisite_was_redone() {
+    let crew = Crew::on_two_hosts();
+    let (ann, bob) = (crew.home.agent("ann"), crew.away().agent("bob"));
+    let first = crew.done_by(&ann, "first", &[]);
+    crew.begun_by(&bob, "second", &[&first]);
+    crew.reopen(&first);
+    ann.claim();
+    ann.write("mend");
+    ann.complete(&first).ok();
+
+    assert_says(&bob.claim()["code"]["notes"].to_string(), "clawteam workspace sync t");
+}

@@ -34,6 +34,9 @@ fn with_flags(remedy: &Remedy) -> String {
         }
         Remedy::ReopenOrForce => "set it to pending to reopen it, or pass --force".into(),
         Remedy::UnblockOrForce => "set it to pending first, or pass --force".into(),
+        Remedy::NameReader(members) if members.is_empty() => {
+            "this host has no member; pass --agent human for your own mail".into()
+        }
         Remedy::NameReader(members) => format!(
             "pass --agent or set CLAWTEAM_AGENT_NAME; the members here are: {}",
             text::brief_list(members, ", ")
