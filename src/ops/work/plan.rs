@@ -1,6 +1,6 @@
 //! Importing a plan so that running the same command again adds nothing, and asking an agent for a plan.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -11,7 +11,7 @@ use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, ImportTasks, PlannedTask};
 use crate::store::roster::Roster;
-use crate::store::tasks::{Board, GOAL, Status, Task};
+use crate::store::tasks::{Board, GOAL, Status, Task, TaskArchive};
 use crate::store::work::WorkStore;
 
 /// In a task's metadata, what its plan calls it.
@@ -95,6 +95,7 @@ impl Operation for ImportPlan {
 /// A task of the same name stands for a planned one if it is unfinished, or says the same. If nobody is at work on
 /// it, it takes the plan's words.
 pub fn add_new_tasks(board: &mut Board, roster: &Roster, plan: &ImportTasks) -> Result<Vec<TaskId>> {
+    let plan = &without_archived(board, plan)?;
     board.load_all()?;
     let mut on_board: Vec<&Task> = board.tasks().collect();
     on_board.sort_by_key(|task| &task.created_at);
@@ -131,6 +132,33 @@ pub fn add_new_tasks(board: &mut Board, roster: &Roster, plan: &ImportTasks) -> 
         }
     }
     Ok(added)
+}
+
+/// `plan`, less the tasks that have been done and put away, and the dependencies on those.
+fn without_archived(board: &mut Board, plan: &ImportTasks) -> Result<ImportTasks> {
+    let mut archived = HashSet::new();
+    for task in TaskArchive::of(board).all()? {
+        let task = task?;
+        if let Some(name) = task.metadata.get(PLANNED_AS).and_then(|name| name.as_str()) {
+            archived.insert((name.to_owned(), task.subject, task.description));
+        }
+    }
+
+    let is_archived = |planned: &PlannedTask| {
+        archived.contains(&(
+            text::folded(planned.label()),
+            planned.subject().to_owned(),
+            planned.description.clone(),
+        ))
+    };
+    let (done, mut tasks): (Vec<_>, Vec<_>) = plan.tasks.iter().cloned().partition(is_archived);
+    let done: HashSet<String> =
+        done.iter().flat_map(|task| [task.label(), task.subject()]).map(text::folded).collect();
+    for task in &mut tasks {
+        task.blocked_by.retain(|other| !done.contains(&text::folded(other)));
+        task.blocks.retain(|other| !done.contains(&text::folded(other)));
+    }
+    Ok(ImportTasks { tasks })
 }
 
 /// The plan that an agent has written for a goal. An error of the kind `Invalid` is the agent's to mend.

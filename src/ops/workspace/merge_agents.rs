@@ -13,7 +13,9 @@ use super::merge::{MergeOptions, Source, merge_source, remote_sources};
 use super::merge_report::{MergeReport, Outcome};
 use crate::base::{Actor, Error, Name, Result};
 use crate::ops::liveness::{self, Liveness};
+use crate::ops::network;
 use crate::ops::scope::TeamScope;
+use crate::ops::tasks::{ListArchivedTasks, ListTasks};
 use crate::store::assignments::AssignmentStore;
 use crate::store::runs::RunStore;
 use crate::store::tasks::{Status, Task};
@@ -32,6 +34,10 @@ pub fn merge_agents(
     mut checker: Option<&mut Checker>,
     progress: &mut dyn FnMut(MergeReport),
 ) -> Result<Vec<Name>> {
+    // A board that is empty because all was archived is one that the team uses.
+    if tasks.is_empty() && !network::run(team, ListArchivedTasks(ListTasks::default()))?.tasks.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut waiting = candidates(team, tasks)?;
     if waiting.is_empty() {
         return Ok(Vec::new());

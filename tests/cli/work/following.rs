@@ -81,3 +81,18 @@ fn the_demo_lands_its_plan_through_a_failure_and_a_conflict_and_leaves_nothing()
     }
     assert_eq!(host.root().read_dir().unwrap().count(), 0);
 }
+
+#[test]
+fn a_plan_whose_tasks_are_archived_is_not_done_again_and_is_still_merged() {
+    let shop = Shop::new();
+    shop.work_on(&[task("a", &[])], "").ok();
+    shop.cli("task archive t").ok();
+
+    assert_says(&shop.work_on(&[task("a", &[])], "").ok(), "have been added before");
+    assert_says(&shop.work_on(&[task("a", &[]), task("b", &["a"])], "").ok(), "1 of 1 task landed");
+    shop.cli("task archive t").ok();
+    shop.cli("workspace merge t --all").ok();
+
+    assert_eq!(shop.runs(), ["a", "b"]);
+    assert_eq!(shop.files_on("main"), "a b");
+}

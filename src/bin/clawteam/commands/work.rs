@@ -95,12 +95,15 @@ pub fn run(app: &App, args: WorkArgs) -> Result<()> {
 
     let mut event = json!(started);
     event["event"] = json!("started");
-    if detach {
+    let team = clawteam.team(&started.team)?;
+    // The plan has been done and archived, so there is nothing to wait for.
+    let is_over = started.tasks_added == Some(0) && team.progress()?.tasks.is_empty();
+    if detach || is_over {
         let follow = format!("It goes on in the background. `clawteam work {}` follows it.", started.team);
         return app.out.show(&event, |_| format!("{}\n{follow}", describe(&started)));
     }
     app.out.event(&event, |_| describe(&started))?;
-    follow::to_the_end(app, &clawteam.team(&started.team)?)
+    follow::to_the_end(app, &team)
 }
 
 impl WorkArgs {
