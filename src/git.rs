@@ -28,6 +28,7 @@ pub mod lfs;
 mod link_file;
 pub mod links;
 mod location;
+pub mod locks;
 pub mod memory;
 pub mod merge;
 mod obstacles;

@@ -1,14 +1,16 @@
 //! The layer's promises, on real repositories in temporary folders.
 
 use std::fs;
+use std::io::{BufRead, BufReader, Write};
 use std::path::PathBuf;
+use std::process::Stdio;
 
 use tempfile::TempDir;
 
 use super::branch::{self, Advance};
 use super::merge::{self, Incoming};
 use super::{
-    CommitId, Location, Repository, Worktree, capture, diff, fill, history, pack, work, worktree_list,
+    CommitId, Location, Repository, Worktree, capture, diff, fill, history, locks, pack, work, worktree_list,
 };
 use crate::base::Environment;
 
@@ -353,4 +355,44 @@ fn a_shallow_or_partial_submodule_is_updated_without_damage() {
 
         assert_eq!(sh(&side, "cat lib/code; git -C lib fsck --no-dangling"), "d", "{cloning}");
     }
+}
+
+#[test]
+fn a_worktree_is_made_again_wherever_git_was_killed_before_its_head() {
+    for cut_short in ["touch HEAD.lock", ": >commondir", "rm commondir", ": >gitdir", "rm commondir gitdir"] {
+        let project = Project::new();
+        let path = project.home.path().join("side");
+        let add = || worktree_list::add_detached(&project.repository, &path, &project.tip("main")).unwrap();
+        add();
+        let unborn = "rm -rf ../side; cd .git/worktrees/side; rm -rf HEAD ORIG_HEAD index logs; touch locked";
+        sh(&project.checkout, &format!("{unborn}; {cut_short}"));
+
+        assert_eq!(sh(&add(), "cat a"), "first", "{cut_short}");
+        assert_eq!(sh(&project.checkout, "ls .git/worktrees"), "side", "{cut_short}");
+    }
+}
+
+#[test]
+fn a_lock_is_removed_only_once_its_git_has_gone_and_only_from_the_refs_that_are_named() {
+    let project = Project::new();
+    let side = project.add_worktree("side");
+    sh(&project.checkout, "touch .git/index.lock .git/refs/heads/main.lock .git/worktrees/side/index.lock");
+
+    let mut owner = side.command("git");
+    owner.args(["update-ref", "--stdin"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+    let mut owner = owner.spawn().unwrap();
+    let orders = format!("start\ncreate refs/ours/a {}\nprepare\n", project.tip("main"));
+    owner.stdin.as_ref().unwrap().write_all(orders.as_bytes()).unwrap();
+    let mut answers = BufReader::new(owner.stdout.take().unwrap()).lines();
+    assert_eq!(answers.nth(1).unwrap().unwrap(), "prepare: ok");
+
+    locks::clear_for_refs(&project.repository, &["refs/ours"]).unwrap();
+    assert_eq!(sh(&project.checkout, "ls .git/refs/ours"), "a.lock");
+
+    owner.kill().unwrap();
+    owner.wait().unwrap();
+    locks::clear_for_refs(&project.repository, &["refs/ours"]).unwrap();
+    locks::clear_for_worktree(&project.repository, side.dir()).unwrap();
+    let left = sh(&project.checkout, "find .git -name '*.lock' | sort");
+    assert_eq!(left, ".git/index.lock\n.git/refs/heads/main.lock");
 }

@@ -8,10 +8,12 @@ use super::command::{to_path, to_text};
 use super::ids::CommitId;
 use super::repository::Repository;
 use super::worktree::Worktree;
-use super::{git_crypt, trust};
-use crate::base::{Result, text};
+use super::{git_crypt, links, trust};
+use crate::base::{Error, Result, files, text};
 
 pub(super) const GIT_CRYPT_FOLDER: &str = git_crypt::FOLDER;
+/// All that `git worktree add` writes in a worktree's record before `HEAD`.
+const BEFORE_HEAD: [&str; 6] = ["locked", "gitdir", "commondir", "refs", "reftable", "HEAD.lock"];
 
 /// A worktree as git lists it. Its folder may be gone.
 #[derive(Default)]
@@ -98,6 +100,8 @@ pub fn add_detached(repository: &Repository, path: &Path, commit: &CommitId) -> 
 
 /// Takes the steps of `git worktree add` one by one, since a filter may need its keys before the first file.
 fn add_with_files(repository: &Repository, options: &[&str], path: &Path, start: &str) -> Result<Worktree> {
+    forget_if_unborn(repository, path)?;
+
     let path_text = path.to_string_lossy();
     // This is the lock that git itself holds until the files are there.
     let add = ["worktree", "add", "--quiet", "--no-checkout", "--lock", "--reason=initializing"];
@@ -112,6 +116,27 @@ fn add_with_files(repository: &Repository, options: &[&str], path: &Path, start:
     }
     repository.git.run(&["worktree", "unlock", &path_text])?;
     Ok(worktree)
+}
+
+/// Deletes the record that `git worktree add` has left if it was killed before it gave the worktree at `path` a
+/// `HEAD`. That holds no work, and git can neither read it nor remove it.
+pub fn forget_if_unborn(repository: &Repository, path: &Path) -> Result<()> {
+    let records = repository.common_dir()?.join("worktrees");
+    let list = |dir: &Path| dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+    let is_early = |file: PathBuf| BEFORE_HEAD.iter().any(|name| file.ends_with(name));
+
+    for record in list(&records).filter(|record| !files::exists(&record.join("HEAD"))) {
+        // A `gitdir` that is still empty leads only to the records.
+        let is_of_path = match links::worktree_of(&record).filter(|named| *named != records) {
+            Some(named) => ListedWorktree { path: named, ..ListedWorktree::default() }.is_at(path),
+            None => record.file_name() == path.file_name(),
+        };
+        if is_of_path && record.read_dir().is_ok() && list(&record).all(is_early) {
+            files::delete(&record)
+                .map_err(|cause| Error::io(format!("remove {}", record.display()), cause))?;
+        }
+    }
+    Ok(())
 }
 
 /// The keys are those of the main checkout, or else those of the linked worktree that the caller is in.

@@ -41,6 +41,9 @@ use crate::base::Result;
 use crate::ops::scope::TeamScope;
 use crate::store::work::{Service, WorkStore};
 
+/// Where the refs are that only we and our agents write.
+const OWN_REF_FOLDERS: [&str; 3] = ["refs/clawteam", "refs/heads/clawteam", "refs/heads/clawteam-landed"];
+
 /// Runs as the team's keeper or lander, until that has nothing more to do. It returns at once if another is.
 pub fn serve(team: &TeamScope, service: Service) -> Result<()> {
     let Some(lock) = WorkStore::new(team.paths()).try_become(service)? else { return Ok(()) };

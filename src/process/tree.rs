@@ -5,6 +5,7 @@
 
 use std::collections::HashSet;
 use std::ffi::OsString;
+use std::path::{Path, PathBuf};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -49,6 +50,24 @@ pub fn has_first_argument(process: Pid, word: &str) -> bool {
     let details = ProcessRefreshKind::nothing().without_tasks().with_cmd(UpdateKind::Always);
     system.refresh_processes_specifics(ProcessesToUpdate::Some(&[id]), false, details);
     system.process(id).and_then(|process| process.cmd().get(1)).is_some_and(|first| first == word)
+}
+
+/// Where each process of `program` is at work that may have been running for `time` or longer. An entry is `None`
+/// if that cannot be learned.
+pub fn working_dirs_of(program: &str, time: Duration) -> Vec<Option<PathBuf>> {
+    let Ok(mut system) = System::new() else { return vec![None] };
+    let details = ProcessRefreshKind::nothing().without_tasks().with_cwd(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, false, details);
+
+    let mut dirs = Vec::new();
+    for process in system.processes().values() {
+        // The system counts in whole seconds.
+        let is_old_enough = process.run_time() + 1 >= time.as_secs();
+        if process.name() == program && is_old_enough && Process::unless_ended(process).is_some() {
+            dirs.push(process.cwd().map(Path::to_owned));
+        }
+    }
+    dirs
 }
 
 impl Tree<'_> {

@@ -6,9 +6,11 @@ use clawteam_transport::Watch;
 use clawteam_transport::durable::Lock;
 use clawteam_transport::p2p::HostId;
 
+use super::OWN_REF_FOLDERS;
 use super::round::{self, Findings};
 use super::verdicts::Verdicts;
 use crate::base::{Error, Result, time};
+use crate::git::{Repository, locks};
 use crate::ops::scope::TeamScope;
 use crate::ops::{network, tasks, workspace};
 use crate::store::tasks::TaskStore;
@@ -31,14 +33,15 @@ pub fn land(team: &TeamScope, lock: Lock) -> Result<()> {
             verdicts = Verdicts::knowing(state.passed.clone());
         }
 
-        let findings = match round::make(team, &landing, &mut verdicts) {
-            Ok(findings) => Some(findings),
-            Err(error) => {
-                tracing::warn!("{error}");
-                // One failure may be a passing one, and is not worth a person's time.
-                has_just_failed.then(|| stuck_on(team, &error, &state))
-            }
-        };
+        let findings =
+            match clear_locks(team, &landing).and_then(|()| round::make(team, &landing, &mut verdicts)) {
+                Ok(findings) => Some(findings),
+                Err(error) => {
+                    tracing::warn!("{error}");
+                    // One failure may be a passing one, and is not worth a person's time.
+                    has_just_failed.then(|| stuck_on(team, &error, &state))
+                }
+            };
         has_just_failed = findings.as_ref().is_none_or(|findings| findings.has_failed);
         if let Some(findings) = findings {
             publish(team, &landing, findings, &mut state)?;
@@ -52,6 +55,11 @@ pub fn land(team: &TeamScope, lock: Lock) -> Result<()> {
         watch.wait();
     }
     Ok(())
+}
+
+/// A lock that a kill has left could keep the landed branch from moving, or a result from arriving.
+fn clear_locks(team: &TeamScope, landing: &Landing) -> Result<()> {
+    locks::clear_for_refs(&Repository::at(team.local().environment(), &landing.root), &OWN_REF_FOLDERS)
 }
 
 fn stuck_on(team: &TeamScope, error: &Error, state: &LanderState) -> Findings {

@@ -1,8 +1,11 @@
 //! The start and the end of an agent that a pool has for one task.
 
+use std::path::Path;
+
+use super::OWN_REF_FOLDERS;
 use crate::base::settings::WorkspaceMode;
-use crate::base::{Error, Identity, Name, Result};
-use crate::git::{CommitId, Location, Repository, refs};
+use crate::base::{Error, ErrorKind, Identity, Name, Result};
+use crate::git::{CommitId, Location, Repository, locks, refs};
 use crate::ops::code::{self, Standing};
 use crate::ops::members::RemoveMember;
 use crate::ops::scope::TeamScope;
@@ -34,6 +37,7 @@ pub fn request(team: &Name, agent: Name, pool: &Pool) -> Spawn {
 /// conversation.
 pub fn start(team: &TeamScope, agent: &Name, pool: &Pool, may_resume: bool) -> Result<()> {
     let location = workspace::repository_holding(team.local(), &pool.dir)?;
+    clear_locks(team, agent, &location.root)?;
     let (commit, base) = starting_point(team, &location)?;
 
     let resume = may_resume && RunStore::new(team.paths()).get(agent)?.is_some();
@@ -46,6 +50,18 @@ pub fn start(team: &TeamScope, agent: &Name, pool: &Pool, may_resume: bool) -> R
         tracing::info!("{agent}: {note}");
     }
     Ok(())
+}
+
+/// Removes the locks that a kill has left in the way of `agent`, which is not running. Nobody is there to do it by hand.
+fn clear_locks(team: &TeamScope, agent: &Name, root: &Path) -> Result<()> {
+    let repository = Repository::at(team.local().environment(), root);
+    if !repository.exists() {
+        return Ok(());
+    }
+    if let Some(workspace) = WorkspaceStore::new(team.paths()).find(agent)? {
+        locks::clear_for_worktree(&repository, &workspace.worktree_path)?;
+    }
+    locks::clear_for_refs(&repository, &OWN_REF_FOLDERS)
 }
 
 /// What has landed, which this brings into the repository. On home, also the branch that it is bound for.
@@ -93,6 +109,7 @@ pub fn retire(team: &TeamScope, agent: &Name) -> Result<()> {
     let assignments = AssignmentStore::new(team.paths());
 
     if let Some(workspace) = WorkspaceStore::new(team.paths()).find(agent)? {
+        clear_locks(team, agent, &workspace.repo_root)?;
         // What it handed in has a ref already, and needs no word of having been saved.
         let assignment = assignments.get(agent)?;
         if let Some(result) = assignment.as_ref().and_then(|one| one.work_in(&workspace)?.result.as_ref()) {
@@ -113,7 +130,11 @@ pub fn retire(team: &TeamScope, agent: &Name) -> Result<()> {
     runs.set(agent, None)?;
     runs.remove_files(agent)?;
     // The member goes last, since it is how a keeper that was killed finds the rest.
-    network::run(team, RemoveMember { name: agent.clone() })?;
+    match network::run(team, RemoveMember { name: agent.clone() }) {
+        // Its start may have been cut short, or this host's copy of the roster may be behind.
+        Err(error) if error.kind == ErrorKind::NotFound => {}
+        removed => removed?,
+    }
     MailStore::new(team.paths()).remove_empty_inbox(agent);
     Ok(())
 }

@@ -48,6 +48,7 @@ impl Contents {
             visited: Vec::new(),
         };
         if contents.repository.exists() {
+            worktree_list::forget_if_unborn(&contents.repository, &workspace.worktree_path)?;
             lookup::repair_if_moved(team, workspace)?;
             contents.find_in_git()?;
             contents.read_files(team)?;
