@@ -106,6 +106,8 @@ struct Keeper<'scope, 'team> {
     scope: &'scope Scope<'scope, 'team>,
     waker: Waker,
     pace: Pace,
+    /// Those that have yet to be removed. One whose start was cut short may have a worktree, and be no member.
+    agents: BTreeSet<Name>,
     tries: HashMap<Name, Try>,
     /// Since when each agent has been running with nothing to do.
     done_since: HashMap<Name, Instant>,
@@ -123,6 +125,7 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
             scope,
             waker,
             pace: Pace::default(),
+            agents: BTreeSet::new(),
             tries: HashMap::new(),
             done_since: HashMap::new(),
             chores: HashMap::new(),
@@ -147,12 +150,14 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         let survey = network::run_within(self.team, request, SHORT_PATIENCE)?;
 
         let roster = self.team.roster()?;
-        let members = roster.local_members().filter(|member| member.is_of_pool()).map(|member| &member.name);
-        let all: BTreeSet<&Name> = members.chain(survey.reserved.iter().map(|one| &one.agent)).collect();
+        let members = roster.local_members().filter(|member| member.is_of_pool());
+        self.agents.extend(members.map(|member| member.name.clone()));
+        self.agents.extend(survey.reserved.iter().map(|one| one.agent.clone()));
+        let all = self.agents.clone();
 
         let mut running = 0;
         let mut due = Vec::new();
-        for &agent in &all {
+        for agent in &all {
             let reserved = survey.reserved.iter().find(|one| one.agent == *agent);
             let is_alive = alive.contains(agent);
             let chore = self.chores.get(agent).copied();
@@ -177,6 +182,15 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         for (agent, run) in RunStore::new(self.team.paths()).all()? {
             if liveness::of_run(self.team, &agent, &run)? == Liveness::Alive {
                 alive.insert(agent);
+                continue;
+            }
+            // If its supervisor was killed, it may work on. Reporting it ends it, so that its place is really free.
+            let may_work_on = !run.reported && run.exit.is_none_or(|exit| exit.status().is_none());
+            if run.is_supervised()
+                && may_work_on
+                && let Err(error) = agents::report_end_with_hooks(self.team, &agent)
+            {
+                tracing::warn!("the end of '{agent}' is not yet reported: {error}");
             }
         }
         Ok(alive)
@@ -343,7 +357,10 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
     fn collect_chores(&mut self) -> Result<()> {
         while let Ok((agent, outcome)) = self.ended_chores.try_recv() {
             match (self.chores.remove(&agent), outcome) {
-                (_, Ok(())) => {
+                (chore, Ok(())) => {
+                    if chore == Some(Chore::Retire) {
+                        self.agents.remove(&agent);
+                    }
                     self.done_since.remove(&agent);
                     self.left_alone_until.remove(&agent);
                 }
