@@ -288,10 +288,15 @@ fn another_repository(team: &TeamScope, workspace: &Workspace, other: &str) -> E
 /// What to tell an agent whose worktree is in the middle of a merge. `None` if it is not.
 pub fn unfinished_merge(team: &TeamScope, workspace: &Workspace) -> Result<Option<Arrival>> {
     let worktree = lookup::worktree(team, workspace)?;
-    if worktree.operation()? != Some("merge") {
+    let conflicts = worktree.conflicting_files()?;
+    let is_unfinished = match worktree.operation()? {
+        Some(operation) => operation == "merge",
+        // Git notes a merge last of all, so one that was killed may have left only its conflicts.
+        None => !conflicts.is_empty(),
+    };
+    if !is_unfinished {
         return Ok(None);
     }
-    let conflicts = worktree.conflicting_files()?;
     let note = how_to_resolve(team, "A merge is not finished", &worktree, &conflicts);
     Ok(Some(Arrival { merged: Vec::new(), conflicts, notes: vec![note] }))
 }
