@@ -11,7 +11,7 @@ use super::check::{Checked, vacant_member};
 use super::request::Spawn;
 use super::{environment, permissions, prompt, record};
 use crate::base::settings::Backend;
-use crate::base::{Error, Name, Result, text};
+use crate::base::{Error, Identity, Name, Result, text};
 use crate::clis::{self, Invocation};
 use crate::git::CommitId;
 use crate::ops::hooks::{self, Event};
@@ -201,6 +201,11 @@ fn start_or_undo(team: &TeamScope, checked: &Checked, succession: Option<Success
         let question = start_run(team, checked, &member, continues, was_lost, &mut changes)?;
         Ok((member, question))
     });
+    // A pool's agent may have begun its task by now. Its keeper starts it again with those files, or removes it.
+    if outcome.is_err() && changes.run.is_some() && checked.request.agent_type == Identity::POOL_TYPE {
+        changes.workspace = None;
+        changes.added_member = false;
+    }
     match outcome {
         Ok((member, question)) => Ok(describe(checked, member, question, changes)),
         Err(error) => match changes.undo() {
