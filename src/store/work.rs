@@ -16,6 +16,7 @@
 use std::collections::BTreeMap;
 use std::io::Write;
 use std::path::PathBuf;
+use std::thread::sleep;
 use std::time::Duration;
 
 use clawteam_transport::Watch;
@@ -29,6 +30,7 @@ use crate::base::settings::Backend;
 use crate::base::{Error, Name, Result, TaskId, json};
 
 const FAILING_MARK: &str = ".failing";
+const PAUSE_FOR_A_LOOK: Duration = Duration::from_millis(1);
 
 /// A host's standing offer of agents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -219,7 +221,14 @@ impl WorkStore {
     pub fn try_become(&self, service: Service) -> Result<Option<Lock>> {
         self.paths.require_dir()?;
         let path = self.lock_path(service);
-        let Some(lock) = Lock::try_exclusive(&path)? else { return Ok(None) };
+        // Whoever asks if it is running has the lock for a moment too, and must not be taken for it.
+        let lock = loop {
+            match Lock::try_exclusive(&path)? {
+                Some(lock) => break lock,
+                None if Lock::is_held(&path)? => return Ok(None),
+                None => sleep(PAUSE_FOR_A_LOOK),
+            }
+        };
         let written = lock.file().set_len(0).and_then(|()| write!(lock.file(), "{}", std::process::id()));
         written.map_err(|cause| Error::io(format!("write {}", path.display()), cause))?;
         Ok(Some(lock))
