@@ -10,6 +10,7 @@
 
 mod crashes;
 mod disk;
+mod job;
 mod lan;
 mod machines;
 mod network;
