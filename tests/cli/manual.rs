@@ -28,7 +28,7 @@ fn shell(host: &Host, line: &str) -> String {
 fn the_readmes_two_hosts_exchange_mail() {
     let (mut hosts, mut at, mut said, mut code) =
         ([Host::new(), Host::new()], 0, String::new(), String::new());
-    for line in commands_under("Two hosts") {
+    for line in commands_under("Mail between hosts") {
         if let Some(host) = line.strip_prefix("# on host ") {
             at = usize::from(host.starts_with('B'));
         } else if let Some((name, value)) =
@@ -63,7 +63,7 @@ fn the_readmes_team_merges_its_work() {
     // Whatever fails, no agent is left running.
     let script = format!(
         "trap 'tmux kill-server || :' EXIT; cd repo\n{}",
-        commands_under("A team at work").collect::<Vec<_>>().join("\n")
+        commands_under("A team that you tend").collect::<Vec<_>>().join("\n")
     );
     shell(&host, &script);
     assert_eq!(shell(&host, "git -C repo ls-tree --name-only main").lines().count(), 2);
