@@ -19,7 +19,8 @@ fn two_hosts(size: Size) -> [Host; 2] {
     [home, away]
 }
 
-fn join(home: &Host, agent: &str) -> String {
+/// The command that joins the team of `home`.
+pub fn join(home: &Host, agent: &str) -> String {
     let (code, port) = (home.json("team invite t")["code"].take(), home.json("node status")["port"].take());
     format!("team join {} --agent-name {agent} --peer 127.0.0.1:{port}", code.as_str().unwrap())
 }

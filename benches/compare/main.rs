@@ -8,6 +8,7 @@ mod agents;
 mod board;
 mod fabric;
 mod growth;
+mod job;
 mod large;
 mod mail;
 mod report;
@@ -18,12 +19,13 @@ mod width;
 
 use std::process::Command;
 
-const SECTIONS: [(&str, fn()); 10] = [
+const SECTIONS: [(&str, fn()); 11] = [
     ("mail", mail::run),
     ("board", board::run),
     ("fabric", fabric::run),
     ("growth", growth::run),
     ("agents", agents::run),
+    ("job", job::run),
     ("views", views::run),
     ("commands", width::commands::run),
     ("mcp", width::mcp::run),

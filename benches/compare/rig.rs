@@ -142,18 +142,28 @@ impl Host {
 
     /// Makes HOME a repository with one commit of so many `files`.
     pub fn with_repository(self, files: usize) -> Self {
-        std::fs::write(self.home().join(".gitignore"), "/.*\n/tmux-*\n").unwrap();
+        self.init_repository();
         (0..files).for_each(|at| std::fs::write(self.home().join(format!("file{at}.txt")), text()).unwrap());
-        for line in [
-            "init -qb main",
-            "config user.name Bench",
-            "config user.email bench@example.com",
-            "add -A",
-            "commit -qm Start",
-        ] {
+        self.git(["add -A", "commit -qm Start"]);
+        self
+    }
+
+    /// Makes HOME a clone of `origin`.
+    pub fn with_clone_of(self, origin: &Path) -> Self {
+        self.init_repository();
+        self.git([&format!("remote add origin '{}'", origin.display()), "pull -q origin main"]);
+        self
+    }
+
+    fn init_repository(&self) {
+        std::fs::write(self.home().join(".gitignore"), "/.*\n/tmux-*\n").unwrap();
+        self.git(["init -qb main", "config user.name Bench", "config user.email bench@example.com"]);
+    }
+
+    fn git<const N: usize>(&self, lines: [&str; N]) {
+        for line in lines {
             timed(self.other("git", line));
         }
-        self
     }
 
     pub fn home(&self) -> &Path {
