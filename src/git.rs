@@ -48,7 +48,7 @@ pub mod work;
 mod worktree;
 pub mod worktree_list;
 
-pub use ids::CommitId;
+pub use ids::{CommitId, TreeId};
 pub use left_out::{LeftOut, LeftOutReason};
 pub use location::{Location, is_in_repository, record_claimed_by, root_of_linked_worktree};
 pub use record::Record;

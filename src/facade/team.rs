@@ -474,13 +474,18 @@ impl Team {
     }
 
     /// The main checkout of the repository in which the work of `agent`, or else the team's tasks, would be
-    /// merged. Its settings have the usual check.
+    /// merged.
     pub fn checkout_for_merge(
         &self,
         agent: Option<&Name>,
         repo: Option<&Path>,
     ) -> Result<Option<std::path::PathBuf>> {
         workspace::checkout_for_merge(&self.scope, agent, repo)
+    }
+
+    /// The usual check for a merge in that checkout: the one that `work` has there, or else that of its settings.
+    pub fn check_for_merge(&self, checkout: &Path) -> Result<Option<String>> {
+        work::check_for_merge(&self.scope, checkout)
     }
 
     /// Merges the results of all completed tasks, in the order of their dependencies. One failure holds

@@ -1,10 +1,11 @@
 //! Questions about commits and their ancestors. A `&str` here is any revision, such as `HEAD` or a ref.
 
 use std::collections::HashSet;
+use std::path::PathBuf;
 
 use jiff::Timestamp;
 
-use super::command::to_text;
+use super::command::{to_path, to_text};
 use super::ids::{self, CommitId};
 use super::repository::Repository;
 use crate::base::{Error, Result};
@@ -231,6 +232,15 @@ pub fn log(repository: &Repository, bases: &[String], tip: &CommitId) -> Result<
         }
     }
     Ok(entries)
+}
+
+/// The files that were changed by those merges in the history of `tip` whose message starts with these plain words.
+pub fn files_of_merges(repository: &Repository, tip: &CommitId, words: &str) -> Result<HashSet<PathBuf>> {
+    let filter = format!("--grep=^{words}");
+    let mut arguments = vec!["log", "--merges", "--basic-regexp", &filter, "--diff-merges=first-parent"];
+    arguments.extend(["-z", "--name-only", "--no-renames", "--no-show-signature", "--format="]);
+    arguments.extend([tip.as_str(), "--"]);
+    Ok(repository.git.records(&arguments)?.iter().map(|record| to_path(record)).collect())
 }
 
 /// Reads `<id>,<parents>,<seconds>,<subject>`.

@@ -12,9 +12,11 @@
 //! | `plan` | Importing a plan once, and asking for one |
 //! | `offers` | What a keeper asks of home |
 //! | `keeper`, `pace`, `pool_agent` | The keeper's loop, how fast it tries again, and one agent's start and end |
-//! | `lander`, `round`, `verdicts` | The lander's loop, one pass over what waits, and the check |
+//! | `lander`, `round` | The lander's loop, and one pass over what waits |
+//! | `check`, `verdicts` | Which check is in force, and what it has said |
 //! | `stage`, `outlook`, `progress` | How far the work is, and what needs a person |
 
+mod check;
 mod keeper;
 mod lander;
 mod offers;
@@ -29,6 +31,7 @@ mod stage;
 mod start;
 mod verdicts;
 
+pub use check::for_merge as check_for_merge;
 pub use offers::{EndReservation, ReserveTask, SurveyPool, forget_host};
 pub use outlook::{Need, NeedKind, needs};
 pub use plan::ImportPlan;

@@ -3,8 +3,11 @@
 //! | File | What it is |
 //! |---|---|
 //! | `pool.json` | This host's [`Pool`], for as long as it has one |
+//! | `ended-pool.json` | The pool that was last stopped, which the next one starts from |
 //! | `landing.json` | On home, where results [land](Landing) |
 //! | `lander.json` | On home, what the lander last [found](LanderState) |
+//! | `trail.json` | On home, the lander's [`Trail`] |
+//! | `check.json` | On home, the check that was last in force |
 //! | `offers.json` | On home, each host's [`Offer`] |
 //! | `plans.json` | On home, a fingerprint of each plan that has been imported |
 //! | `.keeper.lock`, `.lander.lock` | Held by those processes, with their ids |
@@ -28,6 +31,7 @@ use serde::{Deserialize, Serialize};
 use super::{Area, TeamPaths};
 use crate::base::settings::Backend;
 use crate::base::{Error, Name, Result, TaskId, json};
+use crate::git::CommitId;
 
 const FAILING_MARK: &str = ".failing";
 const PAUSE_FOR_A_LOOK: Duration = Duration::from_millis(1);
@@ -84,6 +88,16 @@ pub struct LanderState {
     pub stalled: Vec<String>,
     /// Since when each host that is not online has been away.
     pub away_since: BTreeMap<HostId, String>,
+}
+
+/// Where the branches were after the lander's last round, so that the next can tell what the user has done to them.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Trail {
+    /// Of the landed branch.
+    pub tip: Option<CommitId>,
+    /// The base, and its commit that was last taken in.
+    pub base: Option<(String, CommitId)>,
 }
 
 /// Something that a person has to mend.
@@ -153,6 +167,38 @@ impl WorkStore {
 
     pub fn set_pool(&self, pool: Option<&Pool>) -> Result<()> {
         self.set("pool.json", pool)
+    }
+
+    pub fn ended_pool(&self) -> Result<Option<Pool>> {
+        json::read(&self.dir.join("ended-pool.json"))
+    }
+
+    pub fn set_ended_pool(&self, pool: &Pool) -> Result<()> {
+        self.set("ended-pool.json", Some(pool))
+    }
+
+    pub fn trail(&self) -> Result<Trail> {
+        Ok(json::read(&self.dir.join("trail.json"))?.unwrap_or_default())
+    }
+
+    /// A write wakes the lander, so there is none without a change.
+    pub fn set_trail(&self, trail: &Trail) -> Result<()> {
+        if self.trail()? == *trail {
+            return Ok(());
+        }
+        self.set("trail.json", Some(trail))
+    }
+
+    pub fn last_check(&self) -> Result<Option<String>> {
+        json::read(&self.dir.join("check.json"))
+    }
+
+    /// Like [`Self::set_trail`], this writes only a change.
+    pub fn set_last_check(&self, check: Option<&String>) -> Result<()> {
+        if self.last_check()?.as_ref() == check {
+            return Ok(());
+        }
+        self.set("check.json", check)
     }
 
     pub fn landing(&self) -> Result<Option<Landing>> {

@@ -1,5 +1,6 @@
 //! `clawteam work`, with a scripted agent that runs each task's description.
 
+mod branches;
 mod following;
 mod landing;
 mod pools;

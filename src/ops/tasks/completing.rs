@@ -149,7 +149,8 @@ impl Operation for ReopenTask {
             task.owner.take_if(|author| roster.find(author.as_str(), None).is_err());
             board.get(&id).cloned()
         })?;
-        if let Some(author) = &task.owner {
+        // A pool starts its agent again.
+        if let Some(author) = task.owner.as_ref().filter(|_| task.reservation().is_none()) {
             task.owner_has_exited = reassign::has_exited(team, author).unwrap_or(false);
         }
         Ok(task)

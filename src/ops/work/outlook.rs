@@ -58,6 +58,8 @@ impl Need {
 pub struct Outlook {
     pub needs: Vec<Need>,
     pub can_go_on: bool,
+    /// Whether a running lander has yet to say what it finds.
+    pub is_unsettled: bool,
 }
 
 /// On home, what needs a person. In a team that does not use `work`, that is only a task whose labels nobody has.
@@ -81,7 +83,8 @@ impl Outlook {
         let store = WorkStore::new(team.paths());
         let landing = store.active_landing()?;
         let mut lander = store.lander_state()?;
-        if landing.as_ref().is_none_or(|landing| landing.set_at != lander.set_at) {
+        let is_outdated = landing.as_ref().is_none_or(|landing| landing.set_at != lander.set_at);
+        if is_outdated {
             lander = LanderState { away_since: lander.away_since, ..LanderState::default() };
         }
 
@@ -93,11 +96,14 @@ impl Outlook {
             away_limit: team.local().settings().duration("host_away_timeout")?,
             running: OnceCell::new(),
             untaken: BTreeMap::new(),
+            has_reviews: landing.as_ref().is_none_or(|landing| landing.review),
             outlook: Self::default(),
         };
         for task in tasks {
             survey.outlook.can_go_on |= survey.can_get_further(task);
         }
+        survey.outlook.is_unsettled =
+            landing.is_some() && is_outdated && store.is_running(Service::Lander)?;
         survey.add_untaken();
         survey.add_troubles();
 
@@ -123,6 +129,8 @@ struct Survey<'a> {
     running: OnceCell<Vec<Member>>,
     /// Ready tasks that nobody can take, by why not and the command that would change that.
     untaken: BTreeMap<(String, String), Vec<TaskId>>,
+    /// False once `--no-review` has let those that wait for one land.
+    has_reviews: bool,
     outlook: Outlook,
 }
 
@@ -141,7 +149,7 @@ impl Survey<'_> {
                 let command = format!("clawteam task update {team} {id} --status pending");
                 self.add(NeedKind::SetAside, format!("{named} is set aside"), &why, command);
             }
-            Stage::InReview => {
+            Stage::InReview if self.has_reviews => {
                 let outline =
                     task.metadata.get(plan::PROPOSED).and_then(|plan| plan.as_str()).unwrap_or_default();
                 let detail = format!(
@@ -156,7 +164,7 @@ impl Survey<'_> {
                     command,
                 );
             }
-            Stage::Landing => {
+            Stage::Landing | Stage::InReview => {
                 let is_stalled = |commit: String| self.lander.stalled.contains(&commit);
                 return task.blocked_by.is_empty()
                     && task.handed_in().is_some_and(|one| !is_stalled(one.commit.to_string()));
@@ -273,6 +281,7 @@ impl Survey<'_> {
                 // It may only be waiting for another task.
                 Some(_) if self.outlook.can_go_on => continue,
                 Some(id) => format!("clawteam task get {team} {}", text::shell_word(&id)),
+                // Once it is mended, this tries again at once.
                 None => format!("clawteam work {team}"),
             };
             self.add(NeedKind::Trouble, title, &detail, command);

@@ -6,8 +6,8 @@ use clawteam_transport::Watch;
 use clawteam_transport::p2p::NodeHandle;
 use serde::{Deserialize, Serialize};
 
+use super::check;
 use super::outlook::{Need, NeedKind, Outlook};
-use super::round;
 use super::stage::Stage;
 use crate::base::{Actor, Error, Result, TaskId, text};
 use crate::ops::network::{self, Operation};
@@ -30,6 +30,8 @@ pub struct Progress {
     pub is_checked: bool,
     /// Whether some task is unfinished, and none can get further without a person.
     pub is_stuck: bool,
+    /// Whether the lander has yet to finish its first look since `work` was run, so that `needs` may lack something.
+    pub is_unsettled: bool,
 }
 
 /// Where one task stands.
@@ -48,6 +50,8 @@ pub struct TaskProgress {
     pub waits_for: Vec<TaskId>,
     /// How often it has failed to land.
     pub failures: u32,
+    /// Whether any attempt at it has changed a file.
+    pub has_changes: bool,
     /// Why it last came back, until it is handed in again.
     pub returned: Option<Returned>,
 }
@@ -84,7 +88,7 @@ pub fn follow(
         if last.as_ref() != Some(&progress) {
             show(&progress)?;
         }
-        let is_over = progress.is_done() || progress.is_stuck;
+        let is_over = (progress.is_done() && !progress.is_unsettled) || progress.is_stuck;
         last = Some(progress);
         Ok::<_, Error>(is_over.then_some(()))
     })?;
@@ -101,7 +105,7 @@ impl Operation for ReadProgress {
 
     fn apply(self, team: &TeamScope) -> Result<Progress> {
         let list = ListTasks::default().apply(team)?;
-        let Outlook { mut needs, can_go_on } = Outlook::of(team, &list.tasks)?;
+        let Outlook { mut needs, can_go_on, is_unsettled } = Outlook::of(team, &list.tasks)?;
         let landing = WorkStore::new(team.paths()).landing()?;
         for damage in &list.damaged {
             let command = format!("clawteam doctor {}", team.name());
@@ -115,13 +119,14 @@ impl Operation for ReadProgress {
 
         let has_unfinished =
             !list.damaged.is_empty() || list.tasks.iter().any(|task| task.status != Status::Completed);
-        let check = landing.as_ref().map(round::check_of);
+        let check = landing.as_ref().map(|landing| check::in_force(team, landing));
         Ok(Progress {
             tasks: list.tasks.iter().map(TaskProgress::of).collect(),
             needs,
             landed_branch: landing.as_ref().map(|_| landed_branch(team.name())),
             is_checked: matches!(check, Some(Ok(Some(_)))),
             is_stuck: has_unfinished && !can_go_on,
+            is_unsettled,
         })
     }
 }
@@ -135,6 +140,7 @@ impl TaskProgress {
             agent: task.worker(),
             waits_for: task.blocked_by.clone(),
             failures: task.failures(),
+            has_changes: task.has_work(),
             returned: task.returned(),
         }
     }

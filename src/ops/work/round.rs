@@ -5,21 +5,26 @@
 //! under the board's lock, so that a task which was reopened meanwhile does not land. If the lander is killed
 //! between the move and the board's write, the next round finds those results on the branch.
 
+mod intake;
+
 use std::collections::HashSet;
 use std::slice;
 
-use super::plan;
 use super::verdicts::{Judge, Verdicts};
+use super::{check, plan};
 use crate::base::{Actor, Error, ErrorKind, Name, Result, TaskId, text};
 use crate::git::branch::{self, Advance};
-use crate::git::{CommitId, Repository, diff, history, merge, refs};
+use crate::git::{CommitId, Repository, TreeId, diff, history, merge, refs};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, ListTasks};
-use crate::ops::workspace::{self, Arriving, Checker, Failure, RepositorySettings};
+use crate::ops::workspace::{self, Arriving, Checker, Failure};
 use crate::ops::{code, hooks, network};
 use crate::store::roster::Roster;
 use crate::store::tasks::{Attempt, Board, LandingStage, ReturnReason, Returned, Status, Task, landing};
-use crate::store::work::{LanderState, Landing, Trouble, WorkStore, landed_branch};
+use crate::store::work::{LanderState, Landing, Trail, Trouble, WorkStore, landed_branch};
+
+/// How the message of a commit that lands a task starts.
+const LANDING_SUBJECT: &str = "Land task";
 
 /// What a round leaves for a person.
 #[derive(Default)]
@@ -64,20 +69,14 @@ struct Round<'a> {
     has_branch: bool,
     /// Set if the tip itself fails the check. Then no task is blamed for failing it.
     tip_failure: Option<Failure>,
+    /// As the last round left it. Its tip is taken out once the branch is known to have that.
+    trail: Trail,
     findings: Findings,
-}
-
-/// The check that results must pass, if there is one.
-pub fn check_of(landing: &Landing) -> Result<Option<String>> {
-    match &landing.check {
-        Some(check) => Ok(Some(check.clone())),
-        None => Ok(RepositorySettings::of_repository(&landing.root)?.check),
-    }
 }
 
 pub fn make(team: &TeamScope, landing: &Landing, verdicts: &mut Verdicts) -> Result<Findings> {
     let repository = &Repository::at(team.local().environment(), &landing.root).durable();
-    let command = check_of(landing)?;
+    let command = check::keep_in_force(team, landing)?;
     let checker =
         Checker::for_command(team, command.as_deref())?.map(|one| one.within(landing.check_timeout));
     let judge = Judge { repository, command: command.as_deref().unwrap_or_default(), checker, verdicts };
@@ -89,10 +88,22 @@ pub fn make(team: &TeamScope, landing: &Landing, verdicts: &mut Verdicts) -> Res
         return Err(Error::not_found(format!("{} has no branch {}", landing.root.display(), landing.base)));
     };
     let has_branch = landed.is_some();
+    let trail = WorkStore::new(team.paths()).trail()?;
     let findings = Findings::default();
-    let mut round =
-        Round { team, landing, repository, judge, branch, tip, has_branch, tip_failure: None, findings };
+    let mut round = Round {
+        team,
+        landing,
+        repository,
+        judge,
+        branch,
+        tip,
+        has_branch,
+        tip_failure: None,
+        trail,
+        findings,
+    };
 
+    round.restore()?;
     round.check_tip()?;
     if let Some(base) = base {
         round.take_in(&base)?;
@@ -115,39 +126,6 @@ impl Round<'_> {
         self.tip_failure = self.judge.failure_of(&self.tip, &Name::person())?;
         if self.tip_failure.is_none() && !self.has_branch {
             self.move_branch(self.tip.clone(), &[])?;
-        }
-        Ok(())
-    }
-
-    /// Merges the commits that the user has added to the base.
-    fn take_in(&mut self, base: &CommitId) -> Result<()> {
-        if *base == self.tip || history::is_ancestor(self.repository, base, self.tip.as_str())? {
-            return Ok(());
-        }
-        let name = &self.landing.base;
-        let mut merged = base.clone();
-        if !history::is_ancestor(self.repository, &self.tip, base.as_str())? {
-            match self.merge(&self.tip, base, &format!("Merge {name} into {}", self.branch))? {
-                Ok(commit) => merged = commit,
-                Err(files) => {
-                    let detail = format!(
-                        "Its new commits are not taken in, and tasks land without them. They conflict in {files}. \
-                         Run `git merge {}` on {name}, and resolve that.",
-                        self.branch
-                    );
-                    self.report(format!("{name} conflicts with what has landed"), detail, None);
-                    return Ok(());
-                }
-            }
-        }
-
-        match self.judge.failure_of(&merged, &Name::person())? {
-            None => drop(self.move_branch(merged, &[])?),
-            Some(failure) => {
-                let detail =
-                    format!("They are not taken in, and tasks land without them. {}", describe(&failure));
-                self.report(format!("The new commits on {name} fail the check"), detail, None);
-            }
         }
         Ok(())
     }
@@ -248,7 +226,7 @@ impl Round<'_> {
             let Waiting { task, result } = &one;
             let subject = text::one_line(&task.subject, 70);
             let message = format!(
-                "Land task {}: {subject}\n\nThe work of {} (team {}).",
+                "{LANDING_SUBJECT} {}: {subject}\n\nThe work of {} (team {}).",
                 task.id,
                 result.agent,
                 self.team.name()
@@ -270,12 +248,22 @@ impl Round<'_> {
 
     /// Gives the merge commit, or else a list of the files that conflict.
     fn merge(&self, ours: &CommitId, theirs: &CommitId, message: &str) -> Result<Result<CommitId, String>> {
+        match self.merge_files(ours, theirs)? {
+            Ok(tree) => self.commit(&tree, &[ours.clone(), theirs.clone()], message).map(Ok),
+            Err(files) => Ok(Err(files)),
+        }
+    }
+
+    fn merge_files(&self, ours: &CommitId, theirs: &CommitId) -> Result<Result<TreeId, String>> {
         let trial = merge::trial(self.repository, ours, theirs)?;
         if !trial.is_clean {
             return Ok(Err(text::one_line(&text::brief_list(&trial.conflicts, ", "), 600)));
         }
-        let signing = self.repository.configured_signing()?;
-        Ok(Ok(self.repository.commit(&trial.tree, &[ours.clone(), theirs.clone()], message, signing)?))
+        Ok(Ok(trial.tree))
+    }
+
+    fn commit(&self, tree: &TreeId, parents: &[CommitId], message: &str) -> Result<CommitId> {
+        self.repository.commit(tree, parents, message, self.repository.configured_signing()?)
     }
 
     /// An agent that is no pool's has one branch for all its tasks. Says what `one` would bring along,
@@ -348,6 +336,7 @@ impl Round<'_> {
             self.tip = advance.to;
             self.has_branch = true;
             self.tip_failure = None;
+            self.leave_trail()?;
         }
         Ok(has_moved)
     }
@@ -411,11 +400,13 @@ impl Round<'_> {
     }
 
     fn finish(mut self) -> Result<Findings> {
+        self.leave_trail()?;
         match self.tip_failure.take() {
             Some(failure) => {
                 let name = if self.has_branch { &self.branch } else { &self.landing.base };
                 let detail = format!(
-                    "No task is blamed, and only work that mends it can land. {}",
+                    "No task is blamed, and only work that mends it can land. Mend {}, or add a task for that. {}",
+                    self.landing.base,
                     describe(&failure)
                 );
                 self.report(format!("The check already fails on {name}"), detail, None);

@@ -8,10 +8,10 @@ use serde::Serialize;
 use super::keeper::offer_of;
 use super::offers::SurveyPool;
 use super::plan::ImportPlan;
-use super::{pool_agent, round, services};
+use super::{check, pool_agent, services};
 use crate::base::settings::Backend;
 use crate::base::{Error, ErrorKind, Name, Result, time};
-use crate::git::Location;
+use crate::git::{Location, Repository, history, refs};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::tasks::ImportTasks;
 use crate::ops::teams::{self, NewTeam};
@@ -50,7 +50,8 @@ pub struct Work {
     pub plan: Option<ImportTasks>,
     /// What an agent is to write a plan for.
     pub goal: Option<String>,
-    /// On home, the shell command that results must pass; by default the repository's own.
+    /// On home, the shell command that results must pass; by default the repository's own. An empty one
+    /// leaves it to the repository again.
     pub check: Option<String>,
     /// On home, how long that may take; 30 minutes at first.
     pub check_timeout: Option<Duration>,
@@ -64,6 +65,8 @@ pub struct Work {
 pub struct Started {
     /// The team.
     pub team: Name,
+    /// Whether it has been created just now.
+    pub is_new: bool,
     /// How many agents may run here at once.
     pub agents: usize,
     /// What they can do.
@@ -97,9 +100,14 @@ impl Work {
         }
     }
 
-    /// `earlier`, with what this request changes.
-    fn pool(&self, local: &LocalHost, earlier: Option<Pool>) -> Result<Pool> {
-        let mut pool = earlier.clone().unwrap_or(Pool { agents: DEFAULT_AGENTS, ..Pool::default() });
+    /// The earlier pool, with what this request changes.
+    fn pool(&self, local: &LocalHost, store: &WorkStore) -> Result<Pool> {
+        let earlier = store.pool()?;
+        // A new pool runs the program of the last, and not the default one. Its permissions have ended with it.
+        let ended =
+            store.ended_pool()?.map(|ended| Pool { allow: Vec::new(), skip_permissions: None, ..ended });
+        let mut pool =
+            earlier.clone().or(ended).unwrap_or(Pool { agents: DEFAULT_AGENTS, ..Pool::default() });
         if earlier.is_none() || self.repo.is_some() {
             pool.dir = local.existing_dir(self.repo.as_deref())?;
         }
@@ -147,7 +155,11 @@ impl Work {
         Ok(Landing {
             root: location.root.clone(),
             base,
-            check: self.check.clone().or_else(|| earlier.as_ref()?.check.clone()),
+            check: self
+                .check
+                .clone()
+                .or_else(|| earlier.as_ref()?.check.clone())
+                .filter(|_| !self.drops_check()),
             check_timeout: self
                 .check_timeout
                 .or(earlier.as_ref().map(|one| one.check_timeout))
@@ -157,6 +169,10 @@ impl Work {
             search_path: local.environment().get("PATH").unwrap_or_default(),
             set_at: time::now(),
         })
+    }
+
+    fn drops_check(&self) -> bool {
+        self.check.as_deref() == Some("")
     }
 
     fn require_within_limits(&self) -> Result<()> {
@@ -191,7 +207,7 @@ pub fn start(local: &LocalHost, mut request: Work) -> Result<Started> {
     // A team that would be refused its pool is not made at all.
     prepare(&team, &request)?;
     teams::create(local, NewTeam::named(team.name().clone()))?;
-    set_up(&team, &request).or_else(|error| {
+    set_up(&team, &request).map(|started| Started { is_new, ..started }).or_else(|error| {
         services::end_services(&team)?;
         teams::delete_records(&team, || Ok(()))?;
         Err(error)
@@ -202,7 +218,7 @@ pub fn start(local: &LocalHost, mut request: Work) -> Result<Started> {
 fn prepare(team: &TeamScope, request: &Work) -> Result<(Pool, Option<Landing>)> {
     let local = team.local();
     let store = WorkStore::new(team.paths());
-    let pool = request.pool(local, store.pool()?)?;
+    let pool = request.pool(local, &store)?;
     if workspaces::place_of(local.data_dir(), &pool.dir).is_some() {
         return Err(Error::refused(format!("{} is an agent's worktree", pool.dir.display()))
             .hint("run this in your own"));
@@ -234,8 +250,23 @@ fn prepare(team: &TeamScope, request: &Work) -> Result<(Pool, Option<Landing>)> 
         .hint(format!("run this there, or end that first with `clawteam work {} --stop`", team.name())));
     }
     let landing = request.landing(local, &location, store.landing()?)?;
-    Checker::for_command(team, round::check_of(&landing)?.as_deref())?;
+    Checker::for_command(team, check::in_force(team, &landing)?.as_deref())?;
+    if store.landing()?.is_none_or(|earlier| earlier.root != landing.root) {
+        require_no_earlier_work(team, &landing)?;
+    }
     Ok((pool, Some(landing)))
+}
+
+/// The landed branch outlasts its team. What an earlier team of this name left there was never judged by this one.
+fn require_no_earlier_work(team: &TeamScope, landing: &Landing) -> Result<()> {
+    let repository = Repository::at(team.local().environment(), &landing.root);
+    let branch = landed_branch(team.name());
+    let Some(tip) = repository.resolve(&refs::of_branch(&branch))? else { return Ok(()) };
+    if history::is_in_any(&repository, &tip, &[&refs::of_branch(&landing.base)])? {
+        return Ok(());
+    }
+    Err(Error::refused(format!("{branch} has an earlier team's work, which {} lacks", landing.base))
+        .hint(format!("merge it, or put it aside with `git branch -m {branch} NAME`")))
 }
 
 fn set_up(team: &TeamScope, request: &Work) -> Result<Started> {
@@ -262,6 +293,11 @@ fn set_up(team: &TeamScope, request: &Work) -> Result<Started> {
         }
     };
 
+    if request.drops_check() {
+        store.set_last_check(None)?;
+    }
+    let check = landing.as_ref().map(|landing| check::keep_in_force(team, landing)).transpose()?.flatten();
+
     // Whatever was wrong may have been mended in the caller's variables, which only a new process gets.
     if !store.lander_state()?.troubles.is_empty() {
         services::end(team, Service::Lander)?;
@@ -275,11 +311,12 @@ fn set_up(team: &TeamScope, request: &Work) -> Result<Started> {
 
     Ok(Started {
         team: team.name().clone(),
+        is_new: false,
         agents: pool.agents,
         labels: pool.labels,
         tasks_added,
         landed_branch: landing.as_ref().map(|_| landed_branch(team.name())),
-        check: landing.as_ref().map(round::check_of).transpose()?.flatten(),
+        check,
     })
 }
 
@@ -303,6 +340,7 @@ pub fn stop(team: &TeamScope) -> Result<bool> {
     let store = WorkStore::new(team.paths());
     let _lock = store.lock()?;
     let Some(pool) = store.pool()? else { return Ok(false) };
+    store.set_ended_pool(&pool)?;
     store.set_pool(Some(&Pool { is_stopping: true, ..pool }))?;
     // It is the keeper that gives back the pool's tasks.
     services::start_services(team)?;

@@ -17,7 +17,7 @@ use crate::store::work::landed_branch;
 
 /// `None` if the branch is of another repository, or the target has all of it. `tasks` were read after its tip.
 ///
-/// If the branch holds a task that has been reopened since, it is skipped, and the report lists no tasks. Those
+/// If the branch holds a task that has been reopened since, even if it was then deleted, it is skipped, and the report lists no tasks. Those
 /// are then merged one by one, as far as they can be.
 pub fn merge_landed(
     team: &TeamScope,
@@ -50,7 +50,7 @@ pub fn merge_landed(
     // The lander has judged all else.
     let unfinished: HashSet<_> =
         tasks.iter().filter(|task| task.status != Status::Completed).map(|task| &task.id).collect();
-    unaccepted.retain(|work| unfinished.contains(&work.task));
+    unaccepted.retain(|work| work.is_discarded || unfinished.contains(&work.task));
     let arriving = Arriving { repository: &repository, commit: &landed, tip: &tip, author: None };
     if let Some(reopened) = find_unaccepted(&arriving, &unaccepted)? {
         let outcome = Outcome::Skipped { reason: format!("it {}", reopened.describe()) };

@@ -24,7 +24,8 @@ pub struct Unaccepted {
     pub attempt: Attempt,
     /// The result that the task has instead, if it has one.
     accepted: Option<Attempt>,
-    is_discarded: bool,
+    /// Whether the board no longer has it.
+    pub is_discarded: bool,
 }
 
 /// A commit that is about to be merged.

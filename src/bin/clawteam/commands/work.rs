@@ -60,7 +60,7 @@ pub struct WorkArgs {
     /// The repository [default: this one]
     #[arg(long, value_name = "PATH")]
     repo: Option<PathBuf>,
-    /// A shell command that must succeed before anything lands [default: that of .clawteam.toml]
+    /// A shell command that must succeed before anything lands; '' drops an earlier one [default: that of .clawteam.toml]
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
     /// How long the check may take: seconds, or 15m, 2h [default: 30m]
@@ -102,7 +102,8 @@ pub fn run(app: &App, args: WorkArgs) -> Result<()> {
         let follow = format!("It goes on in the background. `clawteam work {}` follows it.", started.team);
         return app.out.show(&event, |_| format!("{}\n{follow}", describe(&started)));
     }
-    app.out.event(&event, |_| describe(&started))?;
+    let leave = format!("Ctrl-C leaves it running, and `clawteam work {} --stop` ends it.", started.team);
+    app.out.event(&event, |_| format!("{}\n{leave}", describe(&started)))?;
     follow::to_the_end(app, &team)
 }
 
@@ -133,8 +134,13 @@ impl WorkArgs {
 
 fn describe(started: &Started) -> String {
     let mut lines = Vec::new();
+    if started.is_new {
+        lines.push(format!("Created team {}.", started.team));
+    }
     match started.tasks_added {
-        Some(0) => lines.push("The plan's tasks have been added before.".to_owned()),
+        Some(0) => lines.push(
+            "The plan's tasks have been added before. Those that wait have its present text.".to_owned(),
+        ),
         Some(added) => lines.push(format!("Added {}.", count(added, "task"))),
         None => {}
     }

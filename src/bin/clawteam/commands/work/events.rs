@@ -74,7 +74,8 @@ impl Event<'_> {
                 }
                 None => format!("Sent back {}.", named(task)),
             },
-            Self::Landed(task) => format!("Landed {}.", named(task)),
+            Self::Landed(task) if task.has_changes => format!("Landed {}.", named(task)),
+            Self::Landed(task) => format!("Completed {}, with no change to land.", named(task)),
             Self::NeedsYou(need) => describe_need(need),
         }
     }

@@ -55,6 +55,20 @@ pub fn ending(progress: &Progress, team: &Name, took: Duration) -> String {
     let mut lines =
         vec![format!("{landed} of {} {place}, in {}.", count(progress.tasks.len(), "task"), in_words(took))];
 
+    let unchanged: Vec<_> = progress
+        .tasks
+        .iter()
+        .filter(|task| task.stage == Stage::Landed && !task.has_changes)
+        .map(|task| &task.id)
+        .collect();
+    if progress.landed_branch.is_some() && !unchanged.is_empty() {
+        lines.push(format!(
+            "Of those, {} changed no file: {}.",
+            unchanged.len(),
+            brief_list(&unchanged, ", ")
+        ));
+    }
+
     let mut unlanded: Vec<&TaskProgress> =
         progress.tasks.iter().filter(|task| task.stage != Stage::Landed).collect();
     // The causes come before what only waits for them.
@@ -66,10 +80,8 @@ pub fn ending(progress: &Progress, team: &Name, took: Duration) -> String {
         lines.push(format!("{} more have not landed.", unlanded.len() - MOST_UNLANDED_LISTED));
     }
 
+    lines.extend(progress.needs.first().map(|need| format!("First: {}. {}", need.title, how_to_run(need))));
     if !progress.is_done() {
-        lines.extend(
-            progress.needs.first().map(|need| format!("First: {}. {}", need.title, how_to_run(need))),
-        );
         lines.push(format!("The work goes on once that is seen to. To follow it, run: clawteam work {team}"));
     }
     if landed > 0 {

@@ -36,10 +36,10 @@ pub struct MergeArgs {
     /// Show what would be merged, and run no check
     #[arg(long, conflicts_with = "agent")]
     dry_run: bool,
-    /// A shell command that must succeed on the merged files before they land [default: `check` in .clawteam.toml]
+    /// A shell command that must succeed on the merged files before they land [default: that of `work`, or of .clawteam.toml]
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
-    /// Run no check, though .clawteam.toml has one
+    /// Run no check, though there is one
     #[arg(long, conflicts_with = "check")]
     no_check: bool,
     /// The branch to merge into [default: the one that the worktree started from]
@@ -66,7 +66,7 @@ pub fn run(app: &App, args: MergeArgs) -> Result<()> {
 
     let settings_root = team.checkout_for_merge(args.agent.as_ref(), options.repo.as_deref())?;
     let repositorys_check = match &settings_root {
-        Some(root) => RepositorySettings::of_repository(root)?.check,
+        Some(root) => team.check_for_merge(root)?,
         None => None,
     };
     if options.check.is_none() && !args.no_check {

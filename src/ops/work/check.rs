@@ -1,0 +1,37 @@
+//! Which command results must pass.
+
+use std::path::Path;
+
+use crate::base::Result;
+use crate::ops::scope::TeamScope;
+use crate::ops::workspace::RepositorySettings;
+use crate::store::work::{Landing, WorkStore};
+
+/// The one that `work` was given, or else the repository's.
+///
+/// If the repository names none now, its last one holds. A stash or a switch of branches can take its settings
+/// away for a while, and work must not land unchecked meanwhile.
+pub fn in_force(team: &TeamScope, landing: &Landing) -> Result<Option<String>> {
+    if let Some(check) = &landing.check {
+        return Ok(Some(check.clone()));
+    }
+    match RepositorySettings::of_repository(&landing.root)?.check {
+        Some(check) => Ok(Some(check)),
+        None => WorkStore::new(team.paths()).last_check(),
+    }
+}
+
+/// The same, and keeps it for such a time.
+pub fn keep_in_force(team: &TeamScope, landing: &Landing) -> Result<Option<String>> {
+    let check = in_force(team, landing)?;
+    WorkStore::new(team.paths()).set_last_check(check.as_ref())?;
+    Ok(check)
+}
+
+/// What a merge in the repository at `root` must pass: the check of the team's landing, if that is there.
+pub fn for_merge(team: &TeamScope, root: &Path) -> Result<Option<String>> {
+    match WorkStore::new(team.paths()).landing()? {
+        Some(landing) if landing.root == root => in_force(team, &landing),
+        _ => Ok(RepositorySettings::of_repository(root)?.check),
+    }
+}
