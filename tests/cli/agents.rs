@@ -26,6 +26,8 @@ mod skill;
 mod spawning;
 mod terminal;
 mod their_tmux;
+#[cfg(target_os = "linux")]
+mod work;
 
 use std::fs;
 use std::ops::Deref;

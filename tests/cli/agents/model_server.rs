@@ -2,11 +2,11 @@
 //!
 //! It runs the command in the latest `Run: clawteam …`, which is also how an agent is woken. If that
 //! gives a task, it writes a file, commits, completes and reports. If it gives `ping`, it answers.
-//! A test may give it a list of steps to take instead.
+//! A test may give it a list of steps to take instead. A pool's agents, which work side by side, follow a function.
 
 use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::extract::DefaultBodyLimit;
@@ -15,6 +15,8 @@ use axum::http::{StatusCode, Uri};
 use serde_json::{Value, json};
 
 const ORDER: &str = "Run: clawteam ";
+/// What a pool's agent is told at each start.
+pub const POOL_ORDER: &str = "You are here for one task.";
 const DONE: &str = "Nothing more to do.";
 
 /// What the model has been asked.
@@ -26,7 +28,16 @@ pub struct Heard {
     pub conversation: String,
     /// The steps to take after an order, in place of the usual ones, whatever their results.
     pub script: Vec<Step>,
+    /// What a pool's agents do.
+    pub pool_script: Option<PoolScript>,
+    /// Each request of a pool's agent, as JSON.
+    pub pool_conversations: Vec<String>,
+    /// A request that holds these words waits for its answer until they are changed.
+    pub held_back: Option<&'static str>,
 }
+
+/// Gives the next step from the turn so far, in which `results` calls have been answered.
+pub type PoolScript = fn(turn: &str, results: usize) -> Option<Step>;
 
 #[derive(Clone)]
 pub enum Step {
@@ -91,7 +102,8 @@ const APIS: [Api; 4] = [
                 Step::Write(path) => format!("echo work > '{path}'"),
                 Step::Finish => return None,
             };
-            Some(("exec_command", json!({ "cmd": command })))
+            // By default it would answer after 10 s, with a slow command still running.
+            Some(("exec_command", json!({ "cmd": command, "yield_time_ms": 30_000 })))
         },
         events: |call, id| {
             let item = match call {
@@ -175,9 +187,15 @@ impl Step {
 fn answer(path: &str, request: &Value, heard: &Mutex<Heard>) -> Option<String> {
     let api = APIS.iter().find(|api| path.ends_with(api.path))?;
     let (conversation, mut step) = (request[api.conversation].to_string(), None);
-    if let Some((_, turn)) =
-        conversation.rsplit_once(ORDER).filter(|_| request["tools"].to_string().contains(api.shell_tool))
-    {
+    let is_agents_own = request["tools"].to_string().contains(api.shell_tool);
+    let pool_script = heard.lock().unwrap().pool_script.filter(|_| is_agents_own);
+    if let Some(script) = pool_script {
+        // A turn begins with a start, or with a waking.
+        let start = conversation.rfind(POOL_ORDER).max(conversation.rfind(ORDER))?;
+        let turn = &conversation[start..];
+        step = script(turn, turn.matches(api.result_mark).count());
+        heard.lock().unwrap().pool_conversations.push(conversation);
+    } else if let Some((_, turn)) = conversation.rsplit_once(ORDER).filter(|_| is_agents_own) {
         let (results, mut heard) = (turn.matches(api.result_mark).count(), heard.lock().unwrap());
         heard.turns.extend((results == 0).then(Instant::now));
         heard.conversation.clone_from(&conversation);
@@ -198,6 +216,9 @@ pub fn serve(listener: TcpListener) -> Arc<Mutex<Heard>> {
     let heard = Arc::<Mutex<Heard>>::default();
     let notes = heard.clone();
     let handle = async move |uri: Uri, body: String| {
+        while notes.lock().unwrap().held_back.is_some_and(|words| body.contains(words)) {
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        }
         let events = answer(uri.path(), &serde_json::from_str(&body).unwrap_or_default(), &notes);
         events.map(|events| ([(CONTENT_TYPE, "text/event-stream")], events)).ok_or(StatusCode::NOT_FOUND)
     };
