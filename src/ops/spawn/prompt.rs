@@ -96,7 +96,8 @@ fn pool_protocol(team: &Name) -> String {
         "## Protocol\n\
          - You are here for one task. Run `clawteam next {team}` now, also if you have run it before: it gives the \
          task, or says why it has come back.\n\
-         - Do the task, commit, and complete it with the command that you were given. Then end your turn.\n\
+         - Do the task, commit, and complete it with the command that you were given. Only then end your turn: \
+         nobody reads your replies.\n\
          - For what only a person can decide: `clawteam inbox ask {team} human \"QUESTION\"`"
     )
 }

@@ -238,7 +238,7 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
 
     fn watch_over(&mut self, reserved: &Reserved, now: Instant) -> Result<()> {
         let agent = &reserved.agent;
-        self.done_since.remove(agent);
+        self.stop_if_long_idle(agent, now)?;
         let started_at = self.tries.entry(agent.clone()).or_insert_with(|| Try::of(reserved, now)).started_at;
 
         match &reserved.withheld {
@@ -252,6 +252,21 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
                 Ok(())
             }
         }
+    }
+
+    /// A model may end its turn with its task undone, and nothing would wake it. Once stopped, it is started again
+    /// like any agent that has ended.
+    fn stop_if_long_idle(&mut self, agent: &Name, now: Instant) -> Result<()> {
+        let activity = RunStore::new(self.team.paths()).activity(agent)?;
+        if activity.is_none_or(|activity| activity.state != AgentState::Idle) {
+            self.done_since.remove(agent);
+            return Ok(());
+        }
+        let idle_for = now - *self.done_since.entry(agent.clone()).or_insert(now);
+        if idle_for >= self.team.local().settings().duration("stall_timeout")? {
+            self.begin(agent, Chore::Stop, |team, agent| agents::stop(team, agent).map(drop));
+        }
+        Ok(())
     }
 
     /// An agent is left to end its turn, so that its conversation can be resumed.
