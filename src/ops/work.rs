@@ -14,7 +14,7 @@
 //! | `keeper`, `pace`, `pool_agent` | The keeper's loop, how fast it tries again, and one agent's start and end |
 //! | `lander`, `round` | The lander's loop, and one pass over what waits |
 //! | `check`, `verdicts` | Which check is in force, and what it has said |
-//! | `stage`, `outlook`, `progress` | How far the work is, and what needs a person |
+//! | `stage`, `outlook`, `questions`, `progress` | How far the work is, and what needs a person |
 
 mod check;
 mod keeper;
@@ -25,6 +25,7 @@ mod pace;
 mod plan;
 mod pool_agent;
 mod progress;
+mod questions;
 mod round;
 mod services;
 mod stage;

@@ -218,6 +218,7 @@ fn work_need(need: &Need) -> Attention {
         NeedKind::SetAside => Concern::SetAside,
         NeedKind::NoTaker => Concern::NoTaker,
         NeedKind::HostAway => Concern::HostAway,
+        NeedKind::Question => Concern::NeedsInput,
         NeedKind::Trouble => Concern::WorkTrouble,
     };
     Attention {

@@ -28,7 +28,7 @@ pub struct Need {
     pub detail: String,
     /// A shell command that deals with it or shows more.
     pub command: String,
-    /// The host to run that on, if it has to be one other than home.
+    /// The host to run that on, if it has to be a certain one.
     pub host: Option<Name>,
 }
 
@@ -44,6 +44,8 @@ pub enum NeedKind {
     NoTaker,
     /// A host that has a task has long been away.
     HostAway,
+    /// An agent waits for an answer on its screen.
+    Question,
     /// A pool or the lander cannot do its job.
     Trouble,
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::check;
 use super::outlook::{Need, NeedKind, Outlook};
+use super::questions::Questions;
 use super::stage::Stage;
 use crate::base::{Actor, Error, Result, TaskId, text};
 use crate::ops::network::{self, Operation};
@@ -79,12 +80,14 @@ pub fn follow(
     // Only the first look waits for home. After that, home's return wakes the watch.
     let mut patience = NodeHandle::PATIENCE;
     let mut last: Option<Progress> = None;
+    let mut questions = Questions::new();
 
     watch.until(|| {
-        let progress = match network::run_within(team, ReadProgress, mem::take(&mut patience)) {
+        let mut progress = match network::run_within(team, ReadProgress, mem::take(&mut patience)) {
             Err(error) if error.is_unavailable() && last.is_some() => return Ok(None),
             progress => progress?,
         };
+        questions.add_to(team, &mut progress);
         if last.as_ref() != Some(&progress) {
             show(&progress)?;
         }

@@ -3,6 +3,7 @@
 //! Claude Code works at home, and Codex on a host that has joined with no member. Each has a task that fails the
 //! check once, and one that conflicts.
 
+use std::io::{BufRead, BufReader};
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -240,4 +241,21 @@ fn an_agent_that_ends_its_turn_with_its_task_undone_is_started_again() {
     assert_eq!(site.git("show clawteam-landed/shop:late.txt"), "done\n");
     let latest = island.heard.lock().unwrap().pool_conversations.pop().unwrap();
     assert!(latest.matches(POOL_ORDER).count() > 1, "{latest}");
+}
+
+#[test]
+#[ignore = "needs root, tmux and the agent CLIs"]
+fn an_agent_that_asks_for_a_permission_is_shown_to_whoever_follows() {
+    let island = Island::new();
+    let site = island.site(Host::new());
+    site.put("plan.toml", "[[tasks]]\nname = 'build'\ndescription = 'DO npm run build END'\n");
+    island.heard.lock().unwrap().pool_script = Some(next_step);
+
+    let mut work = site.in_repo(site.run("work shop --plan ../plan.toml")).start();
+    let said = BufReader::new(work.child().stdout.take().unwrap());
+    let (sender, lines) = std::sync::mpsc::channel();
+    std::thread::spawn(move || said.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
+
+    let is_shown = || lines.try_iter().any(|line| line.contains("clawteam agent attach shop agent-"));
+    wait_until(&[&site], "the question is shown", is_shown);
 }
