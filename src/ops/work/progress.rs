@@ -87,7 +87,10 @@ pub fn follow(
             Err(error) if error.is_unavailable() && last.is_some() => return Ok(None),
             progress => progress?,
         };
-        questions.add_to(team, &mut progress);
+        let working = progress.tasks.iter().filter(|task| task.stage == Stage::Working);
+        let working: Vec<Actor> = working.filter_map(|task| task.agent.clone()).collect();
+        progress.needs.extend(questions.among(team, &working));
+
         if last.as_ref() != Some(&progress) {
             show(&progress)?;
         }

@@ -3,8 +3,6 @@
 use std::time::{Duration, Instant};
 
 use super::outlook::{Need, NeedKind};
-use super::progress::Progress;
-use super::stage::Stage;
 use crate::base::Actor;
 use crate::ops::agents::{self, AgentStatus};
 use crate::ops::scope::TeamScope;
@@ -23,23 +21,24 @@ impl Questions {
         Self { asking: Vec::new(), looked_at: Instant::now() }
     }
 
-    /// Adds a need for each such agent.
-    pub fn add_to(&mut self, team: &TeamScope, progress: &mut Progress) {
-        if self.looked_at.elapsed() >= PAUSE && progress.count(Stage::Working) > 0 {
+    /// A need for each such agent among those that are `working` on a task.
+    pub fn among(&mut self, team: &TeamScope, working: &[Actor]) -> Vec<Need> {
+        if self.looked_at.elapsed() >= PAUSE && !working.is_empty() {
             // If this fails, the next look may not.
             self.asking = agents::list(team).unwrap_or_default();
             self.asking.retain(|status| status.state == AgentState::NeedsInput);
             self.looked_at = Instant::now();
         }
 
+        let mut needs = Vec::new();
         for AgentStatus { name, question, host, .. } in &self.asking {
-            let agent = Some(Actor::from(name));
-            if progress.tasks.iter().any(|task| task.stage == Stage::Working && task.agent == agent) {
+            if working.contains(&Actor::from(name)) {
                 let command = format!("clawteam agent attach {} {name}", team.name());
                 let screen = question.as_deref().unwrap_or_default();
                 let need = Need::new(NeedKind::Question, format!("{name} needs input"), screen, command);
-                progress.needs.push(Need { host: host.clone(), ..need });
+                needs.push(Need { host: host.clone(), ..need });
             }
         }
+        needs
     }
 }
