@@ -52,6 +52,15 @@ pub fn has_first_argument(process: Pid, word: &str) -> bool {
     system.process(id).and_then(|process| process.cmd().get(1)).is_some_and(|first| first == word)
 }
 
+/// Whether `process` has been sent SIGKILL. It may hold its locks for a while yet. Only Linux tells.
+pub fn is_being_killed(process: Pid) -> bool {
+    let path = format!("/proc/{}/status", process.as_raw_nonzero());
+    let status = std::fs::read_to_string(path).unwrap_or_default();
+    let pending = status.lines().find_map(|line| line.strip_prefix("ShdPnd:"));
+    let pending = pending.and_then(|mask| u64::from_str_radix(mask.trim(), 16).ok()).unwrap_or(0);
+    pending & (1 << (Signal::KILL.as_raw() - 1)) != 0
+}
+
 /// Where each process of `program` is at work that may have been running for `time` or longer. An entry is `None`
 /// if that cannot be learned.
 pub fn working_dirs_of(program: &str, time: Duration) -> Vec<Option<PathBuf>> {
@@ -195,5 +204,21 @@ impl Process {
     /// `variable` is `NAME=value`.
     fn has(&self, variable: &str) -> bool {
         self.variables.iter().any(|own| own == variable)
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_killed_process_is_known_before_it_has_gone() {
+        let mut child = std::process::Command::new("sleep").arg("30").spawn().unwrap();
+        let process = Pid::from_child(&child);
+        assert!(!is_being_killed(process));
+
+        child.kill().unwrap();
+        assert!(is_being_killed(process));
+        child.wait().unwrap();
     }
 }

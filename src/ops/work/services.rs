@@ -33,6 +33,8 @@ pub fn start_services(team: &TeamScope) -> Result<Vec<Service>> {
 
     let mut started = Vec::new();
     for (service, search_path) in wanted {
+        // One that has just been killed still has its lock, and would be taken for running.
+        wait_until(|| Ok(!store.process_of(service)?.is_some_and(tree::is_being_killed)))?;
         if !store.is_running(service)? {
             launch(team, service, &search_path)?;
             started.push(service);
