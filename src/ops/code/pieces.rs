@@ -42,8 +42,8 @@ impl Pack {
         let store = TransferStore::new(team.paths());
         let file = store.open_or_make(&source, |file| pack::write(repository, wanted, shared, file))?;
 
-        let (bytes, checksum) =
-            read_end(&file).map_err(|cause| Error::io("read a pack of commits", cause))?;
+        let unreadable = |cause| Error::io("read a pack of commits", cause);
+        let (bytes, checksum) = read_end(&file).map_err(unreadable)?;
         Ok(Self { source, content: TransferId::of(&checksum), bytes })
     }
 

@@ -21,7 +21,7 @@ pub fn in_force(team: &TeamScope, landing: &Landing) -> Result<Option<String>> {
     }
 }
 
-/// The same, and keeps it for such a time.
+/// Gives the check that is [in force](in_force), and stores it for a time when the repository names none.
 pub fn keep_in_force(team: &TeamScope, landing: &Landing) -> Result<Option<String>> {
     let check = in_force(team, landing)?;
     WorkStore::new(team.paths()).set_last_check(check.as_ref())?;

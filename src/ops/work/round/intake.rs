@@ -45,7 +45,8 @@ impl Round<'_> {
         Ok(())
     }
 
-    /// Not if its files are there by way of a squash or a rebase, or if its tasks have been put away.
+    /// Whether the branch has lost `last_tip`, and should have it.
+    /// It has no need of it if its files are there by way of a squash or a rebase, or its tasks are archived.
     fn is_missed(&self, last_tip: &CommitId) -> Result<bool> {
         if *last_tip == self.tip || !self.is_dropped(last_tip, &self.tip)? {
             return Ok(false);
@@ -95,9 +96,12 @@ impl Round<'_> {
         if *name != self.landing.base || old_base == base || !self.is_dropped(old_base, base)? {
             return Ok(None);
         }
-        let of_tasks = history::files_of_merges(self.repository, &self.tip, LANDING_SUBJECT)?;
+        if !self.has(old_base)? {
+            return Ok(None);
+        }
+        let files_of_tasks = history::files_of_merges(self.repository, &self.tip, LANDING_SUBJECT)?;
         let changes = diff::between_commits(self.repository, old_base, base)?;
-        if !self.has(old_base)? || changes.iter().any(|change| of_tasks.contains(&change.path)) {
+        if changes.iter().any(|change| files_of_tasks.contains(&change.path)) {
             return Ok(None);
         }
 
@@ -137,7 +141,9 @@ impl Round<'_> {
 
     /// Notes where the branch is, unless an earlier tip has yet to be brought back.
     pub(super) fn leave_trail(&self) -> Result<()> {
-        let tip = self.trail.tip.clone().or(self.has_branch.then(|| self.tip.clone()));
+        let lost_tip = self.trail.tip.clone();
+        let present_tip = self.has_branch.then(|| self.tip.clone());
+        let tip = lost_tip.or(present_tip);
         WorkStore::new(self.team.paths()).set_trail(&Trail { tip, base: self.trail.base.clone() })
     }
 }
