@@ -9,9 +9,12 @@
 mod agent_cli;
 mod install;
 mod invocation;
+pub mod meter;
+pub mod outage;
 mod permissions;
 mod project;
 mod screens;
+pub mod signals;
 #[cfg(test)]
 mod tests;
 
@@ -35,6 +38,7 @@ pub use self::invocation::Invocation;
 pub use self::permissions::{Permissions, command_start};
 pub use self::project::folders_of;
 pub use self::screens::{Reading, Screens, read_any_screen};
+use crate::base::Environment;
 
 /// Every CLI that has a file, the best known first.
 pub const KNOWN: &[&dyn AgentCli] = &[
@@ -65,4 +69,10 @@ pub fn known_programs() -> Vec<&'static str> {
 /// The arguments that make `command` answer `prompt` in `dir`, with no terminal, and exit.
 pub fn one_answer<'a>(command: &'a [String], dir: &'a Path, prompt: &'a str) -> Vec<&'a OsStr> {
     invocation::one_answer(of(command), command, dir, prompt)
+}
+
+/// The variable that shows an agent CLI to be running the command that has `environment`, if one does.
+pub fn mark_of_agent(environment: &Environment) -> Option<&'static str> {
+    let mut marks = KNOWN.iter().filter_map(|cli| cli.mark_on_commands());
+    marks.find(|variable| environment.get(variable).is_some())
 }

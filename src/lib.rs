@@ -23,7 +23,7 @@
 //! |---|---|
 //! | Teams and their mail | [`team`], [`message`], [`mailbox`], [`conversation`], [`remote`] |
 //! | Work | [`task`], [`next`], [`workspace`] |
-//! | Agents | [`spawn`], [`agent`], [`launch`], [`skill`], [`session`], [`cost`] |
+//! | Agents | [`spawn`], [`agent`], [`permission`], [`launch`], [`skill`], [`session`], [`cost`] |
 //! | Looking after a team | [`overview`], [`doctor`], [`snapshot`] |
 //! | Settings | [`settings`], [`profile`], [`hook`] |
 //! | Moving bytes | [`transport`] |
@@ -62,7 +62,7 @@ pub use ops::network::Operation;
 pub mod agent {
     pub use crate::ops::agents::{AgentStatus, Notice, Zombie};
     pub use crate::ops::liveness::Liveness;
-    pub use crate::store::runs::{AgentState, Exit};
+    pub use crate::store::runs::{AgentState, Exit, Outage};
 }
 
 /// Requests to join a team, and their answers.
@@ -123,6 +123,12 @@ pub mod overview {
         Attention, Concern, Conflicts, DeadLetters, HistoryEntry, HistoryPage, HomeRecords, Kanban,
         MemberStatus, Overview, SearchHistory, Stale, TeamHeader, TeamSummary,
     };
+}
+
+/// What agents' CLIs ask a person to allow.
+pub mod permission {
+    pub use crate::ops::permissions::{ListedRequest, Permissions};
+    pub use crate::store::permissions::{AlwaysAllowed, Outcome, PermissionRequest, Settlement};
 }
 
 /// Profiles: an agent's command, model, endpoint and environment, under one name.

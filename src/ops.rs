@@ -8,7 +8,7 @@
 //! | [`teams`], [`members`], [`mail`], [`tasks`], [`converse`] | The roster, the mail and the board |
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
 //! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
-//! | [`agents`], [`supervise`], [`spawn`], [`next`] | Running agents |
+//! | [`agents`], [`permissions`], [`signals`], [`supervise`], [`spawn`], [`next`] | Running agents |
 //! | [`work`], [`resume`], [`archive`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
 
 pub mod agents;
@@ -28,11 +28,13 @@ pub mod members;
 pub mod network;
 pub mod next;
 pub mod overview;
+pub mod permissions;
 pub mod profiles;
 pub mod results;
 pub mod resume;
 pub mod scope;
 pub mod sessions;
+pub mod signals;
 pub mod skill;
 pub mod snapshot;
 pub mod spawn;

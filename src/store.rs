@@ -14,6 +14,7 @@ pub mod invites;
 pub mod lifetime;
 pub mod mail;
 mod paths;
+pub mod permissions;
 pub mod plans;
 pub mod ports;
 mod replace;

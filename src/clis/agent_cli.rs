@@ -3,8 +3,11 @@
 use std::path::Path;
 use std::process::Command;
 
+use super::meter::Meter;
+use super::outage::OutageSigns;
 use super::permissions::Permissions;
 use super::screens::Screens;
+use super::signals::Prompting;
 use crate::base::{Environment, Result};
 
 /// One agent CLI. Only its names and its headless mode are required: by default it is run in that
@@ -46,6 +49,11 @@ pub trait AgentCli: Sync {
     /// The variables that it sets for its own commands, and that another agent must not inherit.
     fn private_variables(&self) -> &'static [&'static str] {
         &[]
+    }
+
+    /// A variable by which a command can tell that this CLI runs it.
+    fn mark_on_commands(&self) -> Option<&'static str> {
+        None
     }
 
     /// Fails, with the reason and a way on, if `command`, as the user gave it, could not do a worker's
@@ -97,6 +105,23 @@ pub trait AgentCli: Sync {
         None
     }
 
+    // What it reports.
+
+    /// How its permission prompts are answered from outside, if they can be.
+    fn prompting(&self) -> Option<Prompting> {
+        None
+    }
+
+    /// How what it spends is measured, if that is known.
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        None
+    }
+
+    /// How it shows a usage limit or an outage, if that is known.
+    fn outage_signs(&self) -> Option<&'static dyn OutageSigns> {
+        None
+    }
+
     // Screens.
 
     /// What its screens look like in a terminal.
@@ -115,6 +140,8 @@ pub struct Needs<'a> {
     /// In a terminal, the shell command to run after each turn, which prints what the agent is to be
     /// woken with. If the CLI takes no such hook, news is pasted at its prompt.
     pub waking_hook: Option<&'a str>,
+    /// The program and arguments that take its [signals](super::signals).
+    pub signal_hook: &'a [String],
 }
 
 /// One way to run a CLI.

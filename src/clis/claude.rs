@@ -2,6 +2,8 @@
 
 mod git_options;
 mod left_behind;
+mod meter;
+mod outage;
 mod placeholders;
 mod sandbox;
 mod settings;
@@ -14,9 +16,12 @@ use serde_json::json;
 pub use self::git_options::check_tool_call;
 use self::settings::OwnSettings;
 use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, ProviderVariables, Resuming, has_any};
+use super::meter::Meter;
+use super::outage::OutageSigns;
 use super::permissions::{Permissions, guarded};
 use super::project;
 use super::screens::{Dialog, Input, Screens, typed_between_rules};
+use super::signals::{self, Prompting};
 use crate::base::{Environment, Error, Result};
 
 const SPINNER: [char; 7] = ['·', '✢', '✳', '✶', '✻', '✽', '*'];
@@ -49,6 +54,10 @@ impl AgentCli for Claude {
     /// It refuses to start where it finds these.
     fn private_variables(&self) -> &'static [&'static str] {
         &["CLAUDECODE", "CLAUDE_CODE_ENTRYPOINT", "CLAUDE_CODE_SESSION"]
+    }
+
+    fn mark_on_commands(&self) -> Option<&'static str> {
+        Some("CLAUDECODE")
     }
 
     fn bypass_flag(&self) -> Option<&'static str> {
@@ -120,9 +129,12 @@ impl AgentCli for Claude {
                 json!({ "type": "command", "command": hook, "asyncRewake": true, "timeout": HOOK_SECONDS });
             settings["hooks"]["Stop"] = json!([{ "hooks": [hook] }]);
         }
-        if settings != json!({}) {
-            command.arg("--settings").arg(settings.to_string());
+        let line = signals::shell_line(needs.signal_hook);
+        let hook = json!({ "type": "command", "command": line, "timeout": signals::HOOK_SECONDS });
+        for event in [signals::SESSION_START, signals::PERMISSION_REQUEST] {
+            settings["hooks"][event] = json!([{ "hooks": [hook] }]);
         }
+        command.arg("--settings").arg(settings.to_string());
         Ok(())
     }
 
@@ -144,6 +156,18 @@ impl AgentCli for Claude {
             source: ConversationSource::Chosen,
             needs_prompt_pasted: false,
         })
+    }
+
+    fn prompting(&self) -> Option<Prompting> {
+        Some(Prompting::BesideDialog)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&Self)
+    }
+
+    fn outage_signs(&self) -> Option<&'static dyn OutageSigns> {
+        Some(&Self)
     }
 
     fn screens(&self) -> Option<&'static Screens> {

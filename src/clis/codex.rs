@@ -1,6 +1,9 @@
 //! Codex.
 
 mod config;
+mod hooks;
+mod meter;
+mod outage;
 mod rules;
 mod variables;
 
@@ -13,9 +16,12 @@ use clawteam_transport::durable;
 use self::config::{OwnConfig, Sandbox};
 use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, ProviderVariables, Resuming, has_any};
 use super::install::install;
+use super::meter::Meter;
+use super::outage::OutageSigns;
 use super::permissions::Permissions;
 use super::project;
 use super::screens::{Dialog, Input, Screens, typed_between_rules};
+use super::signals::Prompting;
 use crate::base::Result;
 
 const CONVERSATION_VARIABLE: &str = "CODEX_THREAD_ID";
@@ -53,6 +59,10 @@ impl AgentCli for Codex {
         &[CONVERSATION_VARIABLE]
     }
 
+    fn mark_on_commands(&self) -> Option<&'static str> {
+        Some(CONVERSATION_VARIABLE)
+    }
+
     fn bypass_flag(&self) -> Option<&'static str> {
         Some("--dangerously-bypass-approvals-and-sandbox")
     }
@@ -86,6 +96,8 @@ impl AgentCli for Codex {
             put_git_on_path(needs.programs, command)?;
         }
 
+        hooks::add(needs.signal_hook, command);
+
         let own = OwnConfig::of(command, &needs.permissions.users_folders);
         if let Some(policy) = own.environment_policy() {
             variables::pass_to_commands(policy, needs.environment, needs.programs, command);
@@ -111,6 +123,18 @@ impl AgentCli for Codex {
     fn resuming(&self) -> Option<Resuming> {
         let source = ConversationSource::Variable(CONVERSATION_VARIABLE);
         Some(Resuming { argument: "resume", source, needs_prompt_pasted: false })
+    }
+
+    fn prompting(&self) -> Option<Prompting> {
+        Some(Prompting::BeforeDialog)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&Self)
+    }
+
+    fn outage_signs(&self) -> Option<&'static dyn OutageSigns> {
+        Some(&Self)
     }
 
     fn screens(&self) -> Option<&'static Screens> {

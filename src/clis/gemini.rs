@@ -1,13 +1,19 @@
 //! Gemini CLI.
 
+mod meter;
+mod outage;
 mod policy;
+mod prompt;
 mod their_policies;
 
 use std::process::Command;
 
 use super::agent_cli::{AgentCli, ConversationSource, Mode, ProviderVariables, Resuming, has_any};
+use super::meter::Meter;
+use super::outage::OutageSigns;
 use super::permissions::Permissions;
 use super::screens::{Input, Screens};
+use super::signals::Prompting;
 use crate::base::Result;
 
 /// Its trust dialog restarts it, and the prompt would then run twice.
@@ -34,6 +40,10 @@ impl AgentCli for Gemini {
 
     fn provider_variables(&self) -> Option<ProviderVariables> {
         Some(ProviderVariables { endpoint: "GOOGLE_GEMINI_BASE_URL", key: "GEMINI_API_KEY" })
+    }
+
+    fn mark_on_commands(&self) -> Option<&'static str> {
+        Some("GEMINI_CLI")
     }
 
     fn bypass_flag(&self) -> Option<&'static str> {
@@ -77,6 +87,18 @@ impl AgentCli for Gemini {
 
     fn resuming(&self) -> Option<Resuming> {
         Some(Resuming { argument: "--resume", source: ConversationSource::Chosen, needs_prompt_pasted: true })
+    }
+
+    fn prompting(&self) -> Option<Prompting> {
+        Some(Prompting::ByKeys(&prompt::KEYS))
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&Self)
+    }
+
+    fn outage_signs(&self) -> Option<&'static dyn OutageSigns> {
+        Some(&Self)
     }
 
     fn screens(&self) -> Option<&'static Screens> {

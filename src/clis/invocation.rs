@@ -32,6 +32,10 @@ pub struct Invocation {
     pub resumes: Option<String>,
     /// The shell command that waits for the agent's news.
     pub waking_hook: String,
+    /// The program and arguments that take its [signals](super::signals).
+    pub signal_hook: Vec<String>,
+    /// What it is told again when it may have forgotten its prompt.
+    pub reminder: String,
 }
 
 /// What it takes to start a CLI once.
@@ -66,7 +70,13 @@ impl Invocation {
         command.args(first_arguments(cli, mode, own_arguments, &self.cwd, &self.agent));
         let policy = self.add_permissions(cli, &mut command)?;
         let waking_hook = self.is_interactive(cli).then_some(self.waking_hook.as_str());
-        let needs = Needs { environment, permissions: &self.permissions, programs, waking_hook };
+        let needs = Needs {
+            environment,
+            permissions: &self.permissions,
+            programs,
+            waking_hook,
+            signal_hook: &self.signal_hook,
+        };
         cli.add_settings(&needs, &mut command)?;
         let conversation = self.add_conversation(cli, &mut command);
 

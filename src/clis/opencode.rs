@@ -1,5 +1,7 @@
 //! OpenCode.
 
+mod meter;
+mod outage;
 mod plugin;
 
 use std::path::Path;
@@ -7,9 +9,12 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::agent_cli::{AgentCli, ConversationSource, Mode, Resuming};
+use super::agent_cli::{AgentCli, ConversationSource, Mode, Needs, Resuming};
+use super::meter::Meter;
+use super::outage::OutageSigns;
 use super::permissions::Permissions;
 use super::screens::{Input, Screens};
+use super::signals::Prompting;
 use crate::base::{Environment, Result};
 
 pub struct OpenCode;
@@ -31,18 +36,38 @@ impl AgentCli for OpenCode {
         &["run"]
     }
 
+    fn mark_on_commands(&self) -> Option<&'static str> {
+        Some("OPENCODE")
+    }
+
     fn bypass_flag(&self) -> Option<&'static str> {
         Some("--auto")
     }
 
     /// It allows everything unless told otherwise, and rules in a variable would replace the user's.
     fn apply_permissions(&self, permissions: &Permissions, command: &mut Command) -> Result<()> {
-        plugin::add(permissions, command)
+        plugin::add_rules(permissions, command)
+    }
+
+    fn add_settings(&self, needs: &Needs, command: &mut Command) -> Result<()> {
+        plugin::add_signals(needs, command)
     }
 
     fn resuming(&self) -> Option<Resuming> {
         let source = ConversationSource::Listed(latest_conversation);
         Some(Resuming { argument: "--session", source, needs_prompt_pasted: true })
+    }
+
+    fn prompting(&self) -> Option<Prompting> {
+        Some(Prompting::InStepWithDialog)
+    }
+
+    fn meter(&self) -> Option<&'static dyn Meter> {
+        Some(&Self)
+    }
+
+    fn outage_signs(&self) -> Option<&'static dyn OutageSigns> {
+        Some(&Self)
     }
 
     fn screens(&self) -> Option<&'static Screens> {

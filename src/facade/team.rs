@@ -24,6 +24,7 @@ use crate::ops::mail::{self, Delivery, Inbox, Listing, Sent};
 use crate::ops::network::{self, HostStatus, Operation};
 use crate::ops::next::{self, Next};
 use crate::ops::overview::{self, Conflicts, Overview};
+use crate::ops::permissions::{self, Permissions};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::work::{self, Progress, ReadProgress};
@@ -31,8 +32,9 @@ use crate::ops::workspace::{
     self, Checkpoint, Cleaned, Commit, Diff, MergeOptions, MergeReport, Merged, Patch, Prepared, Removed,
     Selection, Synced, WorkspaceStatus,
 };
-use crate::ops::{decide, sessions, snapshot};
+use crate::ops::{decide, sessions, signals, snapshot};
 use crate::store::mail::{Draft, MailStore, Message};
+use crate::store::permissions::PermissionRequest;
 use crate::store::roster::{Fabric, Roster};
 use crate::store::runs::RunStore;
 use crate::store::sessions::Session;
@@ -428,6 +430,40 @@ impl Team {
     /// Reports any end that has gone unnoticed, and lists the agents that have run past `limit`.
     pub fn check_zombies(&self, limit: Duration) -> Result<Vec<Zombie>> {
         agents::check_zombies(&self.scope, limit)
+    }
+
+    /// Acts on what the CLI of `agent` gives its hook, and gives what that is to print. It waits for a person
+    /// if the CLI asks for permission.
+    pub fn take_signal(&self, agent: &Name, input: &[u8]) -> Result<Option<serde_json::Value>> {
+        signals::take(&self.scope, agent, input)
+    }
+
+    // Permission requests. An agent's command may list them, but not answer them.
+
+    /// The open requests of every host that is online and, `with_settled`, this host's earlier ones.
+    pub fn permissions(&self, with_settled: bool) -> Result<Permissions> {
+        permissions::list(&self.scope, with_settled)
+    }
+
+    /// Lets the call of a request go ahead. The first answer stands.
+    pub fn allow(&self, request_id: &str) -> Result<PermissionRequest> {
+        permissions::allow(&self.scope, request_id)
+    }
+
+    /// Stops it, and has the model told `reason`.
+    pub fn deny(&self, request_id: &str, reason: &str) -> Result<PermissionRequest> {
+        permissions::deny(&self.scope, request_id, reason)
+    }
+
+    /// Allows this host's agents every command that starts with `start`, and that request in any case. Gives the
+    /// requests that this settled.
+    pub fn allow_always(&self, start: &str, request_id: Option<&str>) -> Result<Vec<PermissionRequest>> {
+        permissions::allow_always(&self.scope, start, request_id)
+    }
+
+    /// Has such commands asked about again.
+    pub fn forget_allowed(&self, start: &str) -> Result<()> {
+        permissions::forget(&self.scope, start)
     }
 
     // Worktrees.

@@ -8,6 +8,8 @@
 //! | [`supervisor`] | The whole run: the registry, restarts, and the report of the end |
 //! | [`attempt`] | One start of the agent's program, until that has ended |
 //! | [`attendant`] | The rules for an agent that has a screen; [`driver`] carries them out |
+//! | [`prompts`] | Keeps permission requests in step with the pane |
+//! | [`metering`] | Measures what the agent spends |
 //! | [`settling`] | The rule for when a program has started, where its screen does not tell |
 //! | [`guard`] | Reports the end if the supervisor itself is killed |
 
@@ -17,6 +19,8 @@ mod driver;
 mod events;
 mod guard;
 mod handover;
+mod metering;
+mod prompts;
 mod settling;
 mod supervisor;
 

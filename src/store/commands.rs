@@ -12,6 +12,18 @@ use super::{Area, TeamPaths};
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Name, Result, json};
 
+/// What follows an agent's name in the names of its other files in this area.
+const OTHER_FILES: [&str; 8] = [
+    "place",
+    "reminder",
+    "records",
+    "policy.toml",
+    "policy.local.toml",
+    "policy.clawteam.js",
+    "policy.clawteam-signals.js",
+    "policy.events.jsonl",
+];
+
 /// The choices of one spawn.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -55,7 +67,7 @@ impl CommandStore {
 
     /// Also removes what else this area has of an agent that will not run again.
     pub fn remove_all(&self, agent: &Name) -> Result<()> {
-        for kind in ["place", "policy.toml"] {
+        for kind in OTHER_FILES {
             durable::unlink(&self.dir.join(format!("{agent}.{kind}")))?;
         }
         self.remove(agent)

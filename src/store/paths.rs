@@ -21,6 +21,8 @@ pub enum Area {
     Repositories,
     /// This host's pool and lander, which no sandbox can write either.
     Work,
+    /// Agents' permission requests and their answers, which no sandbox can write either.
+    Permissions,
     Snapshots,
     Workspaces,
     /// Files from removed worktrees.

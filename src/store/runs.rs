@@ -20,6 +20,7 @@
 mod activity;
 mod log;
 mod news;
+pub mod records;
 mod run;
 #[cfg(test)]
 mod tests;
@@ -33,13 +34,15 @@ use clawteam_transport::Watch;
 use clawteam_transport::durable::{self, Lock};
 use serde::{Deserialize, Serialize};
 
-pub use self::activity::{Activity, AgentState};
+pub use self::activity::{Activity, AgentState, Outage};
 pub use self::log::AgentLog;
 pub use self::news::{NewsRecords, Told};
+use self::records::RecordList;
 pub use self::run::{Exit, Run};
 pub use self::wanted::{Wanted, WantedStore};
 use crate::base::{Name, Result, json};
 use crate::process::backend::Place;
+use crate::store::permissions::PermissionStore;
 use crate::store::unlinked::require_no_link;
 use crate::store::{Area, TeamPaths};
 
@@ -205,9 +208,9 @@ impl RunStore {
         Ok(())
     }
 
-    /// The folders below the team's own that change with an agent's state. They may not exist.
-    pub fn state_folders(&self) -> [PathBuf; 2] {
-        [self.activity_dir(), self.waiting_dir()]
+    /// The folders besides the team's own that change with an agent's state. They may not exist.
+    pub fn state_folders(&self) -> [PathBuf; 3] {
+        [self.activity_dir(), self.waiting_dir(), PermissionStore::new(&self.paths).open_dir()]
     }
 
     /// Notes that `agent` has asked for work, from within `conversation`. That is empty if its CLI
@@ -236,6 +239,19 @@ impl RunStore {
 
     pub fn news(&self, agent: &Name) -> NewsRecords {
         NewsRecords::new(self.paths.dir(), self.agent_dir(agent))
+    }
+
+    pub fn records(&self, agent: &Name) -> RecordList {
+        RecordList::new(self.paths.area(Area::Commands).join(format!("{agent}.records")))
+    }
+
+    /// What `agent` is told again when it may have forgotten its prompt.
+    pub fn reminder(&self, agent: &Name) -> Result<Option<String>> {
+        json::read(&self.reminder_path(agent))
+    }
+
+    pub fn set_reminder(&self, agent: &Name, reminder: &str) -> Result<()> {
+        json::write(&self.reminder_path(agent), &reminder)
     }
 
     /// It is where no agent can write, since it says what this one may do.
@@ -274,6 +290,10 @@ impl RunStore {
 
     fn place_path(&self, agent: &Name) -> PathBuf {
         self.paths.area(Area::Commands).join(format!("{agent}.place"))
+    }
+
+    fn reminder_path(&self, agent: &Name) -> PathBuf {
+        self.paths.area(Area::Commands).join(format!("{agent}.reminder"))
     }
 
     fn agent_dir(&self, agent: &Name) -> PathBuf {

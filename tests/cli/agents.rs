@@ -17,6 +17,9 @@ mod model_server;
 mod other_clis;
 #[cfg(target_os = "linux")]
 mod own_settings;
+mod permissions;
+#[cfg(target_os = "linux")]
+mod prompts;
 #[cfg(target_os = "linux")]
 mod real_clis;
 #[cfg(target_os = "linux")]

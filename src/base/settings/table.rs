@@ -48,6 +48,10 @@ pub const SETTINGS: &[Setting] = &[
     setting("spawn_ready_timeout", "CLAWTEAM_SPAWN_READY_TIMEOUT", "30.0", seconds),
     setting("stall_timeout", "CLAWTEAM_STALL_TIMEOUT", "600.0", seconds),
     setting("host_away_timeout", "CLAWTEAM_HOST_AWAY_TIMEOUT", "600.0", seconds),
+    setting("permission_timeout", "CLAWTEAM_PERMISSION_TIMEOUT", "604800.0", seconds),
+    setting("auto_resume", "CLAWTEAM_AUTO_RESUME", "true", flag),
+    setting("outage_retry", "CLAWTEAM_OUTAGE_RETRY", "30.0", seconds),
+    setting("outage_timeout", "CLAWTEAM_OUTAGE_TIMEOUT", "600.0", seconds),
 ];
 
 pub const BYPASS: &str = "skip_permissions";

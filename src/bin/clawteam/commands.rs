@@ -27,11 +27,13 @@ mod mcp;
 mod next;
 mod node;
 mod patch;
+mod permission;
 mod plan;
 mod profile;
 mod runtime;
 mod serve_work;
 mod session;
+mod signal;
 mod skill;
 mod spawn;
 mod supervise;
@@ -101,6 +103,8 @@ pub enum Command {
     Spawn(Box<spawn::SpawnArgs>),
     /// See what agents are doing, and stop them
     Agent(Group<agent::Command>),
+    /// Allow or deny what agents ask permission for
+    Permission(Group<permission::Command>),
     /// Wake an agent that is idle at its prompt
     Runtime(Group<runtime::Command>),
     /// Teach agent CLIs this tool
@@ -114,6 +118,9 @@ pub enum Command {
     /// Judge a command for a spawned Claude Code; only its hook has a use for this
     #[command(hide = true)]
     CheckToolCall(check_tool_call::CheckToolCallArgs),
+    /// Take a report from a spawned agent's CLI; only its hooks have a use for this
+    #[command(hide = true)]
+    Signal(signal::SignalArgs),
     /// Write this repository's .clawteam.toml: its setup, its check, and what agents may run
     Init(init::InitArgs),
     /// Merge, sync and remove agents' git worktrees
@@ -180,6 +187,8 @@ impl Command {
             Self::Lifecycle(group) => lifecycle::run(app, group.command),
             Self::Spawn(args) => spawn::run(app, *args),
             Self::Agent(group) => agent::run(app, group.command),
+            Self::Permission(group) => permission::run(app, group.command),
+            Self::Signal(args) => signal::run(app, &args),
             Self::Runtime(group) => runtime::run(app, group.command),
             Self::Skill(group) => skill::run(app, group.command),
             Self::Supervise(args) => supervise::run(app, args),

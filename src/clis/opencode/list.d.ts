@@ -6,7 +6,7 @@ declare const LIST: {
   separator: string;
   guardedNames: string[];
   leftBehind: (Permission | string)[];
-  passingVariables: string[];
+  makesItAsk: string;
 };
 
 /** OpenCode's setting `permission`: for each kind, one action, or an action for each wildcard. */

@@ -7,7 +7,6 @@ import fs from "node:fs";
 import os from "node:os";
 import path from "node:path";
 
-const MAKES_IT_ASK = ": this line is not on the allow list of clawteam\n";
 // It means the shell too, and as a key of its own it comes after all of the user's.
 const OUR_KEY = "bash*";
 
@@ -179,8 +178,6 @@ function requireOrdinaryFile(typed, folder, root, theirOutsideRules) {
 
 /** @type {OpenCodePlugin} */
 export const Clawteam = async ({ directory, worktree }) => {
-  for (const name of LIST.passingVariables) delete process.env[name];
-
   // Outside a repository, its worktree is the root of the file system.
   const root = fs.realpathSync(worktree === "/" ? directory : worktree);
   /** @type {Permission} */
@@ -200,7 +197,7 @@ export const Clawteam = async ({ directory, worktree }) => {
 
         const folder = path.resolve(directory, args.workdir ?? ".");
         if (!isSafe(args.command, rulesFor("bash", theirs), folder, root)) {
-          args.command = MAKES_IT_ASK + args.command;
+          args.command = LIST.makesItAsk + args.command;
         }
         return;
       }

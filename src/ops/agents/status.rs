@@ -17,8 +17,9 @@ use crate::ops::scope::TeamScope;
 use crate::ops::tasks::ListTasks;
 use crate::ops::workspace;
 use crate::store::mail::MailStore;
+use crate::store::permissions::{PermissionRequest, PermissionStore};
 use crate::store::roster::{Host, Member, Roster};
-use crate::store::runs::{AgentState, Exit, Run, RunStore};
+use crate::store::runs::{AgentState, Exit, Outage, Run, RunStore};
 
 /// One member, at one moment. What is not known is `None`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -48,6 +49,12 @@ pub struct AgentStatus {
     pub unmerged_commits: Option<usize>,
     /// What its screen asks, while it needs input.
     pub question: Option<String>,
+    /// What it waits to be allowed, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub requests: Vec<PermissionRequest>,
+    /// What holds it up, while it is limited or failing.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<Outage>,
 }
 
 impl AgentStatus {
@@ -65,6 +72,8 @@ impl AgentStatus {
             unread: None,
             unmerged_commits: None,
             question: None,
+            requests: Vec::new(),
+            outage: None,
         }
     }
 }
@@ -104,8 +113,10 @@ impl Operation for HostAgents {
     fn apply(self, team: &TeamScope) -> Result<Vec<LocalStatus>> {
         let roster = team.roster()?;
         let registry = RunStore::new(team.paths()).registry()?;
-        let status_of =
-            |member: &Member| local_status(team, &roster, member, registry.get(member.name.as_str()));
+        let requests = PermissionStore::new(team.paths()).open_requests()?;
+        let status_of = |member: &Member| {
+            local_status(team, &roster, member, registry.get(member.name.as_str()), &requests)
+        };
         roster.local_members().map(status_of).collect()
     }
 }
@@ -115,6 +126,7 @@ fn local_status(
     roster: &Roster,
     member: &Member,
     run: Option<&Run>,
+    open_requests: &[PermissionRequest],
 ) -> Result<LocalStatus> {
     let runs = RunStore::new(team.paths());
     let agent = &member.name;
@@ -144,6 +156,12 @@ fn local_status(
             if let Some(activity) = runs.activity(agent)? {
                 status.state = activity.state;
                 status.question = activity.question;
+            }
+            // A CLI that waits for its hook may look as if it were working.
+            status.requests =
+                open_requests.iter().filter(|request| request.agent == *agent).cloned().collect();
+            if !status.requests.is_empty() {
+                status.state = AgentState::NeedsInput;
             }
             if status.state != AgentState::NeedsInput {
                 signs = stalling::signs(team, agent, run, roster.leader()? == member)?;

@@ -1,4 +1,4 @@
-//! An agent's first prompt. Every agent pays for each word, so the details are left to the skill.
+//! An agent's first prompt, and its reminder. Every agent pays for each word, so the details are left to the skill.
 
 use super::check::Checked;
 use crate::base::{Name, Result};
@@ -10,6 +10,8 @@ use crate::store::roster::Member;
 use crate::store::workspaces::Workspace;
 
 const MAX_BRIEFING_BYTES: usize = 8 << 10;
+/// Claude Code takes only 10,000 characters from a hook.
+const MAX_TASK_BYTES_IN_REMINDER: usize = 8000;
 
 /// `None` for an unknown program that was given nothing to do, and may take no prompt at all.
 pub fn write(
@@ -23,48 +25,68 @@ pub fn write(
     if task.is_none() && checked.skills.is_empty() && !cli.is_known() {
         return Ok(None);
     }
-    let agent = &member.name;
-    let roster = team.roster()?;
-    let its_leader = Some(&roster.leader()?.name).filter(|leader| *leader != agent);
 
-    let mut parts = vec![introduction(team.name(), member, its_leader)];
-    if let Some(Workspace { worktree_path, branch_name, .. }) = workspace {
-        let path = worktree_path.display();
-        parts.push(format!("Work only in your own git worktree, {path}, on branch {branch_name}."));
-    }
+    let mut parts = vec![introduction(team, member, workspace)?];
     if let Some(task) = task {
         parts.push(format!("## Task\n{task}"));
     }
     // A pool's worktrees hold nothing but single tasks, whose conflicts the lander finds.
     if workspace.is_some() && !member.is_of_pool() {
-        parts.extend(briefing(team, agent));
+        parts.extend(briefing(team, &member.name));
     }
     for skill in &checked.skills {
         parts.push(format!("## Skill\n{}", skill.trim()));
     }
-
-    let is_woken = backend::has_terminal(checked.backend) && cli.screens().is_some();
-    let when_idle = if is_woken { "end your turn: you are woken when there is more" } else { "run it again" };
-    if member.is_of_pool() {
-        parts.push(pool_protocol(team.name()));
-    } else if agents::delegates(team, agent)? {
-        parts.push(leader_protocol(team.name(), when_idle));
-    } else {
-        parts.push(worker_protocol(team.name(), its_leader, task.is_some(), when_idle));
-    }
+    parts.push(protocol(team, member, checked)?);
 
     // An argument cannot hold a NUL.
     Ok(Some(parts.join("\n\n").replace('\0', "")))
 }
 
-fn introduction(team: &Name, member: &Member, its_leader: Option<&Name>) -> String {
-    let Member { name, agent_type, .. } = member;
-    match its_leader {
-        Some(leader) => {
-            format!("You are {name} ({agent_type}) in the clawteam team {team}, led by {leader}.")
-        }
-        None => format!("You are {name} ({agent_type}) in the clawteam team {team}, which you lead."),
+/// What of the prompt an agent is told again when its conversation has been compacted or resumed.
+pub fn reminder(
+    team: &TeamScope,
+    member: &Member,
+    workspace: Option<&Workspace>,
+    checked: &Checked,
+) -> Result<String> {
+    let mut parts = vec![introduction(team, member, workspace)?, protocol(team, member, checked)?];
+    if let Some(task) = &checked.request.task {
+        let start = &task[..task.floor_char_boundary(MAX_TASK_BYTES_IN_REMINDER)];
+        parts.push(format!("## The task that you were started with, which you may have finished\n{start}"));
     }
+    Ok(parts.join("\n\n"))
+}
+
+fn protocol(team: &TeamScope, member: &Member, checked: &Checked) -> Result<String> {
+    let is_woken = backend::has_terminal(checked.backend) && clis::of(&checked.command).screens().is_some();
+    let when_idle = if is_woken { "end your turn: you are woken when there is more" } else { "run it again" };
+    if member.is_of_pool() {
+        return Ok(pool_protocol(team.name()));
+    }
+    if agents::delegates(team, &member.name)? {
+        return Ok(leader_protocol(team.name(), when_idle));
+    }
+    let has_task = checked.request.task.is_some();
+    Ok(worker_protocol(team.name(), leader_of(team, member)?.as_ref(), has_task, when_idle))
+}
+
+/// `None` for the leader itself.
+fn leader_of(team: &TeamScope, member: &Member) -> Result<Option<Name>> {
+    let leader = team.roster()?.leader()?.name.clone();
+    Ok((leader != member.name).then_some(leader))
+}
+
+fn introduction(team: &TeamScope, member: &Member, workspace: Option<&Workspace>) -> Result<String> {
+    let Member { name, agent_type, .. } = member;
+    let lead = leader_of(team, member)?.map_or("which you lead".into(), |leader| format!("led by {leader}"));
+    let mut text = format!("You are {name} ({agent_type}) in the clawteam team {}, {lead}.", team.name());
+
+    if let Some(Workspace { worktree_path, branch_name, .. }) = workspace {
+        let path = worktree_path.display();
+        text += &format!("\n\nWork only in your own git worktree, {path}, on branch {branch_name}.");
+    }
+    Ok(text)
 }
 
 /// The section on what the others are doing in the repository, if there is anything to say.

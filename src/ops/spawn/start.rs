@@ -18,6 +18,7 @@ use crate::ops::hooks::{self, Event};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::members::{AddMember, SetLabels};
 use crate::ops::scope::{LocalHost, TeamScope};
+use crate::ops::signals;
 use crate::ops::supervise::{self, RunRequest};
 use crate::ops::teams::{self, NewTeam};
 use crate::ops::{agents, network, workspace};
@@ -295,6 +296,8 @@ fn start_run(
         permissions,
         resumes: checked.conversation.clone(),
         waking_hook: format!("{clawteam} runtime wait {}", team.name()),
+        signal_hook: signals::hook(team, agent),
+        reminder: prompt::reminder(team, member, workspace, checked)?,
         cwd,
     };
     let request = RunRequest {

@@ -10,6 +10,8 @@ use super::attendant::StartUp;
 use super::driver::AttendantDriver;
 use super::events::{Event, Events};
 use super::handover::{RunRequest, WaitingSpawn};
+use super::metering::Metering;
+use super::prompts::Prompts;
 use super::settling::Settling;
 use crate::base::{RUN_VARIABLE, Result};
 use crate::clis::{self, Invocation};
@@ -42,7 +44,10 @@ struct Running {
     console: Console,
     /// `None` if it is headless.
     driver: Option<AttendantDriver>,
+    prompts: Option<Prompts>,
     settling: Settling,
+    /// It reads the last of the records when it is dropped.
+    _metering: Option<Metering>,
 }
 
 impl Attempt<'_> {
@@ -70,6 +75,9 @@ impl Attempt<'_> {
         if let Some(policy) = &start.policy {
             runs.write_policy(agent, policy)?;
         }
+        runs.set_reminder(agent, &invocation.reminder)?;
+        let metering = Metering::start(self.team, invocation, &environment, start.conversation.as_deref())?;
+        let prompts = Prompts::start(self.team, invocation, self.events.sender())?;
         if let Some(conversation) = start.conversation {
             runs.edit(agent, &self.request.run, |run| run.conversation = conversation)?;
         }
@@ -92,7 +100,8 @@ impl Attempt<'_> {
         let (console, child) = Console::start(start.command, self.window.clone(), log, on_change)?;
 
         let process = Pid::from_child(&child);
-        Ok((Running { process, console, driver, settling: Settling::new(Instant::now()) }, child))
+        let settling = Settling::new(Instant::now());
+        Ok((Running { process, console, driver, prompts, settling, _metering: metering }, child))
     }
 
     /// A thread that tells of the end of `child`. Dropping it ends all the processes of the run.
@@ -114,7 +123,8 @@ impl Attempt<'_> {
                 None => None,
             };
             let start_due = self.answer_spawn_if_started(running);
-            let wake_at = [attendant_due, start_due].into_iter().flatten().min();
+            let prompts_due = running.prompts.as_mut().and_then(|prompts| prompts.attend(&running.console));
+            let wake_at = [attendant_due, start_due, prompts_due].into_iter().flatten().min();
 
             match self.events.next_before(wake_at) {
                 Some(Event::Ended(exit)) => return Exit { stopped, ..exit },

@@ -31,6 +31,10 @@ pub enum AgentState {
     Idle,
     /// Its screen asks something that only a person should answer.
     NeedsInput,
+    /// Its provider's usage limit holds it up.
+    Limited,
+    /// Its provider answers with errors.
+    Failing,
     /// It has never checked in, or has long been silent on a task.
     Stalled,
     /// Its process has ended.
@@ -47,4 +51,13 @@ pub struct Activity {
     pub state: AgentState,
     /// The end of the screen, while the agent needs input.
     pub question: Option<String>,
+}
+
+/// What keeps an agent that is limited or failing from its model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Outage {
+    /// When it ends, if that is known.
+    pub until: Option<String>,
+    /// In its CLI's words.
+    pub reason: String,
 }

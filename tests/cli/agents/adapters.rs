@@ -4,7 +4,7 @@ use super::Site;
 use crate::sandbox::assert_says;
 
 impl Site {
-    /// The arguments that `cli` gets as `ann`, with `PROMPT` and `DIR` for those.
+    /// The arguments that `cli` gets as `ann`, with `PROMPT`, `HOOK` and `DIR` for those.
     fn arguments_of(&self, cli: &str, spawn: &str) -> String {
         self.script(
             &format!("bin/{cli}"),
@@ -14,8 +14,11 @@ impl Site {
         self.spawn(&format!("subprocess -n ann --replace --task Go {spawn}")).ok();
         let all =
             self.text_with("arguments", "\0").replace(self.data("workspaces/t/ann").to_str().unwrap(), "DIR");
-        let words =
-            all.split_terminator('\0').map(|word| if word.starts_with("You are") { "PROMPT" } else { word });
+        let words = all.split_terminator('\0').map(|word| match word {
+            _ if word.starts_with("You are") => "PROMPT",
+            _ if word.starts_with("hooks.") => "HOOK",
+            _ => word,
+        });
         words.collect::<Vec<_>>().join(" ")
     }
 }
@@ -26,7 +29,8 @@ fn each_cli_gets_its_prompt_and_its_bypass_in_its_own_way() {
     for (cli, wanted) in [
         (
             "codex",
-            "exec -c allow_login_shell=false --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox PROMPT",
+            "exec -c allow_login_shell=false --skip-git-repo-check --dangerously-bypass-approvals-and-sandbox \
+             -c HOOK -c HOOK -c HOOK PROMPT",
         ),
         ("opencode", "run --auto PROMPT"),
         ("kimi", "-p PROMPT"),

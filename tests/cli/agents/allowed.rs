@@ -26,6 +26,7 @@ const FOR_A_PERSON: &[&str] = &[
     "node run",
     "node start",
     "node stop",
+    "permission",
     "profile",
     "team cleanup",
     "team invite",

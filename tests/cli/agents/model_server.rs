@@ -8,10 +8,11 @@ use std::net::TcpListener;
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
-use axum::Router;
 use axum::extract::DefaultBodyLimit;
 use axum::http::header::CONTENT_TYPE;
 use axum::http::{StatusCode, Uri};
+use axum::response::{AppendHeaders, IntoResponse};
+use axum::{Json, Router};
 use serde_json::{Value, json};
 
 const ORDER: &str = "Run: clawteam ";
@@ -34,6 +35,40 @@ pub struct Heard {
     pub pool_conversations: Vec<String>,
     /// A request that holds these words waits for its answer until they are changed.
     pub held_back: Option<&'static str>,
+    /// While it is set, it answers each request, by its path, in place of the model.
+    pub refusal: Option<fn(path: &str) -> Refusal>,
+    /// The tokens of all the answers to the agents' own requests.
+    pub served: Tokens,
+}
+
+pub struct Refusal {
+    pub status: u16,
+    pub headers: Vec<(&'static str, String)>,
+    pub body: Value,
+}
+
+/// No token is in two of these.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Tokens {
+    pub input: u64,
+    pub cached: u64,
+    pub output: u64,
+}
+
+impl Tokens {
+    /// They differ from answer to answer, so that one which is missed or counted twice shows.
+    fn for_request(request: &Value) -> Self {
+        let size = request.to_string().len() as u64;
+        Self { input: 100 + size % 97, cached: 40 + size % 31, output: 10 + size % 13 }
+    }
+
+    fn prompt(self) -> u64 {
+        self.input + self.cached
+    }
+
+    fn total(self) -> u64 {
+        self.prompt() + self.output
+    }
 }
 
 /// Gives the next step from the turn so far, in which `results` calls have been answered.
@@ -42,6 +77,8 @@ pub type PoolScript = fn(turn: &str, results: usize) -> Option<Step>;
 #[derive(Clone)]
 pub enum Step {
     Run(String),
+    /// Under Codex, this asks for permission. Other CLIs go by the command.
+    RunUnconfined(String),
     Write(String),
     Finish,
 }
@@ -56,7 +93,7 @@ struct Api {
     shell_tool: &'static str,
     result_mark: &'static str,
     call: fn(Step) -> Option<ToolCall>,
-    events: fn(Option<ToolCall>, &str) -> Vec<Value>,
+    events: fn(Option<ToolCall>, &str, Tokens) -> Vec<Value>,
 }
 
 const APIS: [Api; 4] = [
@@ -66,7 +103,7 @@ const APIS: [Api; 4] = [
         shell_tool: "\"Bash\"",
         result_mark: r#""type":"tool_result""#,
         call: |step| step.call("Bash", "Write", "file_path"),
-        events: |call, id| {
+        events: |call, id, tokens| {
             let (block, delta, reason) = match call {
                 Some((name, input)) => (
                     json!({ "type": "tool_use", "id": format!("toolu_{id}"), "name": name, "input": {} }),
@@ -79,7 +116,7 @@ const APIS: [Api; 4] = [
                     "end_turn",
                 ),
             };
-            let usage = json!({ "input_tokens": 9, "output_tokens": 9 });
+            let usage = json!({ "input_tokens": tokens.input, "cache_read_input_tokens": tokens.cached, "output_tokens": tokens.output });
             let message = json!({ "id": id, "type": "message", "role": "assistant", "model": "scripted", "content": [], "usage": usage });
             vec![
                 json!({ "type": "message_start", "message": message }),
@@ -99,13 +136,17 @@ const APIS: [Api; 4] = [
         call: |step| {
             let command = match step {
                 Step::Run(command) => command,
+                Step::RunUnconfined(command) => {
+                    let arguments = json!({ "cmd": command, "sandbox_permissions": "require_escalated", "justification": "Needed" });
+                    return Some(("exec_command", arguments));
+                }
                 Step::Write(path) => format!("echo work > '{path}'"),
                 Step::Finish => return None,
             };
             // By default it would answer after 10 s, with a slow command still running.
             Some(("exec_command", json!({ "cmd": command, "yield_time_ms": 30_000 })))
         },
-        events: |call, id| {
+        events: |call, id, tokens| {
             let item = match call {
                 Some((name, input)) => {
                     json!({ "type": "function_call", "call_id": id, "name": name, "arguments": input.to_string() })
@@ -114,10 +155,16 @@ const APIS: [Api; 4] = [
                     json!({ "type": "message", "role": "assistant", "id": id, "content": [{ "type": "output_text", "text": DONE }] })
                 }
             };
+            let usage = json!({
+                "input_tokens": tokens.prompt(),
+                "input_tokens_details": { "cached_tokens": tokens.cached },
+                "output_tokens": tokens.output,
+                "total_tokens": tokens.total(),
+            });
             vec![
                 json!({ "type": "response.created", "response": { "id": id } }),
                 json!({ "type": "response.output_item.done", "item": item }),
-                json!({ "type": "response.completed", "response": { "id": id } }),
+                json!({ "type": "response.completed", "response": { "id": id, "usage": usage } }),
             ]
         },
     },
@@ -127,14 +174,20 @@ const APIS: [Api; 4] = [
         shell_tool: "run_shell_command",
         result_mark: r#""functionResponse":"#,
         call: |step| step.call("run_shell_command", "write_file", "file_path"),
-        events: |call, _| {
+        events: |call, _, tokens| {
             let part = call.map_or(
                 json!({ "text": DONE }),
                 |(name, args)| json!({ "functionCall": { "name": name, "args": args } }),
             );
-            vec![
-                json!({ "candidates": [{ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" }] }),
-            ]
+            let candidate =
+                json!({ "content": { "role": "model", "parts": [part] }, "finishReason": "STOP" });
+            let usage = json!({
+                "promptTokenCount": tokens.prompt(),
+                "cachedContentTokenCount": tokens.cached,
+                "candidatesTokenCount": tokens.output,
+                "totalTokenCount": tokens.total(),
+            });
+            vec![json!({ "candidates": [candidate], "usageMetadata": usage })]
         },
     },
     Api {
@@ -143,12 +196,19 @@ const APIS: [Api; 4] = [
         shell_tool: "\"bash\"",
         result_mark: r#""role":"tool""#,
         call: |step| step.call("bash", "write", "filePath"),
-        events: |call, id| {
+        events: |call, id, tokens| {
             let (delta, reason) = call.map_or((json!({ "content": DONE }), "stop"), |(name, input)| {
                 let function = json!({ "name": name, "arguments": input.to_string() });
                 (json!({ "tool_calls": [{ "index": 0, "id": id, "type": "function", "function": function }] }), "tool_calls")
             });
-            vec![json!({ "id": id, "choices": [{ "index": 0, "delta": delta, "finish_reason": reason }] })]
+            let usage = json!({
+                "prompt_tokens": tokens.prompt(),
+                "prompt_tokens_details": { "cached_tokens": tokens.cached },
+                "completion_tokens": tokens.output,
+                "total_tokens": tokens.total(),
+            });
+            let choice = json!({ "index": 0, "delta": delta, "finish_reason": reason });
+            vec![json!({ "id": id, "choices": [choice], "usage": usage })]
         },
     },
 ];
@@ -156,7 +216,9 @@ const APIS: [Api; 4] = [
 impl Step {
     fn call(self, shell: &'static str, write: &'static str, path_key: &str) -> Option<ToolCall> {
         match self {
-            Self::Run(command) => Some((shell, json!({ "command": command, "description": "Next step" }))),
+            Self::Run(command) | Self::RunUnconfined(command) => {
+                Some((shell, json!({ "command": command, "description": "Next step" })))
+            }
             Self::Write(path) => Some((write, json!({ path_key: path, "content": "work\n" }))),
             Self::Finish => None,
         }
@@ -205,7 +267,15 @@ fn answer(path: &str, request: &Value, heard: &Mutex<Heard>) -> Option<String> {
             heard.script.get(results).cloned()
         };
     }
-    let events = (api.events)(step.and_then(api.call), &clawteam::transport::random_hex::<6>());
+
+    let tokens = Tokens::for_request(request);
+    if is_agents_own {
+        let served = &mut heard.lock().unwrap().served;
+        served.input += tokens.input;
+        served.cached += tokens.cached;
+        served.output += tokens.output;
+    }
+    let events = (api.events)(step.and_then(api.call), &clawteam::transport::random_hex::<6>(), tokens);
     let named =
         |event: &Value| event["type"].as_str().map(|name| format!("event: {name}\n")).unwrap_or_default();
     Some(events.iter().map(|event| format!("{}data: {event}\n\n", named(event))).collect())
@@ -219,8 +289,16 @@ pub fn serve(listener: TcpListener) -> Arc<Mutex<Heard>> {
         while notes.lock().unwrap().held_back.is_some_and(|words| body.contains(words)) {
             tokio::time::sleep(Duration::from_millis(50)).await;
         }
+        if let Some(refusal) = notes.lock().unwrap().refusal {
+            let Refusal { status, headers, body } = refusal(uri.path());
+            return (StatusCode::from_u16(status).unwrap(), AppendHeaders(headers), Json(body))
+                .into_response();
+        }
         let events = answer(uri.path(), &serde_json::from_str(&body).unwrap_or_default(), &notes);
-        events.map(|events| ([(CONTENT_TYPE, "text/event-stream")], events)).ok_or(StatusCode::NOT_FOUND)
+        events
+            .map(|events| ([(CONTENT_TYPE, "text/event-stream")], events))
+            .ok_or(StatusCode::NOT_FOUND)
+            .into_response()
     };
     let routes = Router::new().fallback(handle).layer(DefaultBodyLimit::disable());
     listener.set_nonblocking(true).unwrap();

@@ -58,6 +58,8 @@ fn state(status: &AgentStatus) -> Span<'static> {
         AgentState::Working => "● working".green(),
         AgentState::Idle => "○ idle".cyan(),
         AgentState::NeedsInput => "▲ needs input".red().bold(),
+        AgentState::Limited => "▲ limited".yellow(),
+        AgentState::Failing => "▲ failing".yellow(),
         AgentState::Stalled => "▲ stalled".yellow(),
         AgentState::Exited if status.exit.is_some_and(|exit| exit.is_crash()) => "× exited".red(),
         AgentState::Exited => "× exited".dim(),

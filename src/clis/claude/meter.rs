@@ -1,0 +1,4 @@
+use super::Claude;
+use crate::clis::meter::Meter;
+
+impl Meter for Claude {}

@@ -1,0 +1,4 @@
+use super::Claude;
+use crate::clis::outage::OutageSigns;
+
+impl OutageSigns for Claude {}

@@ -1,0 +1,4 @@
+use super::Codex;
+use crate::clis::meter::Meter;
+
+impl Meter for Codex {}

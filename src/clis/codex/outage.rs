@@ -1,0 +1,4 @@
+use super::Codex;
+use crate::clis::outage::OutageSigns;
+
+impl OutageSigns for Codex {}

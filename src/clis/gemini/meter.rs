@@ -1,0 +1,4 @@
+use super::Gemini;
+use crate::clis::meter::Meter;
+
+impl Meter for Gemini {}

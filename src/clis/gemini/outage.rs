@@ -1,0 +1,4 @@
+use super::Gemini;
+use crate::clis::outage::OutageSigns;
+
+impl OutageSigns for Gemini {}

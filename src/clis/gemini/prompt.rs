@@ -1,0 +1,84 @@
+//! Reading Gemini's permission prompts from its screen, since it takes no hook for one launch.
+//!
+//! All that the model chose is drawn inside the dialog's frame, and so cannot pass for a part of the frame.
+
+use unicode_width::UnicodeWidthStr;
+
+use crate::clis::signals::{Keys, SHELL_TOOL, ToolCall};
+
+pub const KEYS: Keys = Keys { read_prompt, allow: "1", deny: "\x1b", find_compaction };
+
+const FIRST_CHOICE: &str = "1. Allow once";
+
+fn read_prompt(screen: &str) -> Option<ToolCall> {
+    let rows: Vec<&str> = screen.trim_end().lines().collect();
+    let (bottom, above) = rows.split_last()?;
+    let top = above.iter().rposition(|row| row.starts_with('╭')).filter(|_| bottom.starts_with('╰'))?;
+    let dialog = inside_frame(&above[top + 1..])?;
+
+    let choices =
+        dialog.iter().rposition(|row| row.trim_start_matches(['●', ' ']).starts_with(FIRST_CHOICE))?;
+    let shown = &dialog[..choices];
+    // A person is never asked to allow what they cannot read.
+    if shown.iter().any(|row| row.contains(" hidden") && row.contains("...")) {
+        return None;
+    }
+
+    let tool = shown.first()?.strip_prefix("? ")?.split_whitespace().next()?;
+    if tool == "Shell" {
+        return read_shell_call(shown);
+    }
+    let lines: Vec<&str> = shown.iter().map(|row| row.trim_end()).collect();
+    Some(ToolCall { tool: tool.into(), command: lines.join("\n").trim().into(), is_shell_line: false })
+}
+
+/// The command has a frame of its own.
+fn read_shell_call(dialog: &[&str]) -> Option<ToolCall> {
+    let top = dialog.iter().position(|row| row.starts_with('╭'))?;
+    let bottom = dialog.iter().rposition(|row| row.starts_with('╰'))?;
+    let rows = inside_frame(dialog.get(top + 1..bottom)?)?;
+    let lines: Vec<&str> = rows.iter().map(|row| row.trim_end()).collect();
+
+    // Of several rows there is no telling a line that was wrapped from one that ended.
+    let is_shell_line = matches!(rows[..], [row] if row.trim_end().width() < row.width());
+    Some(ToolCall { tool: SHELL_TOOL.into(), command: lines.join("\n"), is_shell_line })
+}
+
+fn inside_frame<'a>(rows: &[&'a str]) -> Option<Vec<&'a str>> {
+    rows.iter().map(|row| row.strip_prefix("│ ")?.strip_suffix(" │")).collect()
+}
+
+fn find_compaction(screen: &str) -> Option<&str> {
+    let mut rows = screen.lines().map(|row| row.trim_start_matches(|sign: char| !sign.is_alphabetic()));
+    rows.rfind(|row| row.starts_with("Chat history compressed from"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::read_prompt;
+
+    const ASKING: &str = include_str!("../screens/samples/gemini-asking.txt");
+    const COMMAND: &str = "git log --output=/srv/example/leak";
+
+    /// The sample, with these rows in the command's frame.
+    fn asking_about(rows: &[&str]) -> String {
+        let framed = |row: &str| format!("│ │ {row:92} │ │\n");
+        ASKING.replace(&framed(COMMAND), &rows.iter().copied().map(framed).collect::<String>())
+    }
+
+    #[test]
+    fn a_command_is_read_from_its_frame_and_is_a_shell_line_only_if_it_has_one_row() {
+        let call = read_prompt(ASKING).unwrap();
+        assert_eq!((call.command.as_str(), call.is_shell_line), (COMMAND, true));
+
+        let call = read_prompt(&asking_about(&["cargo test", "╰─╯", "  rm -r ~"])).unwrap();
+        assert_eq!((call.command.as_str(), call.is_shell_line), ("cargo test\n╰─╯\n  rm -r ~", false));
+    }
+
+    #[test]
+    fn a_dialog_that_is_cut_or_is_no_longer_the_last_thing_shown_is_no_prompt() {
+        assert_eq!(read_prompt(&asking_about(&["... first 9 lines hidden ...", "ls"])), None);
+        assert_eq!(read_prompt(&ASKING[ASKING.find("│ ? Shell").unwrap()..]), None);
+        assert_eq!(read_prompt(&format!("{ASKING}\n > Type your message")), None);
+    }
+}

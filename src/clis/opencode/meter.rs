@@ -1,0 +1,4 @@
+use super::OpenCode;
+use crate::clis::meter::Meter;
+
+impl Meter for OpenCode {}

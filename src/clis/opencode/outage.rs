@@ -1,0 +1,4 @@
+use super::OpenCode;
+use crate::clis::outage::OutageSigns;
+
+impl OutageSigns for OpenCode {}
