@@ -96,9 +96,8 @@ impl AgentCli for Codex {
             put_git_on_path(needs.programs, command)?;
         }
 
-        hooks::add(needs.signal_hook, command);
-
         let own = OwnConfig::of(command, &needs.permissions.users_folders);
+        hooks::add(needs.signal_hook, &own, command);
         if let Some(policy) = own.environment_policy() {
             variables::pass_to_commands(policy, needs.environment, needs.programs, command);
         }

@@ -171,6 +171,10 @@ impl Site {
 impl Drop for Site {
     fn drop(&mut self) {
         for (agent, _) in self.registry().as_object().into_iter().flatten() {
+            if std::thread::panicking() {
+                let shown = self.run("agent logs t --bytes 6000").arg(agent).output().stdout;
+                println!("{agent} shows:\n{}", String::from_utf8_lossy(&shown));
+            }
             self.run("agent stop t").arg(agent).output();
         }
         let _ = self.tmux("kill-server").0.output();

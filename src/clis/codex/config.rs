@@ -5,7 +5,10 @@ use std::process::Command;
 
 use toml::{Table, Value};
 
+use crate::base::json;
+use crate::clis::agent_cli::has_any;
 use crate::clis::project;
+use crate::clis::signals::PERMISSION_REQUEST;
 
 const SYSTEM: &str = "/etc/codex/config.toml";
 const MANAGED: &str = "/etc/codex/managed_config.toml";
@@ -85,6 +88,25 @@ impl OwnConfig {
     pub fn is_held_back_by_distrust(&self) -> bool {
         let asks_about_commands = !self.own.contains_key("approval_policy");
         self.distrusts_project() && (asks_about_commands || self.sandbox() == Sandbox::ReadOnly)
+    }
+
+    /// Whether the user has something other than a person answer its prompts, or may have: its automatic review, or
+    /// a hook of their own.
+    pub fn has_own_approver(&self, command: &Command) -> bool {
+        let reviewer = self.with_project.get("approvals_reviewer").and_then(Value::as_str);
+        let has_review =
+            reviewer.is_some_and(|name| name != "user") || has_any(command, &["--approve-for-me"]);
+        let has_hook =
+            self.with_project.get("hooks").is_some_and(|hooks| hooks.get(PERMISSION_REQUEST).is_some());
+
+        let mut folders: Vec<PathBuf> =
+            self.project_folders.iter().map(|folder| folder.join(".codex")).collect();
+        folders.extend(project::settings_folder(command, "CODEX_HOME", ".codex"));
+        let lists_hook = |folder: &PathBuf| {
+            let hooks = json::read::<serde_json::Value>(&folder.join("hooks.json"));
+            hooks.ok().flatten().is_some_and(|file| !file["hooks"][PERMISSION_REQUEST].is_null())
+        };
+        has_review || has_hook || folders.iter().any(lists_hook)
     }
 
     /// What decides which variables its commands see.

@@ -7,6 +7,7 @@ use std::process::Command;
 use ring::digest::{SHA256, digest};
 use serde_json::json;
 
+use super::config::OwnConfig;
 use crate::clis::project;
 use crate::clis::signals::{self, HOOK_SECONDS, PERMISSION_REQUEST, SESSION_START};
 
@@ -14,17 +15,23 @@ use crate::clis::signals::{self, HOOK_SECONDS, PERMISSION_REQUEST, SESSION_START
 const EVENTS: [(&str, &str); 2] =
     [(SESSION_START, "session_start"), (PERMISSION_REQUEST, "permission_request")];
 
-pub fn add(hook: &[String], command: &mut Command) {
+pub fn add(hook: &[String], own: &OwnConfig, command: &mut Command) {
     // Ours would replace any hook that the user gives in the same way.
     let overrides = project::flag_values(command, &["-c", "--config"]);
     if overrides.iter().any(|setting| setting.trim_start().starts_with("hooks")) {
         return;
     }
 
+    // It waits for all its hooks before anything else decides, so ours would hold the user's approver up.
+    let leaves_prompts = own.has_own_approver(command);
+
     let line = signals::shell_line(hook);
     let quoted_line = toml::Value::from(line.as_str());
     let mut trusted = Vec::new();
     for (event, name) in EVENTS {
+        if event == PERMISSION_REQUEST && leaves_prompts {
+            continue;
+        }
         let handler = format!(r#"{{type="command",command={quoted_line},timeout={HOOK_SECONDS}}}"#);
         command.arg("-c").arg(format!("hooks.{event}=[{{hooks=[{handler}]}}]"));
 

@@ -11,10 +11,14 @@ pub const KEYS: Keys = Keys { read_prompt, allow: "1", deny: "\x1b", find_compac
 const FIRST_CHOICE: &str = "1. Allow once";
 
 fn read_prompt(screen: &str) -> Option<ToolCall> {
-    let rows: Vec<&str> = screen.trim_end().lines().collect();
-    let (bottom, above) = rows.split_last()?;
-    let top = above.iter().rposition(|row| row.starts_with('╭')).filter(|_| bottom.starts_with('╰'))?;
-    let dialog = inside_frame(&above[top + 1..])?;
+    let rows: Vec<&str> = screen.lines().collect();
+    let bottom = rows.iter().rposition(|row| row.starts_with('╰'))?;
+    let top = rows[..bottom].iter().rposition(|row| row.starts_with('╭'))?;
+    // Only warnings stand below a dialog that is open.
+    if rows[bottom + 1..].iter().any(|row| row.trim_start().starts_with(['>', '*', '✦'])) {
+        return None;
+    }
+    let dialog = inside_frame(&rows[top + 1..bottom])?;
 
     let choices =
         dialog.iter().rposition(|row| row.trim_start_matches(['●', ' ']).starts_with(FIRST_CHOICE))?;
@@ -76,7 +80,7 @@ mod tests {
     }
 
     #[test]
-    fn a_dialog_that_is_cut_or_is_no_longer_the_last_thing_shown_is_no_prompt() {
+    fn a_dialog_that_is_cut_or_has_given_way_to_the_input_is_no_prompt() {
         assert_eq!(read_prompt(&asking_about(&["... first 9 lines hidden ...", "ls"])), None);
         assert_eq!(read_prompt(&ASKING[ASKING.find("│ ? Shell").unwrap()..]), None);
         assert_eq!(read_prompt(&format!("{ASKING}\n > Type your message")), None);

@@ -72,7 +72,8 @@ pub fn add_signals(needs: &Needs, command: &mut Command) -> Result<()> {
     let setup = json!({
         "hook": needs.signal_hook,
         "record": needs.permissions.policy_file.with_extension(RECORD_EXTENSION),
-        "hasTerminal": needs.waking_hook.is_some(),
+        // With no terminal it rejects every request at once, and with the bypass it allows them.
+        "waitsForAnswers": needs.waking_hook.is_some() && !needs.permissions.bypass,
         "makesItAsk": MAKES_IT_ASK,
         "passingVariables": passing_variables,
     });

@@ -2,7 +2,7 @@
 declare const SETUP: {
   hook: string[];
   record: string;
-  hasTerminal: boolean;
+  waitsForAnswers: boolean;
   makesItAsk: string;
   passingVariables: string[];
 };

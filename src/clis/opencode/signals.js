@@ -66,8 +66,7 @@ export const ClawteamSignals = async ({ client }) => {
       if (RECORDED_EVENTS.includes(type) && properties.info?.role !== "user") {
         fs.appendFileSync(SETUP.record, `${JSON.stringify(event)}\n`, { mode: 0o600 });
       }
-      // With no terminal, OpenCode rejects every request at once.
-      if (type === "permission.asked" && SETUP.hasTerminal) ask(properties).catch(() => {});
+      if (type === "permission.asked" && SETUP.waitsForAnswers) ask(properties).catch(() => {});
       if (type === "permission.replied") openRequests.get(properties.requestID)?.abort();
       if (type === "session.compacted") wasCompacted = true;
     },

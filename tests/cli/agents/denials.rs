@@ -81,7 +81,7 @@ fn play(island: &Island, site: &Site, spawn: &str, mut steps: Vec<Step>) -> Vec<
     site.git("commit -qm Setup --allow-empty");
     steps.push(run("clawteam inbox send t leader done"));
     island.heard.lock().unwrap().script = steps;
-    site.spawn(&format!("subprocess -n ann {ASK} {spawn}")).ok();
+    site.spawn(&format!("subprocess -n ann {ASK} {spawn}")).env("CLAWTEAM_PERMISSION_TIMEOUT", "0").ok();
 
     let mut sent = Vec::new();
     loop {

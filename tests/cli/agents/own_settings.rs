@@ -49,7 +49,7 @@ fn take_steps(island: &Island, site: &Site, cli: &str, steps: Vec<Step>) -> Stri
 fn take_steps_with(island: &Island, site: &Site, arguments: &str, steps: Vec<Step>) -> String {
     let count = steps.len();
     island.heard.lock().unwrap().script = steps;
-    site.spawn(&format!("subprocess -n ann {ASK} {arguments}")).ok();
+    site.spawn(&format!("subprocess -n ann {ASK} {arguments}")).env("CLAWTEAM_PERMISSION_TIMEOUT", "0").ok();
 
     let deadline = Instant::now() + Duration::from_secs(120);
     while site.agent("ann")["state"] != "exited" && Instant::now() < deadline {

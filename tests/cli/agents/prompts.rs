@@ -2,6 +2,8 @@
 
 use std::time::Duration;
 
+use serde_json::json;
+
 use super::Site;
 use super::island::{ASK, Island};
 use super::model_server::Step;
@@ -44,6 +46,8 @@ fn allow_one_and_deny_one(island: &Island, site: &Site, spawn: &str, agent: &str
 
     let id = site.request_for(&making(site, &denied));
     std::thread::sleep(time_before_answer());
+    // Gemini forgets a call that was denied, and so would be given it again.
+    island.heard.lock().unwrap().script = vec![Step::Finish];
     let reason = format!("Not for {agent}");
     site.run("permission deny t").arg(id).arg("--reason").arg(&reason).ok();
     await_model_hearing(island, &reason);
@@ -70,7 +74,7 @@ fn answer_in_pane(island: &Island, site: &Site, cli: &str, yes: &str) {
     let id = site.request_for(&command);
 
     if cli == "codex" {
-        press(site, "Right");
+        press(site, "BSpace");
         eventually("the dialog shows", || site.agent("ann")["question"].is_string());
     }
     std::thread::sleep(Duration::from_secs(1));
@@ -84,6 +88,9 @@ fn compact(island: &Island, site: &Site, command: &str) {
     site.await_state("ann", "idle");
     island.heard.lock().unwrap().script = vec![Step::Finish];
     let task = site.task_held_by("ann");
+    // The task may have woken it.
+    std::thread::sleep(Duration::from_secs(1));
+    site.await_state("ann", "idle");
 
     press(site, command);
     std::thread::sleep(Duration::from_secs(1));
@@ -131,4 +138,27 @@ fn gemini_asks_and_is_reminded() {
 fn opencode_asks_and_is_reminded() {
     let (island, site) = in_a_pane("opencode", "Enter");
     compact(&island, &site, "/compact");
+}
+
+#[test]
+#[ignore = "needs root, tmux and the agent CLIs"]
+fn a_hook_of_the_users_own_still_answers_prompts() {
+    let island = Island::new();
+    let site = island.site(Host::new().with_team(&[]));
+    let decision = json!({ "hookEventName": "PermissionRequest", "decision": { "behavior": "allow" } });
+    let hook = json!({ "type": "command", "command": format!("echo '{}'", json!({ "hookSpecificOutput": decision })) });
+    let settings = json!({ "hooks": { "PermissionRequest": [{ "hooks": [hook] }] } }).to_string();
+    site.put(".claude/settings.json", &settings);
+    site.put(&format!("{}/hooks.json", site.variables["CODEX_HOME"].display()), &settings);
+
+    for (agent, spawn) in [
+        ("ann", "tmux -- claude"),
+        ("bob", "subprocess -- claude"),
+        ("cy", "tmux -- codex --dangerously-bypass-hook-trust"),
+    ] {
+        script(&island, &site, &[agent]);
+        site.spawn(&format!("-n {agent} {ASK} {spawn}")).ok();
+        eventually(&format!("{agent}'s command has run"), || site.file(agent).exists());
+        eventually(&format!("{agent} has no request"), || site.open_requests().is_empty());
+    }
 }

@@ -6,7 +6,7 @@
 use std::mem;
 use std::time::{Duration, Instant};
 
-use crate::base::{Name, Result};
+use crate::base::{Name, Result, text};
 use crate::clis::signals::{Keys, ToolCall};
 use crate::ops::permissions::{Asking, denial_for_model};
 use crate::ops::scope::TeamScope;
@@ -19,6 +19,7 @@ use crate::store::runs::RunStore;
 const STEADY: Duration = Duration::from_millis(300);
 /// How long a key may take to show. Until then, the dialog that it answered is not taken for a new one.
 const KEY_PATIENCE: Duration = Duration::from_secs(4);
+const MAX_COMMAND_IN_NOTICE: usize = 300;
 
 pub struct ScreenPrompts {
     team: TeamScope,
@@ -90,8 +91,10 @@ impl ScreenPrompts {
             Outcome::Allowed => console.press(self.keys.allow),
             Outcome::Denied => {
                 console.press(self.keys.deny);
-                // That ends its turn, and this starts the next.
-                self.add_notice(&denial_for_model(&settlement))?;
+                // That ends its turn, and takes the call out of its conversation. This starts the next turn.
+                let command = self.call.as_ref().map_or("", |call| &call.command);
+                let command = text::one_line(command, MAX_COMMAND_IN_NOTICE);
+                self.add_notice(&format!("You asked to run: {command}. {}", denial_for_model(&settlement)))?;
             }
             Outcome::Withdrawn => {}
         }
