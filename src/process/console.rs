@@ -22,7 +22,7 @@ use self::traffic::{TrafficMonitor, locked};
 use crate::base::log::BoundedLog;
 use crate::base::{Error, Result, text};
 use crate::process::owned_thread::{OwnedThread, StoppableIo};
-use crate::process::plain_text::PlainText;
+use crate::process::plain_text::{PlainText, closing_screen};
 use crate::process::screen::Screen;
 use crate::process::window::Window;
 
@@ -177,7 +177,7 @@ impl Console {
     pub fn finish(self, logs_screen: bool) {
         self.monitor.wait_until_closed(LAST_OUTPUT_WITHIN);
         if logs_screen {
-            append(&self.log, format!("\n{}\n", self.screen().text.trim_end()).as_bytes());
+            append(&self.log, closing_screen(&self.screen().text).as_bytes());
         }
     }
 }

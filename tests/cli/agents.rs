@@ -12,6 +12,8 @@ mod hosts;
 #[cfg(target_os = "linux")]
 mod island;
 #[cfg(target_os = "linux")]
+mod last_output;
+#[cfg(target_os = "linux")]
 mod model_server;
 #[cfg(target_os = "linux")]
 mod other_clis;

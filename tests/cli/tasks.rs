@@ -264,11 +264,9 @@ fn next_gives_a_shutdown_then_mail_then_a_task_then_a_timeout() {
     let shutdown = next().json();
     assert_eq!((&shutdown["kind"], &shutdown["requestId"]), (&json!("shutdown"), &request["requestId"]));
     assert_eq!(next().json()["messages"][0]["content"], "hello");
-    assert!(
-        next()
-            .ok()
-            .ends_with(&format!("clawteam task update t {task} --status completed && clawteam next t\n"))
-    );
+    let complete = format!("clawteam task update t {task} --status completed");
+    let report = r#"clawteam inbox send t leader "SUMMARY""#;
+    assert!(next().ok().ends_with(&format!("{complete} && {report} && clawteam next t\n")));
     host.set("ann", &task, "completed").ok();
     assert_eq!(next().json(), json!({ "kind": "timeout" }));
 }

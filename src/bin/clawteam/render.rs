@@ -3,6 +3,7 @@
 //! Wording that only one command uses stays in that command's file. What is here is shared: the
 //! building blocks ([`plain`], [`lines`], [`clock`]), and the things that several front ends show.
 
+pub mod agents;
 pub mod clock;
 pub mod errors;
 pub mod hints;

@@ -9,7 +9,8 @@ use serde_json::json;
 
 use crate::app::App;
 use crate::limits;
-use crate::render::plain::{spaced, table};
+use crate::render::agents;
+use crate::render::plain::table;
 
 const SUBJECT_WIDTH: usize = 40;
 
@@ -85,7 +86,7 @@ fn state(agent: &AgentStatus) -> String {
             return format!("exited ({status})");
         }
     }
-    spaced(agent.state)
+    agents::state(agent)
 }
 
 fn task(agent: &AgentStatus) -> Option<String> {

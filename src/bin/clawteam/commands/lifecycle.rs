@@ -115,7 +115,8 @@ pub fn run(app: &App, command: Command) -> Result<()> {
 }
 
 fn request_shutdown(app: &App, team: &Name, from: Name, to: &str, reason: &str) -> Result<()> {
-    let sent = app.team(team)?.request_shutdown(from, to, reason)?;
+    let team = app.team(team)?;
+    let sent = team.request_shutdown(from, to, reason)?;
 
     let request = &sent.message;
     let json = json!({
@@ -124,7 +125,7 @@ fn request_shutdown(app: &App, team: &Name, from: Name, to: &str, reason: &str) 
         "from": request.from,
         "to": request.to,
     });
-    app.out.show(&json, |_| receipt(&format!("shutdown request {}", request.id), &sent))
+    app.out.show(&json, |_| receipt(&team, &format!("shutdown request {}", request.id), &sent))
 }
 
 fn answer_shutdown(app: &App, args: AnswerArgs, approved: bool, reason: &str) -> Result<()> {
@@ -134,7 +135,7 @@ fn answer_shutdown(app: &App, args: AnswerArgs, approved: bool, reason: &str) ->
     let status = if approved { "approved" } else { "rejected" };
     let json =
         json!({ "status": status, "requestId": args.request_id, "agent": args.agent, "reason": reason });
-    app.out.show(&json, |_| receipt("the answer", &sent))
+    app.out.show(&json, |_| receipt(&team, "the answer", &sent))
 }
 
 fn report_idle(app: &App, team: &Name, last_task: &str, task_status: &str) -> Result<()> {

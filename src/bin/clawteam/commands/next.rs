@@ -40,7 +40,9 @@ pub fn run(app: &App, args: NextArgs) -> Result<()> {
         app.out.note(&warning);
     }
     let is_of_pool = team.clawteam().identity().agent_type == Identity::POOL_TYPE;
-    let worker = Worker { team: team.name(), agent: &next.agent, is_named_by_flag, is_of_pool };
+    let roster = team.roster()?;
+    let leader = roster.leader().ok().map(|leader| &leader.name).filter(|leader| **leader != next.agent);
+    let worker = Worker { team: team.name(), agent: &next.agent, leader, is_named_by_flag, is_of_pool };
     app.out.show(&next.job, |job| worker.instructions(job, &view))?;
 
     // Mail leaves the inbox only once it has been printed.
@@ -51,6 +53,8 @@ pub fn run(app: &App, args: NextArgs) -> Result<()> {
 struct Worker<'a> {
     team: &'a Name,
     agent: &'a Name,
+    /// Whom it reports to. `None` for the leader itself.
+    leader: Option<&'a Name>,
     /// If so, its environment may not name it, and the commands that it is given must.
     is_named_by_flag: bool,
     /// If so, it has been started for one task.
@@ -79,7 +83,13 @@ impl Worker<'_> {
                         "{text}When it is done and committed, run this, and end your turn:\n{complete}"
                     );
                 }
-                format!("{text}When it is done and committed, run:\n{complete} && {again}")
+                match self.report_command() {
+                    Some(report) => format!(
+                        "{text}When it is done and committed, run this, with what you did as the SUMMARY:\n\
+                         {complete} && {report} && {again}"
+                    ),
+                    None => format!("{text}When it is done and committed, run:\n{complete} && {again}"),
+                }
             }
             Job::Timeout { withheld: Some(error), .. } => {
                 let why = errors::with_hint(error, FrontEnd::CommandLine);
@@ -95,6 +105,12 @@ impl Worker<'_> {
     fn next_command(&self) -> String {
         let command = format!("clawteam next {}", self.team);
         if self.is_named_by_flag { format!("{command} --agent {}", self.agent) } else { command }
+    }
+
+    /// The report that a worker's prompt asks for after each piece of work.
+    fn report_command(&self) -> Option<String> {
+        let command = format!("clawteam inbox send {} {} \"SUMMARY\"", self.team, self.leader?);
+        Some(if self.is_named_by_flag { format!("{command} --from {}", self.agent) } else { command })
     }
 
     fn complete_command(&self, task: &Task) -> String {

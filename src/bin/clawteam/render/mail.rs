@@ -96,12 +96,18 @@ fn details(message: &Message) -> String {
 }
 
 /// Says where a message has got to. `what` is the message, or the count of them.
-pub fn receipt(what: &str, sent: &Sent) -> String {
+pub fn receipt(team: &Team, what: &str, sent: &Sent) -> String {
     let to = sent.message.to.as_deref().unwrap_or_default();
     match &sent.host {
         None => format!("Sent {what} to {to}."),
-        Some(host) => format!("Accepted {what} for {to}; it is queued until host {host} has it."),
+        Some(host) if is_online(team, host) => format!("Sent {what} to {to}, on host {host}."),
+        Some(host) => format!("Accepted {what} for {to}; it is queued until host {host} can be reached."),
     }
+}
+
+/// The message is safe either way, so a failure to find out is no error.
+fn is_online(team: &Team, host: &Name) -> bool {
+    team.hosts().unwrap_or_default().iter().any(|known| known.name == *host && known.online)
 }
 
 /// A warning, if damaged letters were set aside on the way to this delivery.

@@ -70,7 +70,7 @@ pub fn send(app: &App, args: SendArgs) -> Result<()> {
 
     let draft = args.message.fill_in(app, draft)?;
     let sent = team.send(&args.to, draft)?;
-    app.out.show(&sent, |sent| receipt(&format!("message {}", sent.message.id), sent))
+    app.out.show(&sent, |sent| receipt(&team, &format!("message {}", sent.message.id), sent))
 }
 
 fn send_each_line(app: &App, team: &Team, to: &str, template: &Draft) -> Result<()> {
@@ -93,7 +93,7 @@ fn send_each_line(app: &App, team: &Team, to: &str, template: &Draft) -> Result<
 
     let queued = last_sent.as_ref().is_some_and(|sent| sent.queued);
     app.out.show(&json!({ "count": count, "to": to, "queued": queued }), |_| match &last_sent {
-        Some(sent) => receipt(&messages, sent),
+        Some(sent) => receipt(team, &messages, sent),
         None => "There were no lines to send.".into(),
     })
 }
@@ -126,7 +126,7 @@ pub fn broadcast(app: &App, args: BroadcastArgs) -> Result<()> {
         } else if queued == 0 {
             format!("Sent to {names}.")
         } else {
-            format!("Sent to {names}; {queued} queued for other hosts.")
+            format!("Sent to {names}; {queued} of them on other hosts.")
         }
     })
 }

@@ -7,6 +7,7 @@ use ratatui::style::Stylize;
 use ratatui::text::{Line, Span};
 
 use super::panel::{NARROW, Panel, counted};
+use crate::render::agents;
 use crate::render::lines::{Lines, columns, safe};
 
 pub fn title(overview: &Overview) -> Line<'static> {
@@ -54,17 +55,14 @@ fn row(agent: &MemberStatus, width: usize) -> [Line<'static>; 6] {
 }
 
 fn state(status: &AgentStatus) -> Span<'static> {
+    let marked = |mark: char| format!("{mark} {}", agents::state(status));
     match status.state {
-        AgentState::Working => "● working".green(),
-        AgentState::Idle => "○ idle".cyan(),
-        AgentState::NeedsInput => "▲ needs input".red().bold(),
-        AgentState::Limited => "▲ limited".yellow(),
-        AgentState::Failing => "▲ failing".yellow(),
-        AgentState::Stalled => "▲ stalled".yellow(),
-        AgentState::Exited if status.exit.is_some_and(|exit| exit.is_crash()) => "× exited".red(),
-        AgentState::Exited => "× exited".dim(),
-        // Unread mail is known wherever the host can be reached.
-        AgentState::Unknown if status.unread.is_some() => "· not spawned".dim(),
-        AgentState::Unknown => "· unknown".dim(),
+        AgentState::Working => marked('●').green(),
+        AgentState::Idle => marked('○').cyan(),
+        AgentState::NeedsInput => marked('▲').red().bold(),
+        AgentState::Limited | AgentState::Failing | AgentState::Stalled => marked('▲').yellow(),
+        AgentState::Exited if status.exit.is_some_and(|exit| exit.is_crash()) => marked('×').red(),
+        AgentState::Exited => marked('×').dim(),
+        AgentState::Unknown => marked('·').dim(),
     }
 }
