@@ -9,7 +9,7 @@
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
 //! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
 //! | [`agents`], [`permissions`], [`signals`], [`supervise`], [`spawn`], [`next`] | Running agents |
-//! | [`work`], [`resume`], [`archive`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`doctor`] | A whole team at once |
+//! | [`work`], [`resume`], [`archive`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`watcher`], [`doctor`] | A whole team at once |
 
 pub mod agents;
 pub mod archive;
@@ -41,5 +41,6 @@ pub mod spawn;
 pub mod supervise;
 pub mod tasks;
 pub mod teams;
+pub mod watcher;
 pub mod work;
 pub mod workspace;

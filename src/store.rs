@@ -17,6 +17,7 @@ mod paths;
 pub mod permissions;
 pub mod plans;
 pub mod ports;
+mod process_lock;
 mod replace;
 pub mod repositories;
 pub mod roster;
@@ -27,6 +28,7 @@ pub mod tasks;
 pub mod teams;
 pub mod transfers;
 mod unlinked;
+pub mod watcher;
 pub mod work;
 pub mod workspaces;
 

@@ -1,4 +1,4 @@
-//! [`Clawteam`]: each method names one operation.
+//! [`Clawteam`]: each method names one operation. Those that open a team or set one going also see to its watcher.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use clawteam_transport::p2p::{Exit, NodeHandle};
 
 use super::Team;
+use crate::base::log::BoundedLog;
 use crate::base::settings::{Settings, TransportKind, WorkspaceMode};
 use crate::base::{Environment, Error, Identity, Name, Result};
 use crate::git::Location as Repository;
@@ -22,6 +23,7 @@ use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::snapshot::{self, Restored};
 use crate::ops::spawn::{self, Spawn, Spawned};
 use crate::ops::teams::{self, NewTeam};
+use crate::ops::watcher;
 use crate::ops::work::{self, Started, Work};
 use crate::ops::workspace::{self, SettingsFile};
 use crate::store::roster::Roster;
@@ -89,12 +91,12 @@ impl Clawteam {
 
     /// Creates a team whose home is this host.
     pub fn create_team(&self, new: NewTeam) -> Result<Team> {
-        teams::create(&self.local, new).map(Team::new)
+        teams::create(&self.local, new).inspect(watcher::start_unless_by_agent).map(Team::new)
     }
 
     /// Opens a team. In p2p mode, this starts the node of one that spans hosts.
     pub fn team(&self, name: &Name) -> Result<Team> {
-        teams::open(&self.local, name).map(Team::new)
+        teams::open(&self.local, name).inspect(watcher::start_unless_by_agent).map(Team::new)
     }
 
     /// The teams in this data dir, by name.
@@ -140,6 +142,16 @@ impl Clawteam {
         hooks::run_all(&self.local, event, fields)
     }
 
+    /// Runs as the watcher of `team`, which runs the `NeedsAttention` hooks, for as long as there are any and the team
+    /// exists. It returns at once if another is. `start_logging` is handed the file to log to.
+    pub fn serve_watcher(&self, team: &Name, start_logging: impl FnOnce(BoundedLog)) -> Result<()> {
+        watcher::serve(&self.local, team, start_logging)
+    }
+
+    fn start_watcher(&self, team: &Name) {
+        watcher::start_or_warn(&TeamScope::new(&self.local, team.clone()));
+    }
+
     // Agents.
 
     /// Fails as [`Self::spawn`] would, as far as that can be known beforehand. Changes nothing.
@@ -149,7 +161,7 @@ impl Clawteam {
 
     /// Has this host work for a team, in the background: see [`Work`]. A failure changes nothing.
     pub fn work(&self, request: Work) -> Result<Started> {
-        work::start(&self.local, request)
+        work::start(&self.local, request).inspect(|started| self.start_watcher(&started.team))
     }
 
     /// Brings back what this host did for a team before the machine went down. What runs is left as it is.
@@ -159,7 +171,7 @@ impl Clawteam {
 
     /// Starts an agent, and returns once it is under way.
     pub fn spawn(&self, request: Spawn) -> Result<Spawned> {
-        spawn::spawn(&self.local, request)
+        spawn::spawn(&self.local, request).inspect(|spawned| self.start_watcher(&spawned.team))
     }
 
     /// Writes a first `.clawteam.toml` in the checkout that holds `repo`, or the caller. It never overwrites one.
@@ -203,7 +215,7 @@ impl Clawteam {
     /// Creates the team, its members and its tasks, and starts every agent. After a failure none of
     /// that is left, but for any work that an agent had already done, which is saved.
     pub fn launch(&self, template: &Template, options: &LaunchOptions) -> Result<Launched> {
-        launch::launch(&self.local, template, options)
+        launch::launch(&self.local, template, options).inspect(|launched| self.start_watcher(&launched.team))
     }
 
     /// A team's snapshots, newest first, and an error for each that cannot be read.
@@ -235,9 +247,12 @@ impl Clawteam {
         hooks::list(self.settings())
     }
 
-    /// Saves a hook, in place of any with the same event and command.
+    /// Saves a hook, in place of any with the same event and command. One on `NeedsAttention` starts a watcher for
+    /// each team whose home this is.
     pub fn add_hook(&self, hook: Hook) -> Result<()> {
-        hooks::add(self.settings(), hook)
+        hooks::add(self.settings(), hook)?;
+        // Our own settings were read before it was there.
+        watcher::start_for_every_team(&LocalHost::open(self.environment().clone())?)
     }
 
     /// Removes an event's hooks, or only the one with `command`, and gives their number.

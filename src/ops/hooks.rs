@@ -1,7 +1,8 @@
 //! Shell commands that run on events.
 //!
 //! A hook runs on the host where the event's command was given, outside every lock. It gets the event
-//! only as variables. Its failure is logged, and never fails that command.
+//! only as variables. Its failure is logged, and never fails that command. No command gives the event
+//! `NeedsAttention`, whose hooks the watcher runs.
 
 mod list;
 
@@ -36,12 +37,23 @@ pub struct HookRun {
 /// Whether a hook may run for this caller, so that fields that take work to gather can be spared. None
 /// runs for another host's request. A damaged list counts as set, so that [`fire`] reports it.
 pub fn are_set(team: &TeamScope) -> bool {
-    team.origin().is_none() && !list(team.local().settings()).is_ok_and(|hooks| hooks.is_empty())
+    if team.origin().is_some() {
+        return false;
+    }
+    match list(team.local().settings()) {
+        Ok(hooks) => hooks.iter().any(|hook| !hook.is_on(Event::NeedsAttention.as_str())),
+        Err(_) => true,
+    }
+}
+
+/// Whether any hook would run on `event`.
+pub fn is_set_on(local: &LocalHost, event: Event) -> Result<bool> {
+    Ok(list(local.settings())?.iter().any(|hook| hook.runs_on(event)))
 }
 
 /// Runs the hooks on `event`, adding `team_name` to `fields`. The caller must hold no lock.
 pub fn fire(team: &TeamScope, event: Event, fields: &[(&str, &str)]) {
-    if !are_set(team) {
+    if team.origin().is_some() {
         return;
     }
     let fields = [&[("team_name", team.name().as_str())], fields].concat();
@@ -59,13 +71,17 @@ pub fn fire(team: &TeamScope, event: Event, fields: &[(&str, &str)]) {
 /// Runs the hooks on `event`, each with `fields` as `OH_<NAME>`, and says how each went.
 pub fn run_all(local: &LocalHost, event: Event, fields: &[(&str, &str)]) -> Result<Vec<HookRun>> {
     let mut hooks = list(local.settings())?;
+    hooks.retain(|hook| hook.runs_on(event));
+    if hooks.is_empty() {
+        return Ok(Vec::new());
+    }
+
     let active_events = local.environment().get(ACTIVE_EVENTS).unwrap_or_default();
     if active_events.split(' ').any(|active| active == event.as_str()) {
         return Ok(Vec::new());
     }
     let environment = local.environment().clone().with(ACTIVE_EVENTS, format!("{active_events} {event}"));
 
-    hooks.retain(|hook| hook.enabled && hook.is_on(event.as_str()));
     hooks.sort_by_key(|hook| hook.priority);
     Ok(hooks.into_iter().map(|hook| run_one(hook, shell_for(&environment, event, fields))).collect())
 }

@@ -1,5 +1,5 @@
 //! Bringing back what this host did for a team before the machine went down: its node, the agents that were spawned
-//! by hand, and its keeper and lander. A pool's agents are left to their keeper.
+//! by hand, and its keeper, lander and watcher. A pool's agents are left to their keeper.
 //!
 //! It has two steps, with the start of the node between them. Once the node runs, other hosts take whatever is free,
 //! so [`Resuming::begin`] holds the lost agents first. [`Resuming::finish`] then starts them. Each starts only what
@@ -14,7 +14,7 @@ use self::regain::Returning;
 use crate::base::{Error, Name, Result, text};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::spawn::{Lost, Spawned};
-use crate::ops::{network, teams, work};
+use crate::ops::{network, teams, watcher, work};
 use crate::store::runs::RunStore;
 
 /// What a resume has started, and what it could not.
@@ -23,7 +23,7 @@ use crate::store::runs::RunStore;
 pub struct Resumed {
     /// The team.
     pub team: Name,
-    /// Which of `node`, `lander` and `keeper` were not running, and are now.
+    /// Which of `node`, `lander`, `keeper` and `watcher` were not running, and are now.
     pub started: Vec<String>,
     /// The agents that have been brought back.
     pub agents: Vec<Spawned>,
@@ -80,7 +80,7 @@ impl Resuming {
         Ok(fabric.has_peers() || network::expects_guests(&self.team, &fabric))
     }
 
-    /// Starts the agents, the keeper and the lander. The node should be running, if the team needs it.
+    /// Starts the agents and the services. The node should be running, if the team needs it.
     pub fn finish(mut self) -> Resumed {
         // This comes before any agent or keeper starts, since those would take the tasks of the rest.
         if !self.is_home() {
@@ -97,6 +97,11 @@ impl Resuming {
         }
         match work::start_services(&team) {
             Ok(services) => resumed.started.extend(services.iter().map(ToString::to_string)),
+            Err(error) => resumed.failures.push(error),
+        }
+        match watcher::start(&team) {
+            Ok(true) => resumed.started.push("watcher".to_owned()),
+            Ok(false) => {}
             Err(error) => resumed.failures.push(error),
         }
         resumed

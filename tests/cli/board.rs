@@ -4,6 +4,7 @@ mod doctor;
 mod mcp;
 mod model;
 mod terminal;
+mod told;
 mod web;
 
 use serde_json::Value;

@@ -52,6 +52,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("auto_resume", "CLAWTEAM_AUTO_RESUME", "true", flag),
     setting("outage_retry", "CLAWTEAM_OUTAGE_RETRY", "30.0", seconds),
     setting("outage_timeout", "CLAWTEAM_OUTAGE_TIMEOUT", "600.0", seconds),
+    setting("attention_delay", "CLAWTEAM_ATTENTION_DELAY", "60.0", seconds),
 ];
 
 pub const BYPASS: &str = "skip_permissions";

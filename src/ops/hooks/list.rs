@@ -30,6 +30,7 @@ pub enum Event {
     TeamLaunch,
     TeamShutdown,
     AgentIdle,
+    NeedsAttention,
 }
 typed_as_word!(Event, "hook event");
 
@@ -85,6 +86,10 @@ impl Hook {
         } else {
             None
         }
+    }
+
+    pub(super) fn runs_on(&self, event: Event) -> bool {
+        self.enabled && self.is_on(event.as_str())
     }
 
     pub(super) fn is_on(&self, event: &str) -> bool {

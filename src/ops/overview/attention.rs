@@ -24,6 +24,7 @@ use crate::store::tasks::{Task, Withheld};
 
 const MAX_GIST_CHARACTERS: usize = 300;
 const MAX_DAMAGE_SHOWN: usize = 5;
+const HASH_DIGITS: usize = 12;
 
 /// Why a person is needed; the most pressing sorts first.
 #[derive(
@@ -34,6 +35,8 @@ const MAX_DAMAGE_SHOWN: usize = 5;
 pub enum Concern {
     /// An agent's screen asks a question.
     NeedsInput,
+    /// A question to the person has no reply.
+    Question,
     /// A plan waits for approval.
     Plan,
     /// Someone asks to join.
@@ -66,12 +69,35 @@ pub enum Concern {
     Damage,
 }
 
+impl Concern {
+    /// Whether it is answered by [`Team::decide`](crate::Team::decide).
+    pub fn is_decision(self) -> bool {
+        matches!(self, Self::Plan | Self::Join)
+    }
+
+    /// Whether such a thing often comes and goes with nobody doing anything, as while a host restarts.
+    pub(crate) fn is_fleeting(self) -> bool {
+        matches!(
+            self,
+            Self::WorkTrouble
+                | Self::NoTaker
+                | Self::HostAway
+                | Self::Withheld
+                | Self::Conflict
+                | Self::DeadLetters
+                | Self::Damage
+        )
+    }
+}
+
 /// One thing that needs a person.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Attention {
     /// What sort of thing it is.
     pub kind: Concern,
+    /// Tells it from every other. It stays the same while the thing lasts, whatever becomes of its words.
+    pub key: String,
     /// It, in a few words.
     pub title: String,
     /// The line of `detail` that says most.
@@ -84,7 +110,7 @@ pub struct Attention {
     pub host: Option<Name>,
     /// The agent that it is about.
     pub agent: Option<Name>,
-    /// For a plan or a join request, what [`Team::decide`](crate::Team::decide) takes.
+    /// The id of the question or request. For a [decision](Concern::is_decision), it is what that takes.
     pub request_id: Option<String>,
 }
 
@@ -92,6 +118,7 @@ impl Attention {
     fn new(kind: Concern, title: String, detail: &str, command: String) -> Self {
         Self {
             kind,
+            key: kind.to_string(),
             title,
             gist: text::one_line(detail, MAX_GIST_CHARACTERS),
             detail: detail.to_owned(),
@@ -100,6 +127,11 @@ impl Attention {
             agent: None,
             request_id: None,
         }
+    }
+
+    /// Adds to its key, for a kind of which there can be several at once.
+    fn about(self, subject: &str) -> Self {
+        Self { key: format!("{}:{subject}", self.key), ..self }
     }
 }
 
@@ -118,7 +150,8 @@ pub fn list(
     let watched = members.iter().filter(|member| !is_left_to_pool(member));
     items.extend(watched.filter_map(|member| agent_in_trouble(name, &member.status)));
     items.extend(records.requests.iter().map(|request| open_request(team, request)));
-    items.extend(unread_mail(name, records.unread_by_person));
+    items.extend(records.questions.iter().map(|question| open_question(name, question)));
+    items.extend(unread_mail(name, records.unread_besides_questions));
     items.extend(records.hosts.iter().filter(|host| !host.online).map(|host| host_away(name, host)));
     items.extend(records.work_needs.iter().map(work_need));
     items.extend(withheld_tasks(name, &records.tasks.pending));
@@ -172,7 +205,7 @@ fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
         }
         _ => return None,
     };
-    Some(Attention { host: status.host.clone(), agent: Some(name.clone()), ..item })
+    Some(Attention { host: status.host.clone(), agent: Some(name.clone()), ..item.about(name) })
 }
 
 fn open_request(team: &TeamHeader, request: &HistoryEntry) -> Attention {
@@ -191,7 +224,22 @@ fn open_request(team: &TeamHeader, request: &HistoryEntry) -> Attention {
         Attention::new(Concern::Plan, title, request.gist(), command)
     };
 
-    Attention { request_id: message.request_id.clone(), ..item }
+    Attention { request_id: message.request_id.clone(), ..item.about(&message.id) }
+}
+
+fn open_question(team: &Name, question: &HistoryEntry) -> Attention {
+    let message = &question.message;
+    // As in a request, the sender chose these words.
+    let quoted_sender = text::shell_word(&message.from);
+    let quoted_id = text::shell_word(&message.id);
+
+    let title = format!("{} asks you", message.from);
+    let command = format!("clawteam inbox send {team} {quoted_sender} --reply-to {quoted_id} TEXT");
+    Attention {
+        agent: message.from.parse().ok(),
+        request_id: Some(message.id.clone()),
+        ..Attention::new(Concern::Question, title, question.gist(), command).about(&message.id)
+    }
 }
 
 fn unread_mail(team: &Name, count: usize) -> Option<Attention> {
@@ -210,6 +258,7 @@ fn host_away(team: &Name, host: &HostStatus) -> Attention {
     }
     let title = format!("Host {} is away", host.name);
     Attention::new(Concern::HostAway, title, &details.join("; "), format!("clawteam doctor {team}"))
+        .about(&host.name)
 }
 
 fn work_need(need: &Need) -> Attention {
@@ -221,10 +270,23 @@ fn work_need(need: &Need) -> Attention {
         NeedKind::Question => Concern::NeedsInput,
         NeedKind::Trouble => Concern::WorkTrouble,
     };
+    let subject = match need.kind {
+        // The command names the task, whose subject may be edited.
+        NeedKind::Review | NeedKind::SetAside | NeedKind::HostAway => &need.command,
+        // The title counts the tasks, and the detail says why.
+        NeedKind::NoTaker => &need.detail,
+        NeedKind::Question | NeedKind::Trouble => &need.title,
+    };
     Attention {
         host: need.host.clone(),
         ..Attention::new(kind, need.title.clone(), &need.detail, need.command.clone())
+            .about(&short_hash(subject))
     }
+}
+
+/// Stands for `words` in a key.
+fn short_hash(words: &str) -> String {
+    text::fingerprint(words.as_bytes())[..HASH_DIGITS].to_owned()
 }
 
 /// One item for each agent and cause, however many tasks that holds up.
@@ -242,7 +304,8 @@ fn withheld_tasks(team: &Name, pending: &[Task]) -> Vec<Attention> {
     for ((agent, cause), ids) in tasks_by_cause {
         let title = format!("{agent} cannot get the code for {}", text::count(ids.len(), "task"));
         let command = format!("clawteam task get {team} {}", text::shell_word(ids[0]));
-        items.push(Attention::new(Concern::Withheld, title, &cause, command));
+        let item = Attention::new(Concern::Withheld, title, &cause, command);
+        items.push(item.about(agent.as_str()).about(&short_hash(&cause)));
     }
     items
 }
@@ -262,7 +325,8 @@ fn severe_conflicts(team: &Name, members: &[MemberStatus], conflicts: &Conflicts
         }
         let files = text::brief_list(&files, ", ");
         let command = format!("clawteam context conflicts {team}");
-        items.push(Attention::new(Concern::Conflict, description.clone(), &files, command));
+        let item = Attention::new(Concern::Conflict, description.clone(), &files, command);
+        items.push(item.about(&short_hash(description)));
     }
     items
 }
@@ -280,10 +344,11 @@ fn over_budget(team: &TeamHeader, spent_cents: f64) -> Option<Attention> {
 fn dead_letters(team: &Name, letters: &DeadLetters) -> Attention {
     let title = format!("{} for {}", text::count(letters.count, "dead letter"), letters.agent);
     let command = format!("clawteam inbox dead-letters {team}");
-    Attention {
-        host: letters.host.clone(),
-        ..Attention::new(Concern::DeadLetters, title, &letters.error, command)
+    let mut item = Attention::new(Concern::DeadLetters, title, &letters.error, command).about(&letters.agent);
+    if let Some(host) = &letters.host {
+        item = item.about(host);
     }
+    Attention { host: letters.host.clone(), ..item }
 }
 
 fn damage(team: &Name, damaged: &[Error]) -> Option<Attention> {

@@ -5,6 +5,7 @@
 //! that a slow one holds no other up. An overview is handed over only if a source gave something new.
 
 mod fingerprint;
+mod frugal;
 mod home;
 mod reader;
 
@@ -12,6 +13,7 @@ use std::thread;
 use std::time::Duration;
 
 use clawteam_transport::Watch;
+pub use frugal::FrugalReader;
 pub use home::AwaitChange;
 use home::HomeFingerprint;
 use reader::BackgroundReader;

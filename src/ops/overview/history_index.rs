@@ -11,7 +11,7 @@ use std::time::{Duration, SystemTime};
 use serde::{Deserialize, Serialize};
 
 use super::history_entry::HistoryEntry;
-use crate::base::{Error, Result, text};
+use crate::base::{Error, Result, is_person, text};
 use crate::ops::scope::TeamScope;
 use crate::store::cache::Cache;
 use crate::store::mail::{Kind, MailStore, Message};
@@ -32,10 +32,22 @@ pub struct HistoryIndex {
     /// Every plan and join request, and every answer to one.
     #[serde(rename = "turns")]
     requests_and_answers: Vec<RequestOrAnswer>,
+    /// Every question to the person.
+    questions: Vec<Link>,
+    /// Every reply, whoever sent it. A reply may be read before its question.
+    replies: Vec<Link>,
     /// The latest entries with their names, oldest first.
     recent: Vec<(String, HistoryEntry)>,
     count: usize,
     damaged: Vec<Error>,
+}
+
+/// An entry, and the message that it is or that it answers.
+#[derive(Serialize, Deserialize)]
+struct Link {
+    /// The name of the entry.
+    name: String,
+    message_id: String,
 }
 
 /// How much of the history had to be read.
@@ -94,12 +106,14 @@ impl HistoryIndex {
         let answered: HashSet<_> =
             all.iter().filter(|it| it.is_answer).map(RequestOrAnswer::request).collect();
         let open = all.iter().filter(|it| !answered.contains(&it.request()));
-        let mut names: Vec<_> = open.map(|request| &request.name).collect();
-        names.sort_unstable();
-        names.dedup();
+        read_in_order(team, open.map(|request| &request.name).collect())
+    }
 
-        let mail = MailStore::new(team.paths());
-        names.into_iter().filter_map(move |name| HistoryEntry::read(&mail, name).transpose())
+    /// The questions to the person that have no reply, whole and oldest first.
+    pub fn open_questions(&self, team: &TeamScope) -> impl Iterator<Item = Result<HistoryEntry>> {
+        let answered: HashSet<_> = self.replies.iter().map(|reply| &reply.message_id).collect();
+        let open = self.questions.iter().filter(|question| !answered.contains(&question.message_id));
+        read_in_order(team, open.map(|question| &question.name).collect())
     }
 
     /// Forgets the entries that have gone, and reads those that it lacks.
@@ -112,6 +126,8 @@ impl HistoryIndex {
 
         let is_present = |name: &str| present.binary_search_by_key(&hash_of(name), |(hash, _)| *hash).is_ok();
         self.requests_and_answers.retain(|it| is_present(&it.name));
+        self.questions.retain(|it| is_present(&it.name));
+        self.replies.retain(|it| is_present(&it.name));
         self.recent.retain(|(name, _)| latest.binary_search(&name.as_str()).is_ok());
 
         // Some of these may have been seen before, when they were too old to keep.
@@ -130,7 +146,7 @@ impl HistoryIndex {
                 // An entry that is gone or damaged does not count as seen, and so is tried again.
                 let Some(message) = self.read_message(mail, name, &mut effort)? else { continue };
                 if is_new {
-                    self.requests_and_answers.extend(RequestOrAnswer::of(name, &message));
+                    self.note_what_it_asks_or_answers(name, &message);
                 }
                 if is_lacking {
                     self.recent.push((name.to_owned(), HistoryEntry::new(message).abridged()));
@@ -140,6 +156,16 @@ impl HistoryIndex {
         }
         self.recent.sort_unstable_by(|(one, _), (other, _)| one.cmp(other));
         Ok(effort)
+    }
+
+    fn note_what_it_asks_or_answers(&mut self, name: &str, message: &Message) {
+        self.requests_and_answers.extend(RequestOrAnswer::of(name, message));
+        if is_question_to_person(message) {
+            self.questions.push(Link { name: name.to_owned(), message_id: message.id.clone() });
+        }
+        if let Some(answered) = &message.reply_to {
+            self.replies.push(Link { name: name.to_owned(), message_id: answered.clone() });
+        }
     }
 
     /// `None` if it has just been pruned, or if it is damaged, which is noted.
@@ -158,6 +184,19 @@ impl HistoryIndex {
             }
         }
     }
+}
+
+pub fn is_question_to_person(message: &Message) -> bool {
+    message.kind == Kind::Message && message.expects_answer() && message.to.as_deref().is_some_and(is_person)
+}
+
+/// The entries with these names, oldest first, but for any that has just been pruned.
+fn read_in_order(team: &TeamScope, mut names: Vec<&String>) -> impl Iterator<Item = Result<HistoryEntry>> {
+    names.sort_unstable();
+    names.dedup();
+
+    let mail = MailStore::new(team.paths());
+    names.into_iter().filter_map(move |name| HistoryEntry::read(&mail, name).transpose())
 }
 
 /// A plan or a join request, or the answer to one.

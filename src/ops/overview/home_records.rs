@@ -6,11 +6,12 @@
 use std::cmp::Reverse;
 use std::thread;
 
+use clawteam_transport::Transport;
 use serde::{Deserialize, Serialize};
 
 use super::gather::{ask_every_host, join, or_empty};
 use super::history_entry::HistoryEntry;
-use super::history_index::HistoryIndex;
+use super::history_index::{HistoryIndex, is_question_to_person};
 use super::stuck_mail::{DeadLetters, ReadStuckMail, StuckMail, queued_for};
 use crate::base::{Error, Name, Result};
 use crate::ops::costs::{CostSummary, ShowCosts};
@@ -18,12 +19,14 @@ use crate::ops::network::{self, HostStatus, Operation, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::ListTasks;
 use crate::ops::work::{self, Need};
-use crate::store::mail::MailStore;
+use crate::store::mail::{MailStore, Message};
 use crate::store::roster::Roster;
 use crate::store::tasks::{Counts, Status, Task};
 
 /// A person approves a plan by what is shown, so far more of it is kept than of other messages.
 const MAX_REQUEST_BYTES: usize = 256 << 10;
+/// Only so many of the person's unread messages are opened, to see whether they are questions.
+const MAX_UNREAD_OPENED: usize = 1000;
 
 /// The part of an [`Overview`](super::Overview) that the team's home keeps or collects.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -41,9 +44,15 @@ pub struct HomeRecords {
     pub message_count: usize,
     /// The plans and join requests that have no answer, oldest first.
     pub requests: Vec<HistoryEntry>,
+    /// The questions to the person that have no reply, oldest first.
+    #[serde(default)]
+    pub questions: Vec<HistoryEntry>,
     /// How many messages the person has yet to read.
     #[serde(default)]
     pub unread_by_person: usize,
+    /// How many of those are not questions.
+    #[serde(default)]
+    pub unread_besides_questions: usize,
     /// What of the pools' and the lander's work waits for a person.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub work_needs: Vec<Need>,
@@ -78,10 +87,12 @@ impl Operation for ReadHomeRecords {
             let tasks = scope.spawn(|| ListTasks::default().apply(team));
             let costs = scope.spawn(|| ShowCosts { agent: None, summary_only: true }.apply(team));
             let history = or_empty(HistoryIndex::current(team), &mut damaged);
-            let requests = shown_requests(team, &history, &roster, &mut damaged);
+            let requests = fit_to_show(history.open_requests(team), &roster, &mut damaged);
+            let questions = fit_to_show(history.open_questions(team), &roster, &mut damaged);
 
             let unread = MailStore::new(team.paths()).unread_count(&Name::person());
             let unread_by_person = or_empty(unread, &mut damaged);
+            let unread_besides_questions = or_empty(besides_questions(team, unread_by_person), &mut damaged);
 
             let tasks = or_empty(join(tasks), &mut damaged);
             let costs = or_empty(join(costs), &mut damaged);
@@ -106,7 +117,9 @@ impl Operation for ReadHomeRecords {
                 message_count: history.message_count(),
                 messages: history.into_recent().map(|entry| entry.labelled(&roster)).collect(),
                 requests,
+                questions,
                 unread_by_person,
+                unread_besides_questions,
                 work_needs,
                 dead_letters: stuck_mail.into_iter().flat_map(|stuck| stuck.dead_letters).collect(),
                 cost: costs.summary,
@@ -116,14 +129,24 @@ impl Operation for ReadHomeRecords {
     }
 }
 
-fn shown_requests(
-    team: &TeamScope,
-    history: &HistoryIndex,
+/// How many of the person's `unread` messages are not questions.
+fn besides_questions(team: &TeamScope, unread: usize) -> Result<usize> {
+    if unread == 0 {
+        return Ok(0);
+    }
+    let opened = MailStore::new(team.paths()).transport().peek(&Name::person(), MAX_UNREAD_OPENED)?;
+    let is_question = |body: &[u8]| Message::parse(body).is_ok_and(|message| is_question_to_person(&message));
+    let others = opened.iter().filter(|body| !is_question(body)).count();
+    Ok(others + unread.saturating_sub(MAX_UNREAD_OPENED))
+}
+
+fn fit_to_show(
+    open: impl Iterator<Item = Result<HistoryEntry>>,
     roster: &Roster,
     damaged: &mut Vec<Error>,
 ) -> Vec<HistoryEntry> {
     let mut requests = Vec::new();
-    for request in history.open_requests(team) {
+    for request in open {
         match request {
             Ok(request) => requests.push(request.cut_to(MAX_REQUEST_BYTES).labelled(roster)),
             Err(error) => damaged.push(error),

@@ -36,7 +36,7 @@ pub fn start_services(team: &TeamScope) -> Result<Vec<Service>> {
         // One that has just been killed still has its lock, and would be taken for running.
         wait_until(|| Ok(!store.process_of(service)?.is_some_and(tree::is_being_killed)))?;
         if !store.is_running(service)? {
-            launch(team, service, &search_path)?;
+            launch_service(team, service.into(), &search_path)?;
             started.push(service);
         }
     }
@@ -53,7 +53,8 @@ pub fn start_services(team: &TeamScope) -> Result<Vec<Service>> {
     Ok(started)
 }
 
-fn launch(team: &TeamScope, service: Service, search_path: &str) -> Result<()> {
+/// Starts `service` without waiting for it. With an empty `search_path`, it gets the caller's `PATH`.
+pub fn launch_service(team: &TeamScope, service: &str, search_path: &str) -> Result<()> {
     // With an empty mark, it outlives any agent that has started it.
     let mut environment = spawn::anonymous(team.local().environment())
         .with("CLAWTEAM_DATA_DIR", team.local().data_dir())
@@ -62,7 +63,6 @@ fn launch(team: &TeamScope, service: Service, search_path: &str) -> Result<()> {
         environment = environment.with("PATH", search_path);
     }
 
-    let service: &str = service.into();
     let mut command = ["/bin/sh", "-c", AGAIN_AFTER_A_CRASH, "clawteam-restarter"].map(OsStr::new).to_vec();
     command.push(environment.program.as_os_str());
     command.extend([SUBCOMMAND, service, team.name().as_str()].map(OsStr::new));
@@ -94,7 +94,8 @@ pub fn end_services(team: &TeamScope) -> Result<()> {
     Ok(())
 }
 
-fn wait_until(holds: impl Fn() -> Result<bool>) -> Result<bool> {
+/// Waits for a service to start or end, as `holds` tells. False if that takes too long.
+pub fn wait_until(holds: impl Fn() -> Result<bool>) -> Result<bool> {
     let start = Instant::now();
     while !holds()? {
         if start.elapsed() > PATIENCE {

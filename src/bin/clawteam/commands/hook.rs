@@ -9,6 +9,15 @@ use crate::app::App;
 use crate::not_provided::not_provided;
 use crate::render::plain::table;
 
+/// What a test gives a `NeedsAttention` hook, so that it has something to send.
+const SAMPLE_NEED: [(&str, &str); 5] = [
+    ("kind", "test"),
+    ("key", "test"),
+    ("title", "A test"),
+    ("text", "A test: nothing needs you"),
+    ("command", "clawteam board overview"),
+];
+
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
@@ -20,7 +29,7 @@ pub enum Command {
         after_help = "Example:\n  clawteam hook add -e TaskCompleted -c 'echo \"$OH_TASK_ID\" >> ~/done.log'"
     )]
     Add {
-        /// The event, such as TaskCompleted or WorkerCrash
+        /// The event, such as NeedsAttention, TaskCompleted or WorkerCrash
         #[arg(short, long)]
         event: Event,
         /// Its kind; only shell is provided
@@ -101,7 +110,12 @@ fn remove(app: &App, clawteam: &Clawteam, event: &str, command: Option<&str>) ->
 }
 
 fn test(app: &App, clawteam: &Clawteam, event: Event, team: &str, agent: &str) -> Result<()> {
-    let runs = clawteam.run_hooks(event, &[("team_name", team), ("agent_name", agent)])?;
+    let mut fields = vec![("team_name", team), ("agent_name", agent)];
+    if event == Event::NeedsAttention {
+        fields.extend(SAMPLE_NEED);
+    }
+
+    let runs = clawteam.run_hooks(event, &fields)?;
     if runs.is_empty() {
         return Err(
             Error::not_found(format!("no hook runs on {event}")).hint("add one with `clawteam hook add`")

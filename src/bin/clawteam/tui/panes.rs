@@ -65,7 +65,7 @@ impl<'a> Item<'a> {
     /// Tells it from the others in its pane, from one overview to the next.
     pub fn key(self) -> &'a str {
         match self {
-            Self::Attention(item) => item.request_id.as_ref().unwrap_or(&item.title),
+            Self::Attention(item) => &item.key,
             Self::Agent(agent) => &agent.inbox_name,
             Self::Task(task) => &task.id,
             Self::Message(entry) => &entry.message.id,
@@ -78,7 +78,10 @@ impl<'a> Item<'a> {
             names.find(|name| name.as_str() == written).cloned()
         };
         match self {
-            Self::Attention(item) => Target { agent: item.agent.clone(), request: item.request_id.clone() },
+            Self::Attention(item) => {
+                let request = item.request_id.clone().filter(|_| item.kind.is_decision());
+                Target { agent: item.agent.clone(), request }
+            }
             Self::Agent(agent) => Target { agent: Some(agent.status.name.clone()), request: None },
             Self::Task(task) => {
                 let mut holder_then_owner = task.holder.iter().chain(&task.owner);

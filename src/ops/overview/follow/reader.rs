@@ -51,7 +51,7 @@ impl<'scope, 'env, T: Serialize + Send + 'scope> BackgroundReader<'scope, 'env, 
 
     /// Has it rest between readings even while the team is busy.
     pub fn costly(mut self) -> Self {
-        self.schedule.is_costly = true;
+        self.schedule = Schedule::costly();
         self
     }
 
@@ -60,7 +60,7 @@ impl<'scope, 'env, T: Serialize + Send + 'scope> BackgroundReader<'scope, 'env, 
         if self.under_way.is_some() || !self.schedule.is_due(fingerprint, now) {
             return;
         }
-        self.schedule.last_start = Some((fingerprint, now));
+        self.schedule.note_start(fingerprint, now);
 
         let (sender, receiver) = mpsc::channel();
         self.under_way = Some(receiver);
@@ -86,7 +86,7 @@ impl<'scope, 'env, T: Serialize + Send + 'scope> BackgroundReader<'scope, 'env, 
         self.waker.wake();
 
         let is_new = self.last.as_ref().is_none_or(|last| last.digest != reading.digest);
-        self.schedule.last_took = reading.took;
+        self.schedule.note_end(reading.took);
         self.under_way = None;
         self.last = Some(reading);
         is_new
@@ -108,7 +108,7 @@ fn take_reading<T: Serialize>(team: &TeamScope, read: fn(&TeamScope) -> T) -> Re
 
 /// When a source is to be read.
 #[derive(Default)]
-struct Schedule {
+pub struct Schedule {
     is_costly: bool,
     /// The fingerprint and the time at which the last reading began.
     last_start: Option<(u64, Instant)>,
@@ -116,7 +116,20 @@ struct Schedule {
 }
 
 impl Schedule {
-    fn is_due(&self, fingerprint: u64, now: Instant) -> bool {
+    /// For a source that rests between readings even while the team is busy.
+    pub fn costly() -> Self {
+        Self { is_costly: true, ..Self::default() }
+    }
+
+    pub fn note_start(&mut self, fingerprint: u64, now: Instant) {
+        self.last_start = Some((fingerprint, now));
+    }
+
+    pub fn note_end(&mut self, took: Duration) {
+        self.last_took = took;
+    }
+
+    pub fn is_due(&self, fingerprint: u64, now: Instant) -> bool {
         let Some((fingerprint_then, started_at)) = self.last_start else {
             return true;
         };

@@ -43,7 +43,7 @@ pub fn command(item: &Attention) -> String {
 fn row(item: &Attention, width: usize) -> [Line<'static>; 2] {
     let colour = match item.kind {
         Concern::NeedsInput | Concern::Crashed | Concern::HostAway | Concern::Damage => Color::Red,
-        Concern::Plan | Concern::Join | Concern::Mail => Color::Magenta,
+        Concern::Question | Concern::Plan | Concern::Join | Concern::Mail => Color::Magenta,
         _ => Color::Yellow,
     };
     let title = "▲ ".fg(colour) + safe(&item.title).fg(colour).bold();

@@ -19,8 +19,8 @@
  */
 
 /**
- * @typedef {{ kind: string, title: string, gist: string, detail: string, command: string, host: string | null,
- *   requestId: string | null }} Attention
+ * @typedef {{ kind: string, key: string, title: string, gist: string, detail: string, command: string,
+ *   host: string | null, requestId: string | null }} Attention
  *
  * @typedef {{ name: string, state: string, host: string | null, agentType: string, inboxName: string,
  *   task: string | null, taskSubject: string | null, unread: number | null, unmergedCommits: number | null }} Agent

@@ -33,11 +33,12 @@ function toggleAll() {
 
 /** @param {Attention} item */
 function card(item) {
-  const open = item.requestId ? reviewRequest : showAttention;
+  const isDecision = item.kind === "plan" || item.kind === "join";
+  const open = isDecision ? reviewRequest : showAttention;
   return button(
-    { class: "need", "data-state": item.kind, "data-key": item.requestId ?? item.title, click: () => open(item) },
+    { class: "need", "data-state": item.kind, "data-key": item.key, click: () => open(item) },
     el("strong", "clip", item.title),
     el("span", "clip quiet", item.gist || item.command),
-    el("span", "go", item.requestId ? "Review" : "Details"),
+    el("span", "go", isDecision ? "Review" : "Details"),
   );
 }

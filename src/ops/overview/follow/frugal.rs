@@ -1,0 +1,72 @@
+//! Keeping an overview current for a reader that nobody is looking at.
+//!
+//! A live board reads at once, and shows whatever it has. This rests after each reading, so that a busy team
+//! does not feel it, and never leaves a source out, so that what is missing from an overview has really gone.
+
+use std::thread;
+use std::time::Instant;
+
+use clawteam_transport::Watch;
+
+use super::fingerprint::{self, CLOCK_TICK};
+use super::reader::Schedule;
+use crate::base::Result;
+use crate::ops::agents;
+use crate::ops::overview::assemble::{Overview, Sources, assemble};
+use crate::ops::overview::conflicts::{self, ConflictsByHost};
+use crate::ops::overview::home_records;
+use crate::ops::scope::TeamScope;
+
+/// Reads on the team's home.
+pub struct FrugalReader {
+    schedule: Schedule,
+    /// Conflicts take far longer to find than the rest, and so are looked for more rarely.
+    conflicts_schedule: Schedule,
+    conflicts: ConflictsByHost,
+    last_fingerprint: Option<u64>,
+}
+
+impl FrugalReader {
+    pub fn new() -> Self {
+        Self {
+            schedule: Schedule::costly(),
+            conflicts_schedule: Schedule::costly(),
+            conflicts: Vec::new(),
+            last_fingerprint: None,
+        }
+    }
+
+    /// A new overview, unless nothing has changed or it is too soon. `watch` is woken when to ask again, which
+    /// during a rest is at once: the caller pauses between two calls.
+    pub fn read_if_due(&mut self, team: &TeamScope, watch: &mut Watch) -> Result<Option<Overview>> {
+        let fingerprint = fingerprint::watch_and_take(team, watch)?;
+        let now = Instant::now();
+        let are_conflicts_due = self.conflicts_schedule.is_due(fingerprint, now);
+        if !are_conflicts_due && !self.schedule.is_due(fingerprint, now) {
+            if self.last_fingerprint != Some(fingerprint) {
+                watch.waker().wake();
+            }
+            return Ok(None);
+        }
+        self.last_fingerprint = Some(fingerprint);
+        thread::sleep(CLOCK_TICK);
+
+        if are_conflicts_due {
+            self.conflicts = timed(&mut self.conflicts_schedule, fingerprint, || conflicts::read(team));
+        }
+        let sources = timed(&mut self.schedule, fingerprint, || Sources {
+            records: home_records::read(team),
+            agents: agents::list(team),
+            conflicts: self.conflicts.clone(),
+        });
+        assemble(team, sources).map(Some)
+    }
+}
+
+fn timed<T>(schedule: &mut Schedule, fingerprint: u64, read: impl FnOnce() -> T) -> T {
+    let start = Instant::now();
+    schedule.note_start(fingerprint, start);
+    let value = read();
+    schedule.note_end(start.elapsed());
+    value
+}
