@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jiff::Timestamp;
+use jiff::tz::TimeZone;
 
 use super::{Error, Result};
 
@@ -19,6 +20,15 @@ pub fn write(moment: Timestamp) -> String {
 /// How long ago a stored time was: zero if it is ahead, `None` if it is not a time.
 pub fn since(stored: &str) -> Option<Duration> {
     Some(Timestamp::now().duration_since(stored.parse().ok()?).try_into().unwrap_or_default())
+}
+
+/// The hour and minute of a stored time in `zone`, with the day unless that is today. `None` if it is not a time.
+pub fn brief(stored: &str, zone: &TimeZone) -> Option<String> {
+    let then = stored.parse::<Timestamp>().ok()?.to_zoned_datetime(zone.clone());
+    let now = Timestamp::now().to_zoned_datetime(zone.clone());
+
+    let format = if then.date() == now.date() { "%H:%M" } else { "%b %-d %H:%M" };
+    Some(then.strftime(format).to_string())
 }
 
 /// Reads a length of time: seconds (`90`, `0.5`), or a number with a unit (`15m`, `2h`, `30d`).

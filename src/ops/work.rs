@@ -37,6 +37,7 @@ pub use offers::{EndReservation, ReserveTask, SurveyPool, forget_host};
 pub use outlook::{Need, NeedKind, needs};
 pub use plan::ImportPlan;
 pub use progress::{Progress, ReadProgress, TaskProgress, follow};
+pub use questions::permission_need;
 pub use services::{end_services, launch_service, start_services, wait_until};
 pub use stage::Stage;
 pub use start::{Started, Work, start, stop};

@@ -7,6 +7,7 @@ mod denials;
 mod ending;
 mod exclusion;
 mod forged;
+mod held_up;
 mod holds;
 mod hosts;
 #[cfg(target_os = "linux")]

@@ -2,6 +2,7 @@
 
 use std::thread;
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::attention::{self, Attention};
@@ -104,7 +105,9 @@ pub fn assemble(team: &TeamScope, sources: Sources) -> Result<Overview> {
     let header = team_header(&roster);
     let members = member_statuses(&roster, state.agents);
     let conflicts = state.conflicts;
-    let attention = attention::list(&header, &members, &conflicts, &state.records);
+    // A bad setting must not hide the overview. It is reported by whatever shows a time.
+    let zone = team.local().settings().time_zone().unwrap_or(TimeZone::UTC);
+    let attention = attention::list(&header, &members, &conflicts, &state.records, &zone);
     Ok(Overview { team: header, stale, attention, members, conflicts, records: state.records })
 }
 

@@ -5,6 +5,7 @@
 
 use std::collections::BTreeMap;
 
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::conflicts::Conflicts;
@@ -12,13 +13,14 @@ use super::history_entry::HistoryEntry;
 use super::home_records::HomeRecords;
 use super::roster::{MemberStatus, TeamHeader};
 use super::stuck_mail::DeadLetters;
-use crate::base::{Error, Identity, Name, TaskId, text};
+use crate::base::{Error, Identity, Name, TaskId, text, time};
 use crate::ops::agents::AgentStatus;
 use crate::ops::costs::dollars;
 use crate::ops::network::HostStatus;
-use crate::ops::work::{Need, NeedKind};
+use crate::ops::work::{self, Need, NeedKind};
 use crate::ops::workspace::Severity;
 use crate::store::mail::Kind;
+use crate::store::permissions::PermissionRequest;
 use crate::store::runs::AgentState;
 use crate::store::tasks::{Task, Withheld};
 
@@ -33,6 +35,8 @@ const HASH_DIGITS: usize = 12;
 #[serde(rename_all = "snake_case")]
 #[strum(serialize_all = "snake_case")]
 pub enum Concern {
+    /// An agent waits to be allowed something.
+    Permission,
     /// An agent's screen asks a question.
     NeedsInput,
     /// A question to the person has no reply.
@@ -47,6 +51,10 @@ pub enum Concern {
     Mail,
     /// An agent has crashed.
     Crashed,
+    /// A usage limit holds an agent up.
+    Limited,
+    /// An agent's provider answers with errors.
+    Failing,
     /// An agent has never checked in, or has long been silent on a task.
     Stalled,
     /// A pool or the lander cannot do its job.
@@ -73,20 +81,6 @@ impl Concern {
     /// Whether it is answered by [`Team::decide`](crate::Team::decide).
     pub fn is_decision(self) -> bool {
         matches!(self, Self::Plan | Self::Join)
-    }
-
-    /// Whether such a thing often comes and goes with nobody doing anything, as while a host restarts.
-    pub(crate) fn is_fleeting(self) -> bool {
-        matches!(
-            self,
-            Self::WorkTrouble
-                | Self::NoTaker
-                | Self::HostAway
-                | Self::Withheld
-                | Self::Conflict
-                | Self::DeadLetters
-                | Self::Damage
-        )
     }
 }
 
@@ -135,12 +129,13 @@ impl Attention {
     }
 }
 
-/// All that needs a person, the most pressing first.
+/// All that needs a person, the most pressing first. Times are given in `zone`.
 pub fn list(
     team: &TeamHeader,
     members: &[MemberStatus],
     conflicts: &Conflicts,
     records: &HomeRecords,
+    zone: &TimeZone,
 ) -> Vec<Attention> {
     let name = &team.name;
     let mut items = Vec::new();
@@ -148,7 +143,10 @@ pub fn list(
     let is_left_to_pool =
         |member: &&MemberStatus| is_of_pool(member) && member.status.state == AgentState::Exited;
     let watched = members.iter().filter(|member| !is_left_to_pool(member));
-    items.extend(watched.filter_map(|member| agent_in_trouble(name, &member.status)));
+    items.extend(watched.filter_map(|member| agent_in_trouble(name, &member.status, zone)));
+    for MemberStatus { status, .. } in members {
+        items.extend(status.requests.iter().map(|request| permission_request(name, status, request)));
+    }
     items.extend(records.requests.iter().map(|request| open_request(team, request)));
     items.extend(records.questions.iter().map(|question| open_question(name, question)));
     items.extend(unread_mail(name, records.unread_besides_questions));
@@ -175,7 +173,7 @@ fn is_of_pool(member: &MemberStatus) -> bool {
     member.agent_type == Identity::POOL_TYPE
 }
 
-fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
+fn agent_in_trouble(team: &Name, status: &AgentStatus, zone: &TimeZone) -> Option<Attention> {
     let name = &status.name;
     let show_logs = format!("clawteam agent logs {team} {name}");
     let show_screen = match status.backend.as_deref() {
@@ -183,8 +181,11 @@ fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
         _ => show_logs.clone(),
     };
 
+    let outage_reason = status.outage.as_ref().map_or("", |outage| &outage.reason);
+
     let item = match (status.state, status.exit) {
-        (AgentState::NeedsInput, _) => {
+        // A permission request has an item of its own.
+        (AgentState::NeedsInput, _) if status.requests.is_empty() => {
             let screen = status.question.as_deref().unwrap_or_default();
             // The screen holds the question among a frame and a menu.
             let question = screen.lines().rfind(|line| line.trim_end().ends_with('?')).unwrap_or(screen);
@@ -192,6 +193,17 @@ fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
                 gist: text::one_line(question, MAX_GIST_CHARACTERS),
                 ..Attention::new(Concern::NeedsInput, format!("{name} needs input"), screen, show_screen)
             }
+        }
+        (AgentState::Limited, _) => {
+            let until = status.outage.as_ref().and_then(|outage| time::brief(outage.until.as_ref()?, zone));
+            let title = match until {
+                Some(until) => format!("{name} is limited until {until}"),
+                None => format!("{name} is limited"),
+            };
+            Attention::new(Concern::Limited, title, outage_reason, show_screen)
+        }
+        (AgentState::Failing, _) => {
+            Attention::new(Concern::Failing, format!("{name} is failing"), outage_reason, show_screen)
         }
         (AgentState::Stalled, _) => {
             let detail = match &status.task_subject {
@@ -206,6 +218,18 @@ fn agent_in_trouble(team: &Name, status: &AgentStatus) -> Option<Attention> {
         _ => return None,
     };
     Some(Attention { host: status.host.clone(), agent: Some(name.clone()), ..item.about(name) })
+}
+
+fn permission_request(team: &Name, status: &AgentStatus, request: &PermissionRequest) -> Attention {
+    let Need { title, detail, command, host, .. } = work::permission_need(team, status, request);
+    Attention {
+        // With a space for the break, a second command would pass for arguments of the first.
+        gist: text::one_line(&detail.replace('\n', " ⏎ "), MAX_GIST_CHARACTERS),
+        host,
+        agent: Some(status.name.clone()),
+        request_id: Some(request.id.clone()),
+        ..Attention::new(Concern::Permission, title, &detail, command).about(&request.id)
+    }
 }
 
 fn open_request(team: &TeamHeader, request: &HistoryEntry) -> Attention {
@@ -358,4 +382,32 @@ fn damage(team: &Name, damaged: &[Error]) -> Option<Attention> {
     let title = format!("{} cannot be read", text::count(damaged.len(), "record"));
     let shown: Vec<_> = damaged.iter().take(MAX_DAMAGE_SHOWN).map(|error| error.message.as_str()).collect();
     Some(Attention::new(Concern::Damage, title, &shown.join("\n"), format!("clawteam doctor {team}")))
+}
+
+#[cfg(test)]
+mod tests {
+    use jiff::tz::TimeZone;
+
+    use super::{Attention, agent_in_trouble};
+    use crate::base::Name;
+    use crate::ops::agents::AgentStatus;
+    use crate::store::runs::{AgentState, Outage};
+
+    fn item_in_tokyo(state: AgentState, until: Option<&str>) -> Attention {
+        let outage = Outage { until: until.map(str::to_owned), reason: "Try later".into() };
+        let status =
+            AgentStatus { state, outage: Some(outage), ..AgentStatus::unknown(Name::literal("ann")) };
+        agent_in_trouble(&Name::literal("t"), &status, &TimeZone::get("Asia/Tokyo").unwrap()).unwrap()
+    }
+
+    #[test]
+    fn an_outage_is_an_item_that_stays_the_same_when_its_end_becomes_known() {
+        let open_ended = item_in_tokyo(AgentState::Limited, None);
+        let dated = item_in_tokyo(AgentState::Limited, Some("2099-03-04T05:00:00+00:00"));
+        assert_eq!([open_ended.title, dated.title], ["ann is limited", "ann is limited until Mar 4 14:00"]);
+        assert_eq!(open_ended.key, dated.key);
+
+        let failing = item_in_tokyo(AgentState::Failing, None);
+        assert_eq!([failing.title, failing.detail], ["ann is failing", "Try later"]);
+    }
 }

@@ -11,6 +11,9 @@ use crate::base::Name;
 use crate::ops::overview::{Attention, Concern, Overview};
 use crate::store::watcher::{Thing, Told};
 
+/// A dialog may show a moment before its permission request opens, and a moment after that is answered.
+const TIME_FOR_A_REQUEST: Duration = Duration::from_secs(5);
+
 /// "Needs you" at one moment, and what it could not see.
 #[derive(Default)]
 pub struct Listing<'a> {
@@ -42,17 +45,22 @@ impl<'a> Listing<'a> {
 
 pub struct Novelty {
     told: Told,
-    /// Since when each fleeting thing has been there untold, or has been gone after it was told.
-    changed_at: HashMap<String, Instant>,
+    /// When each thing that has just come, or gone, counts as having done so.
+    deadlines: HashMap<String, Instant>,
 }
 
 impl Novelty {
     pub fn new(told: Told) -> Self {
-        Self { told, changed_at: HashMap::new() }
+        Self { told, deadlines: HashMap::new() }
     }
 
     pub fn told(&self) -> &Told {
         &self.told
+    }
+
+    /// When another comparison is due even if nothing changes.
+    pub fn next_deadline(&self) -> Option<Instant> {
+        self.deadlines.values().min().copied()
     }
 
     /// Forgets what has gone, and gives what is new. That stays new until it is [noted](Self::note_told).
@@ -63,28 +71,30 @@ impl Novelty {
         delay: Duration,
     ) -> Vec<&'a Attention> {
         // A change that has been undone since the last comparison is not carried over.
-        let earlier_changes = std::mem::take(&mut self.changed_at);
-        let mut has_lasted = |key: &String| {
-            let since = earlier_changes.get(key).copied().unwrap_or(now);
-            let has_lasted = now - since >= delay;
-            if !has_lasted {
-                self.changed_at.insert(key.clone(), since);
+        let earlier_deadlines = std::mem::take(&mut self.deadlines);
+        let mut has_lasted = |key: &String, time: Duration| {
+            // A time that no clock can reach never comes.
+            let Some(deadline) = earlier_deadlines.get(key).copied().or(now.checked_add(time)) else {
+                return false;
+            };
+            if now < deadline {
+                self.deadlines.insert(key.clone(), deadline);
             }
-            has_lasted
+            now >= deadline
         };
 
         let mut listed = HashSet::new();
         let mut new = Vec::new();
         for item in listing.items {
             let is_untold = listed.insert(&item.key) && !self.told.contains_key(&item.key);
-            if is_untold && (!item.kind.is_fleeting() || has_lasted(&item.key)) {
+            if is_untold && has_lasted(&item.key, time_to_come(item.kind, delay)) {
                 new.push(item);
             }
         }
 
         self.told.retain(|key, thing| {
             let is_missing = !listed.contains(key) && !listing.could_hide(thing);
-            let has_gone = is_missing && (!thing.is_fleeting || has_lasted(key));
+            let has_gone = is_missing && (!thing.is_fleeting || has_lasted(key, delay));
             !has_gone
         });
         new
@@ -96,8 +106,36 @@ impl Novelty {
             Concern::Conflict => listing.hosts.iter().copied().cloned().collect(),
             _ => item.host.iter().cloned().collect(),
         };
-        let thing = Thing { agent: item.agent.clone(), hosts, is_fleeting: item.kind.is_fleeting() };
+        let thing = Thing { agent: item.agent.clone(), hosts, is_fleeting: is_fleeting(item.kind) };
         self.told.insert(item.key.clone(), thing);
+    }
+}
+
+/// Whether such a thing often comes and goes with nobody doing anything, as while a host restarts or an agent tries
+/// its model again.
+fn is_fleeting(kind: Concern) -> bool {
+    matches!(
+        kind,
+        Concern::Limited
+            | Concern::Failing
+            | Concern::WorkTrouble
+            | Concern::NoTaker
+            | Concern::HostAway
+            | Concern::Withheld
+            | Concern::Conflict
+            | Concern::DeadLetters
+            | Concern::Damage
+    )
+}
+
+/// How long such a thing has to be listed before it is told.
+fn time_to_come(kind: Concern, delay: Duration) -> Duration {
+    match kind {
+        Concern::NeedsInput => TIME_FOR_A_REQUEST,
+        // Only its end is in doubt.
+        Concern::Limited => Duration::ZERO,
+        _ if is_fleeting(kind) => delay,
+        _ => Duration::ZERO,
     }
 }
 
@@ -150,7 +188,17 @@ mod tests {
 
     #[test]
     fn a_thing_is_new_at_once_and_again_only_after_it_has_gone() {
-        assert_eq!(told_at("needs_input", ".###.##"), [1, 5]);
+        assert_eq!(told_at("stalled", ".###.##"), [1, 5]);
+    }
+
+    #[test]
+    fn a_dialog_that_soon_becomes_a_request_is_not_told() {
+        assert_eq!(told_at("needs_input", "##...######"), [10]);
+    }
+
+    #[test]
+    fn a_limit_is_told_at_once_and_not_again_after_each_try() {
+        assert_eq!(told_at("limited", "##.##..##....#"), [0, 13]);
     }
 
     #[test]

@@ -83,7 +83,7 @@ impl Watcher {
                 }
                 Err(_) => {}
             }
-            self.watch.wait();
+            self.watch.wait_at_most(self.reader.time_to_deadline());
             sleep(PAUSE);
         }
     }
@@ -110,6 +110,10 @@ impl Watcher {
             self.save()?;
         }
         self.save()?;
+
+        if let Some(deadline) = self.novelty.next_deadline() {
+            self.reader.read_by(deadline);
+        }
         Ok(true)
     }
 

@@ -45,9 +45,20 @@ impl Host {
         Pid::from_raw(fs::read_to_string(lock).ok()?.parse().ok()?)
     }
 
+    /// Its id is written a moment after it has taken its lock.
+    #[track_caller]
+    fn await_watcher(&self) -> Pid {
+        let mut watcher = None;
+        eventually("a watcher runs", || {
+            watcher = self.watcher();
+            watcher.is_some()
+        });
+        watcher.unwrap()
+    }
+
     /// Kills the watcher along with the shell that would start it again, as a reboot does.
     fn lose_watcher(&self) {
-        kill_process_group(getpgid(self.watcher()).unwrap(), Signal::KILL).unwrap();
+        kill_process_group(getpgid(Some(self.await_watcher())).unwrap(), Signal::KILL).unwrap();
         eventually("the watcher dies", || self.watcher().is_none());
     }
 
@@ -114,7 +125,7 @@ fn nothing_is_told_twice_or_missed_across_a_crash_and_a_reboot() {
     host.run_as("ann", "inbox send t human one").ok();
     host.await_remembered(&["mail"]);
 
-    let first = host.watcher().unwrap();
+    let first = host.await_watcher();
     kill_process(first, Signal::KILL).unwrap();
     eventually("it is started again", || host.watcher().is_some_and(|watcher| watcher != first));
     host.lose_watcher();
@@ -138,7 +149,7 @@ fn a_persons_command_starts_a_missing_watcher_and_an_agents_does_not() {
 
     host.lose_watcher();
     host.run("task list t").ok();
-    eventually("it is started", || host.watcher().is_some());
+    host.await_watcher();
 }
 
 #[test]
@@ -149,7 +160,7 @@ fn the_watcher_lasts_only_as_long_as_the_hook_and_the_team() {
 
     for ending in ["hook remove -e NeedsAttention", "team cleanup t --force"] {
         host.add_telling_hook();
-        let watcher = host.watcher().unwrap();
+        let watcher = host.await_watcher();
         host.run(ending).ok();
         eventually("the watcher ends", || !exists(&host, watcher));
     }

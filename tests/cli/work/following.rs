@@ -1,5 +1,7 @@
 //! What `work` says, and running it again.
 
+use std::io::{BufRead, BufReader};
+
 use serde_json::{Value, json};
 
 use super::{LANDED, Shop, scripted, task};
@@ -95,4 +97,21 @@ fn a_plan_whose_tasks_are_archived_is_not_done_again_and_is_still_merged() {
 
     assert_eq!(shop.runs(), ["a", "b"]);
     assert_eq!(shop.files_on("main"), "a b");
+}
+
+#[test]
+fn a_permission_request_is_shown_with_the_command_that_allows_it() {
+    let shop = Shop::new();
+    let call = json!({ "command": "make install" });
+    let input = json!({ "hook_event_name": "PermissionRequest", "tool_name": "Bash", "tool_input": call });
+    let ask = format!(r#"echo '{input}' | "$CLAWTEAM_BIN" signal t "$CLAWTEAM_AGENT_NAME" && touch a"#);
+    let mut following = shop.work_on(&[scripted("a", &ask)], "").start();
+
+    let mut printed = BufReader::new(following.child().stdout.take().unwrap()).lines().map(Result::unwrap);
+    assert_says(&printed.find(|line| line.starts_with("Needs you")).unwrap(), "asks to use Bash");
+    assert_eq!(printed.next().unwrap(), "  make install");
+    shop.run(printed.next().unwrap().strip_prefix("  Run: clawteam ").unwrap()).ok();
+
+    following.ok();
+    assert_eq!(shop.files_on(LANDED), "a");
 }

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::app::App;
 use crate::limits;
 use crate::render::agents;
+use crate::render::clock::Clock;
 use crate::render::plain::table;
 
 const SUBJECT_WIDTH: usize = 40;
@@ -61,13 +62,15 @@ pub fn run(app: &App, command: Command) -> Result<()> {
 }
 
 fn list(app: &App, team: &Name) -> Result<()> {
-    let agents = app.team(team)?.agents()?;
+    let team = app.team(team)?;
+    let clock = Clock::of(team.clawteam())?;
+    let agents = team.agents()?;
 
     let header = ["AGENT", "STATE", "HOST", "TASK", "UNREAD", "UNMERGED"];
     let rows = agents.iter().map(|agent| {
         [
             agent.name.to_string(),
-            state(agent),
+            state(agent, &clock),
             or_dash(agent.host.as_ref()),
             or_dash(task(agent)),
             or_dash(agent.unread),
@@ -77,7 +80,7 @@ fn list(app: &App, team: &Name) -> Result<()> {
     app.out.show(&agents, |_| table(header, rows, "The team has no members."))
 }
 
-fn state(agent: &AgentStatus) -> String {
+fn state(agent: &AgentStatus, clock: &Clock) -> String {
     if let Some(exit) = agent.exit {
         if exit.stopped {
             return "exited (stopped)".into();
@@ -86,7 +89,7 @@ fn state(agent: &AgentStatus) -> String {
             return format!("exited ({status})");
         }
     }
-    agents::state(agent)
+    agents::state(agent, clock)
 }
 
 fn task(agent: &AgentStatus) -> Option<String> {

@@ -1,6 +1,6 @@
 //! Times are stored in UTC, and shown in the zone that the settings name.
 
-use clawteam::{Clawteam, Result};
+use clawteam::{Clawteam, Result, time};
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
 
@@ -13,6 +13,10 @@ impl Clock {
         Ok(Self { zone: clawteam.settings().time_zone()? })
     }
 
+    pub fn zone(&self) -> &TimeZone {
+        &self.zone
+    }
+
     /// The date, time and zone. What is not a time is shown as it is stored.
     pub fn full(&self, stored: &str) -> String {
         let Ok(moment) = stored.parse::<Timestamp>() else { return stored.to_owned() };
@@ -21,11 +25,6 @@ impl Clock {
 
     /// The hour and minute, with the day unless that is today. What is not a time is left out.
     pub fn brief(&self, stored: &str) -> String {
-        let Ok(moment) = stored.parse::<Timestamp>() else { return String::new() };
-        let then = moment.to_zoned_datetime(self.zone.clone());
-        let now = Timestamp::now().to_zoned_datetime(self.zone.clone());
-
-        let format = if then.date() == now.date() { "%H:%M" } else { "%b %-d %H:%M" };
-        then.strftime(format).to_string()
+        time::brief(stored, &self.zone).unwrap_or_default()
     }
 }

@@ -32,7 +32,7 @@ pub fn sheet(overview: &Overview, clock: &Clock, terminal_width: Option<usize>) 
     // A panel that has nothing to say gives `None`.
     let mut panels: Vec<Panel> = Vec::new();
     panels.extend(attention::panel(overview, body_width));
-    panels.push(agents::panel(overview, body_width));
+    panels.push(agents::panel(overview, clock, body_width));
     panels.extend(hosts::panel(overview, body_width));
     panels.extend(tasks::panels(overview, body_width, has_room_for_kanban));
     panels.extend(messages::panel(overview, clock, body_width));

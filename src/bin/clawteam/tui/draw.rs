@@ -108,8 +108,9 @@ fn draw_attention(frame: &mut Frame, area: Rect, screen: &Screen) {
 
 fn draw_agents(frame: &mut Frame, area: Rect, screen: &Screen) {
     let overview = &screen.overview;
+    let clock = &screen.clock;
     let list = List::new(Pane::Agents, agents::title(overview));
-    list.draw(frame, area, screen, |in_view, width| agents::lines(overview, width)[in_view].to_vec());
+    list.draw(frame, area, screen, |in_view, width| agents::lines(overview, clock, width)[in_view].to_vec());
 }
 
 fn draw_hosts(frame: &mut Frame, area: Rect, screen: &Screen) {

@@ -13,6 +13,7 @@ use crate::base::Result;
 use crate::ops::scope::TeamScope;
 use crate::ops::{liveness, network};
 use crate::store::mail::MailStore;
+use crate::store::permissions::PermissionStore;
 use crate::store::runs::RunStore;
 use crate::store::{Area, TeamPaths};
 
@@ -35,6 +36,9 @@ pub fn watch_and_take(team: &TeamScope, watch: &mut Watch) -> Result<u64> {
         liveness::of(team, &member.name).ok().hash(&mut hasher);
         runs.is_waiting(&member.name).ok().hash(&mut hasher);
     }
+    for request in PermissionStore::new(team.paths()).open_requests().unwrap_or_default() {
+        request.id.hash(&mut hasher);
+    }
     for host in network::hosts(team).unwrap_or_default() {
         (host.online, host.queued, host.obstacle.is_some()).hash(&mut hasher);
     }
@@ -47,6 +51,7 @@ fn folders_shown(paths: &TeamPaths) -> Result<Vec<PathBuf>> {
     for area in [Area::Tasks, Area::Costs, Area::Workspaces, Area::Work] {
         folders.push(paths.area(area));
     }
+    folders.push(PermissionStore::new(paths).open_dir());
     folders.extend(RunStore::new(paths).state_folders());
     folders.extend(MailStore::new(paths).folders()?);
     folders.retain(|folder| folder.is_dir());

@@ -4,7 +4,7 @@
 //! does not feel it, and never leaves a source out, so that what is missing from an overview has really gone.
 
 use std::thread;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use clawteam_transport::Watch;
 
@@ -17,6 +17,9 @@ use crate::ops::overview::conflicts::{self, ConflictsByHost};
 use crate::ops::overview::home_records;
 use crate::ops::scope::TeamScope;
 
+/// What another host's agent asks changes no file at home.
+const ASK_OTHER_HOSTS_EVERY: Duration = Duration::from_secs(30);
+
 /// Reads on the team's home.
 pub struct FrugalReader {
     schedule: Schedule,
@@ -24,6 +27,8 @@ pub struct FrugalReader {
     conflicts_schedule: Schedule,
     conflicts: ConflictsByHost,
     last_fingerprint: Option<u64>,
+    /// When the next reading is due even if nothing has changed.
+    deadline: Option<Instant>,
 }
 
 impl FrugalReader {
@@ -33,7 +38,18 @@ impl FrugalReader {
             conflicts_schedule: Schedule::costly(),
             conflicts: Vec::new(),
             last_fingerprint: None,
+            deadline: None,
         }
+    }
+
+    /// Has the next reading made by `deadline`.
+    pub fn read_by(&mut self, deadline: Instant) {
+        self.deadline = Some(self.deadline.map_or(deadline, |other| other.min(deadline)));
+    }
+
+    /// How long the caller may wait for `watch` before it asks again.
+    pub fn time_to_deadline(&self) -> Duration {
+        self.deadline.map_or(Duration::MAX, |deadline| deadline.saturating_duration_since(Instant::now()))
     }
 
     /// A new overview, unless nothing has changed or it is too soon. `watch` is woken when to ask again, which
@@ -42,13 +58,15 @@ impl FrugalReader {
         let fingerprint = fingerprint::watch_and_take(team, watch)?;
         let now = Instant::now();
         let are_conflicts_due = self.conflicts_schedule.is_due(fingerprint, now);
-        if !are_conflicts_due && !self.schedule.is_due(fingerprint, now) {
+        let is_all_else_due = self.schedule.is_due(fingerprint, now) || self.time_to_deadline().is_zero();
+        if !are_conflicts_due && !is_all_else_due {
             if self.last_fingerprint != Some(fingerprint) {
                 watch.waker().wake();
             }
             return Ok(None);
         }
         self.last_fingerprint = Some(fingerprint);
+        self.deadline = None;
         thread::sleep(CLOCK_TICK);
 
         if are_conflicts_due {
@@ -59,7 +77,12 @@ impl FrugalReader {
             agents: agents::list(team),
             conflicts: self.conflicts.clone(),
         });
-        assemble(team, sources).map(Some)
+        let overview = assemble(team, sources)?;
+
+        if overview.records.hosts.len() > 1 {
+            self.read_by(Instant::now() + ASK_OTHER_HOSTS_EVERY);
+        }
+        Ok(Some(overview))
     }
 }
 

@@ -8,6 +8,7 @@ use ratatui::text::{Line, Span};
 
 use super::panel::{NARROW, Panel, counted};
 use crate::render::agents;
+use crate::render::clock::Clock;
 use crate::render::lines::{Lines, columns, safe};
 
 pub fn title(overview: &Overview) -> Line<'static> {
@@ -15,16 +16,16 @@ pub fn title(overview: &Overview) -> Line<'static> {
 }
 
 /// A line for each member.
-pub fn lines(overview: &Overview, width: usize) -> Lines {
-    let rows = overview.members.iter().map(|agent| row(agent, width));
+pub fn lines(overview: &Overview, clock: &Clock, width: usize) -> Lines {
+    let rows = overview.members.iter().map(|agent| row(agent, clock, width));
     columns(rows.collect(), width)
 }
 
-pub fn panel(overview: &Overview, width: usize) -> Panel {
-    Panel { title: title(overview), body: lines(overview, width) }
+pub fn panel(overview: &Overview, clock: &Clock, width: usize) -> Panel {
+    Panel { title: title(overview), body: lines(overview, clock, width) }
 }
 
-fn row(agent: &MemberStatus, width: usize) -> [Line<'static>; 6] {
+fn row(agent: &MemberStatus, clock: &Clock, width: usize) -> [Line<'static>; 6] {
     let status = &agent.status;
     let is_wide = width >= NARROW;
 
@@ -46,7 +47,7 @@ fn row(agent: &MemberStatus, width: usize) -> [Line<'static>; 6] {
     };
     [
         status.name.to_string().bold().into(),
-        state(status).into(),
+        state(status, clock).into(),
         host.dim().into(),
         task_or_role.into(),
         Line::from(unread).yellow(),
@@ -54,8 +55,8 @@ fn row(agent: &MemberStatus, width: usize) -> [Line<'static>; 6] {
     ]
 }
 
-fn state(status: &AgentStatus) -> Span<'static> {
-    let marked = |mark: char| format!("{mark} {}", agents::state(status));
+fn state(status: &AgentStatus, clock: &Clock) -> Span<'static> {
+    let marked = |mark: char| format!("{mark} {}", agents::state(status, clock));
     match status.state {
         AgentState::Working => marked('●').green(),
         AgentState::Idle => marked('○').cyan(),

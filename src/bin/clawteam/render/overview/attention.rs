@@ -1,6 +1,7 @@
 //! The panel "Needs you": what waits for a person, each with the command that deals with it.
 
 use clawteam::overview::{Attention, Concern, Overview};
+use clawteam::text;
 use ratatui::style::{Color, Stylize};
 use ratatui::text::Line;
 
@@ -24,7 +25,12 @@ pub fn panel(overview: &Overview, width: usize) -> Option<Panel> {
 
     let mut body = Lines::new();
     for (line, item) in lines(overview, width).into_iter().zip(&overview.attention) {
+        // A person must see all of what they allow.
+        let is_request_cut = item.kind == Concern::Permission && !line.to_string().contains(&item.detail);
         body.push(line);
+        if is_request_cut {
+            body.extend(text::harmless(&item.detail).split('\n').map(|part| format!("  │ {part}").into()));
+        }
         // A command is never cut, so that it can be copied.
         body.push(format!("  {}", command(item)).dim().into());
     }
@@ -42,7 +48,11 @@ pub fn command(item: &Attention) -> String {
 
 fn row(item: &Attention, width: usize) -> [Line<'static>; 2] {
     let colour = match item.kind {
-        Concern::NeedsInput | Concern::Crashed | Concern::HostAway | Concern::Damage => Color::Red,
+        Concern::Permission
+        | Concern::NeedsInput
+        | Concern::Crashed
+        | Concern::HostAway
+        | Concern::Damage => Color::Red,
         Concern::Question | Concern::Plan | Concern::Join | Concern::Mail => Color::Magenta,
         _ => Color::Yellow,
     };

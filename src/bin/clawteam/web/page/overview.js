@@ -23,7 +23,8 @@
  *   host: string | null, requestId: string | null }} Attention
  *
  * @typedef {{ name: string, state: string, host: string | null, agentType: string, inboxName: string,
- *   task: string | null, taskSubject: string | null, unread: number | null, unmergedCommits: number | null }} Agent
+ *   task: string | null, taskSubject: string | null, unread: number | null, unmergedCommits: number | null,
+ *   outage?: { until: string | null } }} Agent
  *
  * @typedef {{ name: string, online: boolean, home: boolean, local: boolean, queued: number,
  *   roundTripMs: number | null }} Host

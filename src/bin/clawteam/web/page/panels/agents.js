@@ -4,9 +4,9 @@
 import { composeMessage } from "../dialogs.js";
 import { avatar, button, byId, el, redraw } from "../dom.js";
 import { latest } from "../overview.js";
-import { count, label } from "../words.js";
+import { briefTime, count, label } from "../words.js";
 
-const COUNTED_STATES = ["working", "idle", "needs_input", "stalled", "exited"];
+const COUNTED_STATES = ["working", "idle", "needs_input", "limited", "failing", "stalled", "exited"];
 
 export function drawAgents() {
   const { members, hosts } = latest();
@@ -63,11 +63,17 @@ function hostState(host) {
 }
 
 /** @param {Agent} agent */
-function card(agent) {
+function stateText(agent) {
   // Unread mail is known wherever the host can be reached.
-  const isNotSpawned = agent.state === "unknown" && agent.unread !== null;
-  const stateText = isNotSpawned ? "Not spawned" : label(agent.state);
-  const state = el("span", { class: "state", "data-state": agent.state }, stateText);
+  if (agent.state === "unknown" && agent.unread !== null) return "Not spawned";
+
+  const until = briefTime(agent.outage?.until ?? "");
+  return agent.state === "limited" && until ? `Limited until ${until}` : label(agent.state);
+}
+
+/** @param {Agent} agent */
+function card(agent) {
+  const state = el("span", { class: "state", "data-state": agent.state }, stateText(agent));
   const taskOrRole = el("span", "clip", agent.taskSubject ?? agent.agentType);
 
   const facts = [];
