@@ -188,7 +188,8 @@ impl AgentCli for Claude {
 
 fn find_input(foot: &[&str]) -> Option<Input> {
     let typed = typed_between_rules(foot, '❯')?;
-    Some(Input { is_empty: typed.is_empty() })
+    // An empty box has these words after a turn that failed.
+    Some(Input { is_empty: typed.is_empty() || typed == "Send a message to try again" })
 }
 
 /// It shows a spinner and a verb, such as `✶ Thinking…`, or says how to interrupt.

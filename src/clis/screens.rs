@@ -182,6 +182,17 @@ pub fn read_any_screen(screen: &Screen, awaits_input: impl FnOnce() -> bool) -> 
     }
 }
 
+/// The lines of a screen that are not blank, with no frame and no outer spaces.
+pub fn lines_of(screen: &Screen) -> Vec<&str> {
+    screen.text.lines().map(without_frame).filter(|line| !line.is_empty()).collect()
+}
+
+/// The last of those, which hold the input box or a dialog's choices.
+pub fn foot_of(screen: &Screen) -> Vec<&str> {
+    let mut lines = lines_of(screen);
+    lines.split_off(lines.len().saturating_sub(FOOT_LINES))
+}
+
 /// What is typed after `sign` in a box between two rules. Menus use the same sign, but no box.
 pub fn typed_between_rules<'a>(foot: &[&'a str], sign: char) -> Option<&'a str> {
     let below = foot.iter().rposition(is_rule)?;

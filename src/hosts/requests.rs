@@ -61,6 +61,8 @@ const OF_HOME: &[Handler] = &[
     handler::<work::SurveyPool>(),
     handler::<work::ReserveTask>(),
     handler::<work::EndReservation>(),
+    handler::<work::FindFreeTaker>(),
+    handler::<work::PassTaskOn>(),
     handler::<work::ReadProgress>(),
     handler::<costs::ReportCost>(),
     handler::<costs::ShowCosts>(),

@@ -5,10 +5,12 @@
 //! | [`status`], [`stalling`] | What each agent of a team is doing, on whichever host it is |
 //! | [`output`], [`attach`] | Seeing an agent: its log, and its pane |
 //! | [`news`], [`wake`] | What an idle agent should be told, and the ways to tell it |
+//! | [`conversation`] | Which conversation an agent continues when it is started again |
 //! | [`stop`], [`processes`] | Ending an agent on purpose |
 //! | [`report`] | What follows any end: its tasks return, the leader is told once, and the hooks run |
 
 mod attach;
+mod conversation;
 mod find;
 mod news;
 mod output;
@@ -20,7 +22,8 @@ mod stop;
 mod wake;
 
 pub use self::attach::{attach_command, how_to_watch, tile_panes};
-pub use self::news::{News, delegates};
+pub use self::conversation::latest_conversation;
+pub use self::news::{News, delegates, word_to_go_on};
 pub use self::output::{follow_output, last_output, output};
 pub use self::processes::{SUPERVISOR_SUBCOMMAND, halt};
 pub use self::report::{

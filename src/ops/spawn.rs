@@ -6,7 +6,6 @@
 
 mod changes;
 mod check;
-mod conversation;
 mod environment;
 mod lost;
 mod permissions;

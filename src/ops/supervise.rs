@@ -8,6 +8,8 @@
 //! | [`supervisor`] | The whole run: the registry, restarts, and the report of the end |
 //! | [`attempt`] | One start of the agent's program, until that has ended |
 //! | [`attendant`] | The rules for an agent that has a screen; [`driver`] carries them out |
+//! | [`unfinished`] | The rule for an agent that ends its turn with its task undone |
+//! | [`recovery`] | The rules for limits and outages; [`outage_monitor`] applies them |
 //! | [`prompts`] | Keeps permission requests in step with the pane |
 //! | [`metering`] | Measures what the agent spends |
 //! | [`settling`] | The rule for when a program has started, where its screen does not tell |
@@ -20,9 +22,12 @@ mod events;
 mod guard;
 mod handover;
 mod metering;
+mod outage_monitor;
 mod prompts;
+mod recovery;
 mod settling;
 mod supervisor;
+mod unfinished;
 
 pub use self::handover::{RunRequest, hand_over};
 pub use self::supervisor::supervise;

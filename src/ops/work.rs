@@ -12,6 +12,7 @@
 //! | `plan` | Importing a plan once, and asking for one |
 //! | `offers` | What a keeper asks of home |
 //! | `keeper`, `pace`, `pool_agent` | The keeper's loop, how fast it tries again, and one agent's start and end |
+//! | `outages`, `pass_on` | What a pool does while its CLI is limited or failing, and giving a task to another |
 //! | `lander`, `round` | The lander's loop, and one pass over what waits |
 //! | `check`, `verdicts` | Which check is in force, and what it has said |
 //! | `stage`, `outlook`, `questions`, `progress` | How far the work is, and what needs a person |
@@ -20,8 +21,10 @@ mod check;
 mod keeper;
 mod lander;
 mod offers;
+mod outages;
 mod outlook;
 mod pace;
+mod pass_on;
 mod plan;
 mod pool_agent;
 mod progress;
@@ -35,6 +38,7 @@ mod verdicts;
 pub use check::for_merge as check_for_merge;
 pub use offers::{EndReservation, ReserveTask, SurveyPool, forget_host};
 pub use outlook::{Need, NeedKind, needs};
+pub use pass_on::{FindFreeTaker, PassTaskOn};
 pub use plan::ImportPlan;
 pub use progress::{Progress, ReadProgress, TaskProgress, follow};
 pub use questions::permission_need;

@@ -34,7 +34,7 @@ use clawteam_transport::Watch;
 use clawteam_transport::durable::{self, Lock};
 use serde::{Deserialize, Serialize};
 
-pub use self::activity::{Activity, AgentState, Outage};
+pub use self::activity::{Activity, AgentState, Outage, OutageRecord};
 pub use self::log::AgentLog;
 pub use self::news::{NewsRecords, Told};
 use self::records::RecordList;

@@ -28,6 +28,7 @@ use clawteam_transport::p2p::HostId;
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::runs::OutageRecord;
 use super::{Area, TeamPaths};
 use crate::base::settings::Backend;
 use crate::base::{Error, Name, Result, TaskId, json};
@@ -121,6 +122,9 @@ pub struct Offer {
     pub labels: Vec<Name>,
     /// Why they do not get going, if they do not.
     pub trouble: Option<String>,
+    /// What holds its CLI up, if anything does.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub outage: Option<OutageRecord>,
 }
 
 /// The two processes that `work` leaves running.

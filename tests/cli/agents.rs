@@ -19,6 +19,8 @@ mod model_server;
 #[cfg(target_os = "linux")]
 mod other_clis;
 #[cfg(target_os = "linux")]
+mod outages;
+#[cfg(target_os = "linux")]
 mod own_settings;
 mod permissions;
 #[cfg(target_os = "linux")]
@@ -32,6 +34,7 @@ mod skill;
 mod spawning;
 mod terminal;
 mod their_tmux;
+mod unfinished;
 #[cfg(target_os = "linux")]
 mod work;
 

@@ -3,6 +3,7 @@
 mod branches;
 mod following;
 mod landing;
+mod outages;
 mod pools;
 
 use std::ops::Deref;

@@ -12,7 +12,7 @@ use crate::base::{Actor, Name, Result, text, time};
 use crate::ops::mail::Inbox;
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
-use crate::ops::tasks::{self, ListTasks};
+use crate::ops::tasks::{self, ListTasks, TaskList};
 use crate::store::mail::{Kind, MailStore, Message};
 use crate::store::runs::{NewsRecords, RunStore, Told};
 use crate::store::tasks::Task;
@@ -61,7 +61,8 @@ impl News {
     /// One line that has not been given before, if there is one.
     pub fn take(&self) -> Result<Option<String>> {
         // Asleep in `next`, it gets its work from there.
-        if RunStore::new(self.team.paths()).is_waiting(&self.agent)? {
+        let runs = RunStore::new(self.team.paths());
+        if runs.is_waiting(&self.agent)? || self.is_in_outage(&runs)? {
             return Ok(None);
         }
         let _lock = self.records.lock()?;
@@ -73,6 +74,49 @@ impl News {
             self.records.mark_woken()?;
         }
         Ok(line)
+    }
+
+    /// The task that the agent holds and could be working on. `None` also while home is away.
+    pub fn unfinished_task(&self) -> Result<Option<Task>> {
+        // A leader ends its turns in order to wait for its workers.
+        if delegates(&self.team, &self.agent)? {
+            return Ok(None);
+        }
+        let Some(list) = self.tasks()? else { return Ok(None) };
+        let Some(task) = list.held_by(&Actor::from(&self.agent)) else { return Ok(None) };
+
+        let held_for = time::since(&task.held_since).unwrap_or(Duration::MAX);
+        Ok(if self.awaits_answer(held_for)? { None } else { Some(task.clone()) })
+    }
+
+    /// Whether the agent has sent a question or a plan within the past `time`, and has not heard back.
+    fn awaits_answer(&self, time: Duration) -> Result<bool> {
+        let mut heard_from = BTreeSet::new();
+        let mut answered = BTreeSet::new();
+        // The newest come first, so an answer is met before its question.
+        for message in MailStore::new(self.team.paths()).history()?.flatten() {
+            if time::since(&message.timestamp).is_some_and(|age| age > time) {
+                break;
+            }
+            if message.to.as_deref() == Some(&self.agent) {
+                heard_from.insert(message.from);
+                answered.extend(message.reply_to);
+                answered.extend(message.request_id);
+            } else if message.from == *self.agent && message.expects_answer() {
+                let is_answered = match &message.request_id {
+                    Some(request_id) if message.kind != Kind::Message => answered.contains(request_id),
+                    // A question may be answered by any mail.
+                    _ => {
+                        answered.contains(&message.id)
+                            || message.to.is_some_and(|to| heard_from.contains(&to))
+                    }
+                };
+                if !is_answered {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
     }
 
     /// Whether the agent has agreed to shut down within the past `time`.
@@ -87,6 +131,12 @@ impl News {
         Ok(found.is_some_and(|message| is_recent(&message)))
     }
 
+    /// Its turn would only fail, so its news is kept for later. The record outlasts a supervisor that was killed.
+    fn is_in_outage(&self, runs: &RunStore) -> Result<bool> {
+        let has_record = runs.get(&self.agent)?.is_some_and(|run| run.outage.is_some());
+        Ok(has_record && runs.has_supervisor(&self.agent)?)
+    }
+
     /// Word of new mail, or else of a new task.
     fn take_word_of_work(&self) -> Result<Option<String>> {
         let before = self.records.told()?;
@@ -99,8 +149,7 @@ impl News {
         let mut line = None;
         if has_new_mail {
             // The tasks stay as they were told, so that a new one is still news afterwards.
-            let read = if delegates { "inbox receive" } else { "next" };
-            line = Some(format!("[clawteam] You have mail. Run: clawteam {read} {team}"));
+            line = Some(format!("[clawteam] You have mail. Run: {}", how_to_read(team, delegates)));
         } else if let Some(ready) = self.ready_tasks(delegates)? {
             if !ready.is_subset(&before.tasks) {
                 line = Some(format!("[clawteam] A task is ready. Run: clawteam next {team}"));
@@ -116,11 +165,7 @@ impl News {
 
     /// The tasks that `next` could give, as [`Told`] keeps them. `None` while home is away.
     fn ready_tasks(&self, only_its_own: bool) -> Result<Option<BTreeSet<String>>> {
-        let list = match network::run_within(&self.team, ListTasks::default(), Duration::ZERO) {
-            Ok(list) => list,
-            Err(error) if error.is_unavailable() => return Ok(None),
-            Err(error) => return Err(error),
-        };
+        let Some(list) = self.tasks()? else { return Ok(None) };
         let agent = Actor::from(&self.agent);
         if list.held_by(&agent).is_some() {
             return Ok(Some(BTreeSet::new()));
@@ -138,6 +183,30 @@ impl News {
         let ready = list.tasks.iter().filter(is_for_it);
         Ok(Some(ready.map(|task| as_told(task, &agent)).collect()))
     }
+
+    /// `None` while home is away.
+    fn tasks(&self) -> Result<Option<TaskList>> {
+        match network::run_within(&self.team, ListTasks::default(), Duration::ZERO) {
+            Ok(list) => Ok(Some(list)),
+            Err(error) if error.is_unavailable() => Ok(None),
+            Err(error) => Err(error),
+        }
+    }
+}
+
+/// What to tell `agent` when its model may be answering again.
+pub fn word_to_go_on(team: &TeamScope, agent: &Name) -> Result<String> {
+    let command = how_to_read(team.name(), delegates(team, agent)?);
+    Ok(format!(
+        "[clawteam] An outage cut your last turn short. Finish what you were doing, and see what waits for you. \
+         Run: {command}"
+    ))
+}
+
+/// The command that gives an agent what waits for it.
+fn how_to_read(team: &Name, delegates: bool) -> String {
+    let verb = if delegates { "inbox receive" } else { "next" };
+    format!("clawteam {verb} {team}")
 }
 
 /// A task is news again whenever this changes.

@@ -163,8 +163,13 @@ fn local_status(
             if !status.requests.is_empty() {
                 status.state = AgentState::NeedsInput;
             }
-            if status.state != AgentState::NeedsInput {
-                signs = stalling::signs(team, agent, run, roster.leader()? == member)?;
+            match &run.outage {
+                _ if status.state == AgentState::NeedsInput => {}
+                Some(record) => {
+                    status.state = record.state;
+                    status.outage = Some(record.outage.clone());
+                }
+                None => signs = stalling::signs(team, agent, run, roster.leader()? == member)?,
             }
         }
         (Liveness::Alive, _) => status.state = AgentState::Working,

@@ -52,7 +52,7 @@ pub fn wait_for_news(team: &TeamScope, watch: &mut Watch) -> Result<Option<Strin
 
     watch.until(|| match live_activity(team, news.agent())? {
         // A person may have started another turn since the hook began to wait.
-        Some(activity) if activity.state != AgentState::Idle => Ok(None),
+        Some(activity) if !matches!(activity.state, AgentState::Idle | AgentState::Stalled) => Ok(None),
         _ => news.take(),
     })
 }

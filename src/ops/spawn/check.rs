@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use super::request::{DEFAULT_PROGRAM, Spawn};
-use super::{conversation, environment, permissions, resume};
+use super::{environment, permissions, resume};
 use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Environment, Error, ErrorKind, Name, Result, text};
 use crate::clis::{self, Permissions};
@@ -100,7 +100,7 @@ impl Checked {
         // What it continues.
         let conversation = match &team {
             Some(team) if request.resume => {
-                conversation::latest(team, &request.agent, clis::of(&command), &program)?
+                agents::latest_conversation(team, &request.agent, clis::of(&command), &program)?
             }
             _ => None,
         };

@@ -11,6 +11,7 @@ use super::driver::AttendantDriver;
 use super::events::{Event, Events};
 use super::handover::{RunRequest, WaitingSpawn};
 use super::metering::Metering;
+use super::outage_monitor::OutageMonitor;
 use super::prompts::Prompts;
 use super::settling::Settling;
 use crate::base::{RUN_VARIABLE, Result};
@@ -35,6 +36,7 @@ pub struct Attempt<'a> {
     pub window: Option<Arc<Window>>,
     pub events: &'a Events,
     pub spawn: &'a mut WaitingSpawn,
+    pub outages: &'a mut Option<OutageMonitor>,
 }
 
 /// The program, while it runs.
@@ -119,12 +121,14 @@ impl Attempt<'_> {
         let mut stopped = false;
         loop {
             let attendant_due = match &mut running.driver {
-                Some(driver) => driver.attend(&mut running.console, running.process),
+                Some(driver) => driver.attend(&mut running.console, running.process, self.outages),
                 None => None,
             };
+            // After the driver, which hands it what the screen shows.
+            let outages_due = self.outages.as_mut().and_then(OutageMonitor::attend);
             let start_due = self.answer_spawn_if_started(running);
             let prompts_due = running.prompts.as_mut().and_then(|prompts| prompts.attend(&running.console));
-            let wake_at = [attendant_due, start_due, prompts_due].into_iter().flatten().min();
+            let wake_at = [attendant_due, outages_due, start_due, prompts_due].into_iter().flatten().min();
 
             match self.events.next_before(wake_at) {
                 Some(Event::Ended(exit)) => return Exit { stopped, ..exit },

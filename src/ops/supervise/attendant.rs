@@ -13,6 +13,9 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
+use jiff::ZonedDateTime;
+
+use crate::clis::outage::{Menu, OutageSigns, Sign};
 use crate::clis::{Reading, Screens, read_any_screen};
 use crate::process::console::Traffic;
 use crate::process::plain_text::last_lines;
@@ -44,6 +47,7 @@ const LONGEST_BETWEEN_LOOKS: Duration = Duration::from_secs(30);
 pub struct Setup {
     /// `None` for a program whose screens are not known.
     pub screens: Option<&'static Screens>,
+    pub outage_signs: Option<&'static dyn OutageSigns>,
     /// Whether the user chose to skip permissions.
     pub may_bypass: bool,
     pub has_prompt: bool,
@@ -70,6 +74,10 @@ pub trait Observations {
     fn has_agreed_to_end(&self, time: Duration) -> bool;
     /// How long ago it was last given news, by a paste or through its hook.
     fn since_woken(&self) -> Option<Duration>;
+    /// Whether it is in an outage, and should try again.
+    fn is_try_due(&self) -> bool;
+    /// What the clock on the wall shows.
+    fn local_time(&self) -> ZonedDateTime;
 }
 
 /// What the attendant wants done.
@@ -83,6 +91,10 @@ pub enum Effect {
     TakeNews,
     /// Record this. If it has a question, tell the leader.
     Show(Activity),
+    /// Take note of what the screen shows of an outage.
+    Note(Sign),
+    /// Take note that a key has had it try again.
+    Tried,
     /// End the agent.
     Stop,
 }
@@ -116,6 +128,8 @@ pub struct Attendant {
 
     screen: Screen,
     reading: Reading,
+    /// What the screen shows, if that is a menu about an outage.
+    outage_menu: Option<Menu>,
     read_at: Instant,
     /// Since when the screen has been the same.
     same_since: Instant,
@@ -129,6 +143,7 @@ pub struct Attendant {
     keys_pressed: u32,
     /// When a key was pressed that the screen does not show yet.
     key_pressed_at: Option<Instant>,
+    typed_at: Option<Instant>,
 }
 
 impl Step {
@@ -158,6 +173,7 @@ impl Attendant {
             activity: Activity { state: AgentState::Working, question: None },
             screen: Screen::default(),
             reading: Reading::Unknown,
+            outage_menu: None,
             read_at: now,
             same_since: now,
             is_starting: true,
@@ -165,12 +181,18 @@ impl Attendant {
             ready_at: None,
             keys_pressed: 0,
             key_pressed_at: None,
+            typed_at: None,
             setup,
         }
     }
 
     pub fn activity(&self) -> &Activity {
         &self.activity
+    }
+
+    /// When a person last typed, as of the last step.
+    pub fn typed_at(&self) -> Option<Instant> {
+        self.typed_at
     }
 
     pub fn start_up(&self, now: Instant) -> StartUp {
@@ -192,6 +214,7 @@ impl Attendant {
     pub fn step(&mut self, now: Instant, seen: &impl Observations) -> Step {
         let mut step = Step::at(now);
         let traffic = seen.traffic();
+        self.typed_at = traffic.typed_at;
         let is_late = step.has_passed(self.began, self.setup.ready_timeout);
 
         if let Some(printed_at) = traffic.printed_at.filter(|printed_at| *printed_at > self.read_at) {
@@ -200,11 +223,15 @@ impl Attendant {
                 return step;
             }
             self.read_screen(now, seen);
+            step.effects.extend(self.sign_of_outage().map(Effect::Note));
         } else if !self.knows_screens() && self.reading == Reading::Unknown {
             self.look_for_silent_prompt(&mut step, seen);
         }
 
         match self.reading {
+            Reading::Answerable(key) if self.outage_menu.is_some() => {
+                self.at_outage_menu(&mut step, seen, traffic, key);
+            }
             Reading::Working => self.show(&mut step, AgentState::Working),
             Reading::Idle { is_empty } => self.at_prompt(&mut step, seen, traffic, is_empty),
             Reading::Answerable(key) if self.is_starting && self.keys_pressed < MAX_KEYS => {
@@ -236,10 +263,19 @@ impl Attendant {
 
     fn read_screen(&mut self, now: Instant, seen: &impl Observations) {
         let screen = seen.screen();
-        let reading = match self.setup.screens {
+        let mut reading = match self.setup.screens {
             Some(screens) => screens.read(&screen, self.setup.may_bypass),
             None => read_any_screen(&screen, || seen.awaits_input()),
         };
+
+        self.outage_menu = match self.setup.outage_signs {
+            Some(signs) if reading == Reading::Asking => signs.read_menu(&screen, &seen.local_time()),
+            _ => None,
+        };
+        if let Some(menu) = &self.outage_menu {
+            reading = Reading::Answerable(menu.key);
+            self.end_start_up();
+        }
 
         // A question may have a clock or a spinner beside it, and is still the same question.
         let has_changed = reading != self.reading || (reading != Reading::Asking && screen != self.screen);
@@ -257,6 +293,16 @@ impl Attendant {
         self.screen = screen;
         self.reading = reading;
         self.read_at = now;
+    }
+
+    fn sign_of_outage(&self) -> Option<Sign> {
+        match &self.outage_menu {
+            Some(menu) => Some(Sign::Failed(menu.fault.clone())),
+            None if self.reading == Reading::Working => {
+                self.setup.outage_signs?.read_retry(&self.screen).map(Sign::Retrying)
+            }
+            None => None,
+        }
     }
 
     /// A program may start to read without printing anything. The longer it has been silent, the less
@@ -277,8 +323,31 @@ impl Attendant {
 
     // Acting on what it shows.
 
-    /// One key, and then no other until the screen has shown what it did.
     fn answer_dialog(&mut self, step: &mut Step, key: &'static str) {
+        if self.press_when_due(step, key) {
+            self.keys_pressed += 1;
+        }
+        self.show(step, AgentState::Working);
+    }
+
+    /// The menu is a person's until it is time to try again.
+    fn at_outage_menu(
+        &mut self,
+        step: &mut Step,
+        seen: &impl Observations,
+        traffic: Traffic,
+        key: &'static str,
+    ) {
+        let is_in_use = traffic.typed_at.is_some_and(|typed_at| !step.has_passed(typed_at, KEY_PATIENCE));
+        let is_try = self.outage_menu.as_ref().is_some_and(|menu| menu.is_try);
+        if seen.is_try_due() && !is_in_use && self.press_when_due(step, key) && is_try {
+            step.effects.push(Effect::Tried);
+        }
+        self.show(step, AgentState::Idle);
+    }
+
+    /// One key, and then no other until the screen has shown what it did. Says whether it was pressed.
+    fn press_when_due(&mut self, step: &mut Step, key: &'static str) -> bool {
         let is_due = match self.key_pressed_at {
             Some(pressed_at) => step.has_passed(pressed_at, KEY_PATIENCE),
             None => step.has_passed(self.same_since, DIALOG_PAUSE),
@@ -287,9 +356,8 @@ impl Attendant {
             step.effects.push(Effect::Press(key));
             step.wake_by(step.now + KEY_PATIENCE);
             self.key_pressed_at = Some(step.now);
-            self.keys_pressed += 1;
         }
-        self.show(step, AgentState::Working);
+        is_due
     }
 
     fn at_question(&mut self, step: &mut Step) {

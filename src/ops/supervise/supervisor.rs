@@ -1,16 +1,17 @@
-//! One run from end to end: registering it, bringing the agent back after a crash, and reporting how
-//! it ended.
+//! One run from end to end: registering it, bringing the agent back after a crash or an outage, and
+//! reporting how it ended.
 
 use std::path::Path;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use super::attempt::Attempt;
-use super::events::Events;
+use super::events::{Event, Events};
 use super::guard::Guard;
 use super::handover::{self, Received, RunRequest, WaitingSpawn};
+use super::outage_monitor::OutageMonitor;
 use crate::base::{Actor, Environment, Error, Name, Result};
-use crate::clis::Invocation;
+use crate::clis::{self, Invocation};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::tasks::ListTasks;
 use crate::ops::{agents, network};
@@ -42,6 +43,8 @@ struct Supervisor {
     request: RunRequest,
     place: Place,
     spawn: WaitingSpawn,
+    /// `None` for a program whose outages cannot be told.
+    outages: Option<OutageMonitor>,
     /// The hooks on each crash that a restart followed. They are joined only after the agent's lock
     /// is released, since a hook may wait for that, as `agent stop` does.
     crash_hooks: Vec<OwnedThread>,
@@ -66,6 +69,7 @@ pub fn supervise(socket: &Path, window: &Environment) -> Result<()> {
         request,
         place,
         spawn,
+        outages: None,
         crash_hooks: Vec::new(),
     };
     supervisor.run().inspect_err(|error| {
@@ -133,7 +137,8 @@ impl Supervisor {
     fn keep_running(&mut self, events: &Events) -> Result<Exit> {
         let first = self.request.invocation.clone();
         let window = if first.has_terminal { Some(Arc::new(Window::take()?)) } else { None };
-        let mut exit = self.attempt(events, window.clone()).run(&first)?;
+        self.outages = OutageMonitor::start(&self.team, &self.request, events.sender())?;
+        let mut exit = self.run_through_outages(events, window.as_ref(), &first)?;
 
         let mut backoff = FIRST_BACKOFF;
         for restarts in 1..=self.request.restart {
@@ -150,14 +155,46 @@ impl Supervisor {
             }
             backoff = (backoff * 2).min(LONGEST_BACKOFF);
             self.runs.edit(&self.agent, &self.request.run, |run| run.restarts = restarts)?;
-            exit = self.attempt(events, window.clone()).run(&after_crash(&first))?;
+            exit = self.run_through_outages(events, window.as_ref(), &after_crash(&first))?;
         }
         Ok(exit)
     }
 
+    /// Runs the agent until it ends for some other reason than an outage, at which a headless CLI exits.
+    fn run_through_outages(
+        &mut self,
+        events: &Events,
+        window: Option<&Arc<Window>>,
+        first: &Invocation,
+    ) -> Result<Exit> {
+        let is_headless = !first.is_interactive(clis::of(&first.command));
+        let mut invocation = first.clone();
+        loop {
+            let mut exit = self.attempt(events, window.cloned()).run(&invocation)?;
+            let Some(outages) = &mut self.outages else { return Ok(exit) };
+
+            if is_headless && outages.has_exited_on_outage(exit) {
+                // It has not failed to start. Whoever spawned it finds it shown as it is.
+                outages.attend();
+                self.spawn.answer(Ok(None));
+                if wait_for_try(&self.team, outages, events) {
+                    outages.tried();
+                    // A conversation in which nothing was answered may not have been kept.
+                    if outages.has_answered() {
+                        invocation = after_outage(&self.team, first)?;
+                    }
+                    continue;
+                }
+                exit.stopped = true;
+            }
+            outages.start_over();
+            return Ok(exit);
+        }
+    }
+
     fn attempt<'a>(&'a mut self, events: &'a Events, window: Option<Arc<Window>>) -> Attempt<'a> {
-        let Self { team, request, place, spawn, .. } = self;
-        Attempt { team, request, place, window, events, spawn }
+        let Self { team, request, place, spawn, outages, .. } = self;
+        Attempt { team, request, place, window, events, spawn, outages }
     }
 
     fn fire_crash_hooks(&mut self, exit: Exit) {
@@ -231,6 +268,33 @@ impl Supervisor {
     fn has_team(&self) -> bool {
         self.team.dir().exists()
     }
+}
+
+/// Sleeps until it is time to try again. False if the agent is stopped first, or its team removed.
+fn wait_for_try(team: &TeamScope, outages: &mut OutageMonitor, events: &Events) -> bool {
+    loop {
+        let wake_at = outages.attend();
+        if !team.dir().exists() {
+            return false;
+        }
+        if outages.is_try_due() || !outages.is_in_outage() {
+            return true;
+        }
+        if let Some(Event::Stop) = events.next_before(wake_at) {
+            return false;
+        }
+    }
+}
+
+/// The agent goes on with its conversation. If that cannot be found, it gets its whole prompt again.
+fn after_outage(team: &TeamScope, first: &Invocation) -> Result<Invocation> {
+    let word = agents::word_to_go_on(team, &first.agent)?;
+    let resumes = agents::latest_conversation(team, &first.agent, clis::of(&first.command), &first.program)?;
+    let prompt = match &first.prompt {
+        Some(prompt) if resumes.is_none() => format!("{prompt}\n\n{word}"),
+        _ => word,
+    };
+    Ok(Invocation { prompt: Some(prompt), resumes, ..first.clone() })
 }
 
 /// The agent gets a new conversation, since the old one may be what it crashed on.

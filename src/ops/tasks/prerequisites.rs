@@ -18,17 +18,19 @@ pub struct Prerequisite {
 }
 
 /// All that the tasks `ids` depend on, directly or not, each after what it depends on itself. A task that was
-/// sent back also builds on its own earlier result.
+/// sent back also builds on its own earlier result, and one that a pool passed on builds on the work so far.
 pub fn prerequisites_of<'a>(tasks: impl IntoIterator<Item = &'a Task>, ids: &[TaskId]) -> Vec<Prerequisite> {
     let mut prerequisites = Vec::new();
     for task in Graph::new(tasks).upstream_of(ids) {
         let attempt = if task.status == Status::Completed {
             task.result()
         } else {
-            let returned =
-                task.attempts().into_iter().rfind(|attempt| attempt.state == AttemptState::Returned);
-            match returned {
-                Some(returned) if ids.contains(&task.id) => Some(returned),
+            let passed_on = task.work_passed_on();
+            let earlier = task.attempts().into_iter().rfind(|attempt| {
+                attempt.state == AttemptState::Returned || Some(&attempt.commit) == passed_on.as_ref()
+            });
+            match earlier {
+                Some(earlier) if ids.contains(&task.id) => Some(earlier),
                 _ => continue,
             }
         };

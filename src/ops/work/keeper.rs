@@ -3,23 +3,26 @@
 //! At each look it compares the tasks that home has reserved for this host with the agents that run here. Starting,
 //! stopping and removing an agent each take a while, so they run beside the loop, one at a time for each agent.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread::{self, Scope};
 use std::time::{Duration, Instant};
 
 use clawteam_transport::durable::Lock;
 use clawteam_transport::{Waker, Watch};
+use jiff::Timestamp;
 
 use super::offers::{EndReservation, ReserveTask, Reserved, Survey, SurveyPool};
+use super::outages::Outages;
 use super::pace::{MOST_ENDS, Pace};
-use super::pool_agent;
+use super::{pass_on, pool_agent};
 use crate::base::{ErrorKind, Name, Result, TaskId};
+use crate::clis::{self, AgentCli};
 use crate::ops::liveness::{self, Liveness};
 use crate::ops::network::{self, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::ops::{agents, results, tasks};
-use crate::store::runs::{AgentState, RunStore};
+use crate::store::runs::{AgentState, Run, RunStore};
 use crate::store::work::{Offer, Pool, WorkStore};
 
 /// How long an agent that has handed its task in may take to end its turn.
@@ -78,7 +81,7 @@ fn end_pool(team: &TeamScope, store: &WorkStore) -> Result<bool> {
 /// What home is told of `pool`.
 pub fn offer_of(pool: &Pool, trouble: Option<String>) -> Offer {
     let agents = if pool.is_stopping { 0 } else { pool.agents };
-    Offer { host: None, agents, labels: pool.labels.clone(), trouble }
+    Offer { host: None, agents, labels: pool.labels.clone(), trouble, outage: None }
 }
 
 enum Look {
@@ -98,6 +101,7 @@ struct Try {
 enum Chore {
     Start,
     Stop,
+    PassOn,
     Retire,
 }
 
@@ -106,6 +110,9 @@ struct Keeper<'scope, 'team> {
     scope: &'scope Scope<'scope, 'team>,
     waker: Waker,
     pace: Pace,
+    outages: Outages,
+    /// The CLI that the pool's agents run, once one has been seen to be in an outage.
+    cli_in_outage: Option<&'static dyn AgentCli>,
     /// Those that have yet to be removed. One whose start was cut short may have a worktree, and be no member.
     agents: BTreeSet<Name>,
     tries: HashMap<Name, Try>,
@@ -125,6 +132,8 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
             scope,
             waker,
             pace: Pace::default(),
+            outages: Outages::default(),
+            cli_in_outage: None,
             agents: BTreeSet::new(),
             tries: HashMap::new(),
             done_since: HashMap::new(),
@@ -146,7 +155,9 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         results::send_queued(self.team)?;
         let trouble = self.pace.trouble();
         WorkStore::new(self.team.paths()).set_keeper_sound(trouble.is_none())?;
-        let request = SurveyPool { offer: Some(offer_of(pool, trouble.clone())) };
+        self.note_outages(pool, &alive)?;
+        let outage = self.outages.to_report(Timestamp::now()).cloned();
+        let request = SurveyPool { offer: Some(Offer { outage, ..offer_of(pool, trouble.clone()) }) };
         let survey = network::run_within(self.team, request, SHORT_PATIENCE)?;
 
         let roster = self.team.roster()?;
@@ -159,7 +170,7 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         let mut due = Vec::new();
         for agent in &all {
             let reserved = survey.reserved.iter().find(|one| one.agent == *agent);
-            let is_alive = alive.contains(agent);
+            let is_alive = alive.contains_key(agent);
             let chore = self.chores.get(agent).copied();
             if is_alive || chore == Some(Chore::Start) {
                 running += 1;
@@ -169,6 +180,7 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
             }
         }
 
+        self.pass_on_if_overdue(&survey, &alive)?;
         self.fill(pool, pool.agents.saturating_sub(running), due, &survey)?;
         if self.pace.trouble() != trouble {
             self.waker.wake();
@@ -177,11 +189,11 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         Ok(if is_finished { Look::Finished } else { Look::GoOn })
     }
 
-    fn living_agents(&self) -> Result<BTreeSet<Name>> {
-        let mut alive = BTreeSet::new();
+    fn living_agents(&self) -> Result<BTreeMap<Name, Run>> {
+        let mut alive = BTreeMap::new();
         for (agent, run) in RunStore::new(self.team.paths()).all()? {
             if liveness::of_run(self.team, &agent, &run)? == Liveness::Alive {
-                alive.insert(agent);
+                alive.insert(agent, run);
                 continue;
             }
             // If its supervisor was killed, it may work on. Reporting it ends it, so that its place is really free.
@@ -194,6 +206,62 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
             }
         }
         Ok(alive)
+    }
+
+    /// Takes note of which of the pool's agents are limited or failing.
+    fn note_outages(&mut self, pool: &Pool, alive: &BTreeMap<Name, Run>) -> Result<()> {
+        self.outages.of_agents.clear();
+        let roster = self.team.roster()?;
+        for member in roster.local_members().filter(|member| member.is_of_pool()) {
+            let agent = &member.name;
+            let Some(Run { outage: Some(record), command, .. }) = alive.get(agent) else { continue };
+
+            let cli = clis::of(command);
+            let has_pool_changed_cli =
+                !pool.command.is_empty() && clis::of(&pool.command).names() != cli.names();
+            if !has_pool_changed_cli {
+                self.outages.of_agents.insert(agent.clone(), record.clone());
+                self.cli_in_outage = Some(cli);
+            } else if !self.chores.contains_key(agent) {
+                // It is started again like any agent that has ended, with the other CLI, but this is no failure.
+                self.tries.remove(agent);
+                self.begin(agent, Chore::Stop, |team, agent| agents::stop(team, agent).map(drop));
+            }
+        }
+        Ok(())
+    }
+
+    /// Passes on one task that has waited for `outage_timeout`, if somebody is free to take it.
+    fn pass_on_if_overdue(&mut self, survey: &Survey, alive: &BTreeMap<Name, Run>) -> Result<()> {
+        let Some(cli) = self.cli_in_outage else { return Ok(()) };
+        // One at a time, or two tasks would count on the same taker.
+        if self.chores.values().any(|chore| *chore == Chore::PassOn) {
+            return Ok(());
+        }
+        let now = Timestamp::now();
+        let settings = self.team.local().settings();
+        let timeout = settings.duration("outage_timeout")?;
+
+        let is_overdue = |Reserved { agent, is_due, .. }: &&Reserved| {
+            let is_at_rest = *is_due && !self.chores.contains_key(agent);
+            is_at_rest && self.outages.is_overdue(agent, alive.contains_key(agent), now, timeout)
+        };
+        let overdue: Vec<&Reserved> = survey.reserved.iter().filter(is_overdue).collect();
+        if overdue.is_empty() {
+            return Ok(());
+        }
+        let tasks = overdue.iter().map(|one| one.task.clone()).collect();
+        let found = pass_on::first_with_free_taker(self.team, tasks, cli)?;
+        let Some(chosen) = overdue.into_iter().find(|one| Some(&one.task) == found.as_ref()) else {
+            return Ok(());
+        };
+
+        self.outages.remember(&chosen.agent, now, timeout.max(settings.duration("outage_retry")?));
+        // Its end is no failure of its task.
+        self.tries.remove(&chosen.agent);
+        let task = chosen.task.clone();
+        self.begin(&chosen.agent, Chore::PassOn, move |team, agent| pass_on::pass_on(team, agent, task));
+        Ok(())
     }
 
     /// Does what one agent needs. True if it has a task to do, and waits to be started.
@@ -254,11 +322,12 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         }
     }
 
-    /// A model may end its turn with its task undone, and nothing would wake it. Once stopped, it is started again
-    /// like any agent that has ended.
+    /// An agent may sit at its prompt without holding its task, or wait for an answer that never comes. Once stopped,
+    /// it is started again like any agent that has ended.
     fn stop_if_long_idle(&mut self, agent: &Name, now: Instant) -> Result<()> {
         let activity = RunStore::new(self.team.paths()).activity(agent)?;
-        if activity.is_none_or(|activity| activity.state != AgentState::Idle) {
+        let is_idle = activity.is_some_and(|activity| activity.state == AgentState::Idle);
+        if !is_idle || self.outages.of_agents.contains_key(agent) {
             self.done_since.remove(agent);
             return Ok(());
         }
@@ -285,7 +354,8 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
     /// Starts up to `room` agents: for the tasks that the pool has, then for new ones, and last for those whose
     /// agents keep failing.
     fn fill(&mut self, pool: &Pool, mut room: usize, due: Vec<&Reserved>, survey: &Survey) -> Result<()> {
-        if pool.is_stopping || !self.pace.pause(Instant::now()).is_zero() {
+        let is_held_back = self.outages.holding_back(Timestamp::now()).is_some();
+        if pool.is_stopping || is_held_back || !self.pace.pause(Instant::now()).is_zero() {
             return Ok(());
         }
         let (failing, sound): (Vec<_>, Vec<_>) =

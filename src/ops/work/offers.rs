@@ -56,7 +56,7 @@ impl Reserved {
     }
 }
 
-fn asking_host(team: &TeamScope) -> Option<HostId> {
+pub(super) fn asking_host(team: &TeamScope) -> Option<HostId> {
     team.origin().map(|key| key.id())
 }
 

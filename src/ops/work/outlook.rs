@@ -5,6 +5,7 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use clawteam_transport::p2p::HostId;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 
 use super::plan;
@@ -96,6 +97,7 @@ impl Outlook {
             offers: store.offers()?,
             lander,
             away_limit: team.local().settings().duration("host_away_timeout")?,
+            time_zone: team.local().settings().time_zone()?,
             running: OnceCell::new(),
             untaken: BTreeMap::new(),
             has_reviews: landing.as_ref().is_none_or(|landing| landing.review),
@@ -127,6 +129,7 @@ struct Survey<'a> {
     offers: Vec<Offer>,
     lander: LanderState,
     away_limit: Duration,
+    time_zone: TimeZone,
     /// The members that run, or may. Every host is asked for this, so it is read only if no pool will do.
     running: OnceCell<Vec<Member>>,
     /// Ready tasks that nobody can take, by why not and the command that would change that.
@@ -289,14 +292,24 @@ impl Survey<'_> {
             self.add(NeedKind::Trouble, title, &detail, command);
         }
 
-        for Offer { host, trouble, .. } in &self.offers {
-            let Some(why) = trouble else { continue };
+        for Offer { host, trouble, outage, .. } in &self.offers {
             let peers = self.roster.fabric.iter().flat_map(|fabric| fabric.peers());
             let host = peers.filter(|peer| Some(peer.key.id()) == *host).map(|peer| peer.name.clone()).next();
             let place = host.as_ref().map_or("at home".into(), |host| format!("on host {host}"));
-            let title = format!("The agents {place} fail as they start");
-            let need = Need::new(NeedKind::Trouble, title, why, format!("clawteam work {team}"));
-            self.outlook.needs.push(Need { host, ..need });
+            if let Some(why) = trouble {
+                let title = format!("The agents {place} fail as they start");
+                let need = Need::new(NeedKind::Trouble, title, why, format!("clawteam work {team}"));
+                self.outlook.needs.push(Need { host, ..need });
+            }
+            if let Some(record) = outage {
+                let title = format!("The pool {place} is {}", record.state_in_words(&self.time_zone));
+                let detail = format!(
+                    "{}\nIts tasks wait for that to end, or go to another CLI or host that is free.",
+                    record.outage.reason
+                );
+                let command = format!("clawteam agent list {team}");
+                self.outlook.needs.push(Need::new(NeedKind::Trouble, title, &detail, command));
+            }
         }
     }
 

@@ -1,5 +1,7 @@
 //! What an agent is doing.
 
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
 use serde::{Deserialize, Serialize};
 use strum::{Display, IntoStaticStr, VariantArray};
 
@@ -35,7 +37,7 @@ pub enum AgentState {
     Limited,
     /// Its provider answers with errors.
     Failing,
-    /// It has never checked in, or has long been silent on a task.
+    /// It has never checked in, has long been silent on a task, or keeps ending its turn with one undone.
     Stalled,
     /// Its process has ended.
     Exited,
@@ -60,4 +62,31 @@ pub struct Outage {
     pub until: Option<String>,
     /// In its CLI's words.
     pub reason: String,
+}
+
+/// An outage, as the supervisor of its agent has noted it.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct OutageRecord {
+    /// Limited, or failing.
+    pub state: AgentState,
+    /// When the first request failed.
+    pub since: String,
+    #[serde(flatten)]
+    pub outage: Outage,
+}
+
+impl OutageRecord {
+    /// Such as `failing`, or `limited until Jan 4 18:50 CET`.
+    pub fn state_in_words(&self, zone: &TimeZone) -> String {
+        match self.outage.until.as_ref().and_then(|until| until.parse::<Timestamp>().ok()) {
+            Some(until) => {
+                format!(
+                    "{} until {}",
+                    self.state,
+                    until.to_zoned_datetime(zone.clone()).strftime("%b %-d %H:%M %Z")
+                )
+            }
+            None => self.state.to_string(),
+        }
+    }
 }

@@ -47,6 +47,16 @@ impl RecordList {
     pub fn follow(&self) -> RecordFollower {
         RecordFollower { list: self.clone(), bytes_read: HashMap::new() }
     }
+
+    /// It leaves out what the records that are listed hold so far.
+    pub fn follow_from_end(&self) -> Result<RecordFollower> {
+        let mut follower = self.follow();
+        for record in self.all()? {
+            let length = record.metadata().map_or(0, |metadata| metadata.len());
+            follower.bytes_read.insert(record, length);
+        }
+        Ok(follower)
+    }
 }
 
 impl RecordFollower {

@@ -8,6 +8,7 @@ use std::time::{Duration, SystemTime};
 use rustix::process::Pid;
 use serde::{Deserialize, Serialize};
 
+use super::activity::OutageRecord;
 use crate::base::json::Extra;
 use crate::process::backend::Place;
 
@@ -30,6 +31,9 @@ pub struct Run {
     /// Whether it was told to check in.
     pub prompted: bool,
     pub restarts: u32,
+    /// What keeps it from its model. It counts only while the run lives.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub outage: Option<OutageRecord>,
     pub exit: Option<Exit>,
     /// Whether home has taken its tasks back.
     pub released: bool,

@@ -6,10 +6,12 @@
 use clawteam_transport::p2p::HostId;
 use serde::{Deserialize, Serialize};
 
-use super::{Board, Status, Task, order, verbs};
+use super::{AttemptState, Board, Status, Task, order, verbs};
 use crate::base::{Actor, Name, Result, TaskId};
+use crate::git::CommitId;
 
 const RESERVATION: &str = "clawteam_pool";
+const PASSED_ON: &str = "clawteam_passed_on";
 
 /// The agent that a pool has for a task.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -24,6 +26,11 @@ impl Task {
     pub(crate) fn reservation(&self) -> Option<Reservation> {
         let reservation: Reservation = self.note(RESERVATION)?;
         (self.owner == Some(Actor::from(&reservation.agent))).then_some(reservation)
+    }
+
+    /// The unfinished work that a pool has passed on with it, for its next agent to start from.
+    pub(crate) fn work_passed_on(&self) -> Option<CommitId> {
+        self.note(PASSED_ON)
     }
 
     /// Whether a pool with these labels could reserve it.
@@ -58,4 +65,16 @@ pub fn give_up(task: &mut Task) {
         verbs::release(task);
     }
     task.owner = None;
+}
+
+/// The same, for a task whose agent is not to blame, so that the next one starts from the work that it has left.
+pub fn pass_on(task: &mut Task) {
+    let agent = task.reservation().map(|reservation| reservation.agent);
+    if let Some(last) = task.attempts().pop()
+        && last.state == AttemptState::Left
+        && Some(&last.agent) == agent.as_ref()
+    {
+        task.set_note(PASSED_ON, &last.commit);
+    }
+    give_up(task);
 }

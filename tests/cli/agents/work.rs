@@ -220,17 +220,19 @@ fn the_readmes_job_is_done_without_terminals() {
 
 #[test]
 #[ignore = "needs root, tmux and the agent CLIs"]
-fn an_agent_that_ends_its_turn_with_its_task_undone_is_started_again() {
+fn an_agent_that_ends_its_turn_with_its_task_undone_is_reminded_and_then_started_again() {
     let island = Island::new();
     let site = island.site(Host::new());
-    site.run("config set stall_timeout 3").ok();
     site.put("plan.toml", "[[tasks]]\nname = 'late'\ndescription = 'DO echo done > late.txt END'\n");
     island.heard.lock().unwrap().pool_script =
         Some(|turn, results| next_step(turn, results).filter(|_| results == 0));
 
     let mut work = site.in_repo(site.run("work shop --plan ../plan.toml")).start();
-    let has_given_up = || island.heard.lock().unwrap().pool_conversations.len() >= 2;
-    wait_until(&[&site], "the agent has read its task", has_given_up);
+    let is_started_again = || {
+        let heard = island.heard.lock().unwrap();
+        heard.pool_conversations.last().is_some_and(|latest| latest.matches(POOL_ORDER).count() > 1)
+    };
+    wait_until(&[&site], "the agent is started again", is_started_again);
     // This repository has no check to run.
     let without_check =
         |turn: &str, results| next_step(turn, if results < 2 { results } else { results + 1 });
@@ -240,7 +242,7 @@ fn an_agent_that_ends_its_turn_with_its_task_undone_is_started_again() {
     assert_says(&work.ok(), "1 of 1 task");
     assert_eq!(site.git("show clawteam-landed/shop:late.txt"), "done\n");
     let latest = island.heard.lock().unwrap().pool_conversations.pop().unwrap();
-    assert!(latest.matches(POOL_ORDER).count() > 1, "{latest}");
+    assert_says(&latest, "still hold a task");
 }
 
 #[test]

@@ -4,6 +4,8 @@
 use std::collections::VecDeque;
 use std::time::{Duration, Instant};
 
+use jiff::ZonedDateTime;
+
 use super::{Attendant, Effect, MAX_KEYS, Observations, Setup, StartUp};
 use crate::clis;
 use crate::process::console::Traffic;
@@ -23,6 +25,7 @@ struct Agent {
     is_busy: bool,
     has_agreed_to_end: bool,
     woken_at: Option<Instant>,
+    is_try_due: bool,
 }
 
 impl Observations for Agent {
@@ -53,6 +56,14 @@ impl Observations for Agent {
     fn since_woken(&self) -> Option<Duration> {
         self.woken_at.map(|woken_at| self.now - woken_at)
     }
+
+    fn is_try_due(&self) -> bool {
+        self.is_try_due
+    }
+
+    fn local_time(&self) -> ZonedDateTime {
+        ZonedDateTime::default()
+    }
 }
 
 struct Simulation {
@@ -70,6 +81,7 @@ struct Simulation {
 fn setup(cli: &str) -> Setup {
     Setup {
         screens: clis::of(&[cli.into()]).screens(),
+        outage_signs: clis::of(&[cli.into()]).outage_signs(),
         may_bypass: false,
         has_prompt: false,
         prompt_to_paste: None,
@@ -94,6 +106,7 @@ impl Simulation {
             is_busy: false,
             has_agreed_to_end: false,
             woken_at: None,
+            is_try_due: false,
         };
         let mut simulation = Self {
             attendant: Attendant::new(now, setup),
@@ -166,6 +179,8 @@ impl Simulation {
                 Effect::Press(key) => self.typed.push((time, key.into())),
                 Effect::Submit(text) => self.typed.push((time, text)),
                 Effect::Show(activity) => self.states.push((time, activity.state)),
+                Effect::Note(_) => {}
+                Effect::Tried => self.agent.is_try_due = false,
                 Effect::Stop => self.stops += 1,
                 Effect::TakeNews => {
                     let line = self.news.pop_front();
@@ -391,4 +406,16 @@ fn a_program_that_is_not_ready_in_time_has_stalled_but_still_gets_its_prompt() {
     run.until(100).print("Loading").until(50_000).print("> ").until(51_000);
     assert_eq!(run.states, [(30_000, Stalled), (50_000, Working)]);
     assert_eq!(run.typed(), [(50_300, "Go")]);
+}
+
+#[test]
+fn a_menu_about_a_limit_calls_nobody_and_gets_one_key_when_a_try_is_due_and_no_person_is_at_it() {
+    let mut run = Simulation::start(setup("gemini"));
+    run.until(1000).print("Usage limit reached for all Pro models.\n● 1. Keep trying\n  2. Stop\n");
+    run.until(60_000).person_types(false);
+    run.agent.is_try_due = true;
+    run.step().until(120_000);
+
+    assert_eq!(run.typed, [(64_000, ENTER.into())]);
+    assert_eq!(run.states, [(1000, Idle)]);
 }

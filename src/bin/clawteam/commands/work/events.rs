@@ -37,7 +37,9 @@ pub fn between<'a>(before: Option<&Progress>, now: &'a Progress) -> Vec<Event<'a
         if has_come_back && task.returned.is_some() {
             events.push(Event::Returned(task));
         }
-        if has_come_back || was.is_none_or(|was| was.stage != task.stage) {
+        let has_changed_hands =
+            task.stage == Stage::Working && was.is_some_and(|was| was.agent != task.agent);
+        if has_come_back || has_changed_hands || was.is_none_or(|was| was.stage != task.stage) {
             events.extend(match task.stage {
                 Stage::Working => Some(Event::Working(task)),
                 Stage::Landing => Some(Event::HandedIn(task)),

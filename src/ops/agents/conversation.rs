@@ -10,7 +10,12 @@ use crate::store::runs::RunStore;
 use crate::store::workspaces::WorkspaceStore;
 
 /// The id of the latest conversation of `agent` with `cli`, or of the one that it has saved since.
-pub fn latest(team: &TeamScope, agent: &Name, cli: &dyn AgentCli, program: &Path) -> Result<Option<String>> {
+pub fn latest_conversation(
+    team: &TeamScope,
+    agent: &Name,
+    cli: &dyn AgentCli,
+    program: &Path,
+) -> Result<Option<String>> {
     let Some(resuming) = cli.resuming() else { return Ok(None) };
     let runs = RunStore::new(team.paths());
     // Another CLI's run says nothing of this one's conversations.
