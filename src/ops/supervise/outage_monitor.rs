@@ -111,7 +111,12 @@ impl OutageMonitor {
 
     /// Whether the model has ever answered in this conversation, during this run.
     pub fn has_answered(&self) -> bool {
-        self.has_answered || self.has_checked_in_since(self.began_at).unwrap_or(false)
+        self.has_answered || self.has_checked_in()
+    }
+
+    /// Whether the agent has asked for work in that time.
+    pub fn has_checked_in(&self) -> bool {
+        self.has_checked_in_since(self.began_at).unwrap_or(false)
     }
 
     /// Whether the agent's first prompt is missing from its conversation.

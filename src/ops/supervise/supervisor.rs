@@ -11,7 +11,7 @@ use super::guard::Guard;
 use super::handover::{self, Received, RunRequest, WaitingSpawn};
 use super::outage_monitor::OutageMonitor;
 use crate::base::{Actor, Environment, Error, Name, Result};
-use crate::clis::{self, Invocation};
+use crate::clis::{self, ConversationSource, Invocation};
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::tasks::ListTasks;
 use crate::ops::{agents, network};
@@ -181,7 +181,7 @@ impl Supervisor {
                     outages.tried();
                     // A conversation in which nothing was answered may not have been kept.
                     if outages.has_answered() {
-                        invocation = after_outage(&self.team, first)?;
+                        invocation = after_outage(&self.team, first, outages.has_checked_in())?;
                     }
                     continue;
                 }
@@ -287,9 +287,19 @@ fn wait_for_try(team: &TeamScope, outages: &mut OutageMonitor, events: &Events) 
 }
 
 /// The agent goes on with its conversation. If that cannot be found, it gets its whole prompt again.
-fn after_outage(team: &TeamScope, first: &Invocation) -> Result<Invocation> {
+fn after_outage(team: &TeamScope, first: &Invocation, has_checked_in: bool) -> Result<Invocation> {
     let word = agents::word_to_go_on(team, &first.agent)?;
-    let resumes = agents::latest_conversation(team, &first.agent, clis::of(&first.command), &first.program)?;
+    let cli = clis::of(&first.command);
+
+    // Until it has checked in, the id that a check-in gives is that of an earlier conversation.
+    let is_known_by_check_in =
+        cli.resuming().is_some_and(|resuming| matches!(resuming.source, ConversationSource::Variable(_)));
+    let resumes = if is_known_by_check_in && !has_checked_in {
+        first.resumes.clone()
+    } else {
+        agents::latest_conversation(team, &first.agent, cli, &first.program)?
+    };
+
     let prompt = match &first.prompt {
         Some(prompt) if resumes.is_none() => format!("{prompt}\n\n{word}"),
         _ => word,
