@@ -15,6 +15,7 @@ pub mod settings;
 mod task_id;
 pub mod text;
 pub mod time;
+mod tokens;
 mod word;
 
 pub use actor::Actor;
@@ -27,4 +28,5 @@ pub use name::Name;
 pub(crate) use name::is_person;
 pub use remedy::Remedy;
 pub use task_id::TaskId;
+pub use tokens::Tokens;
 pub(crate) use word::{parse_word, typed_as_word};

@@ -70,9 +70,13 @@ pub mod conversation {
     pub use crate::ops::converse::join::JoinState;
 }
 
-/// What a team spends, and its budget. Agents report their own costs, and home keeps the reports.
+/// What a team spends, as measured or reported, its budget, and the prices of models.
 pub mod cost {
-    pub use crate::ops::costs::{CostSummary, Costs, ReportCost, SetBudget, ShowCosts, dollars};
+    pub use crate::base::Tokens;
+    pub use crate::ops::costs::{
+        Amount, Breakdown, Budget, CostSummary, Costs, Price, Prices, ReportCost, SetBudget, ShowCosts,
+        SpentBudget, dollars,
+    };
     pub use crate::store::costs::CostEvent;
 }
 

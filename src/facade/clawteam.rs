@@ -13,6 +13,7 @@ use crate::git::Location as Repository;
 use crate::hosts::boot;
 use crate::hosts::join::{self, Join};
 use crate::hosts::{InviteCode, node};
+use crate::ops::costs::{Price, Prices};
 use crate::ops::health::{self, Health};
 use crate::ops::hooks::{self, Event, Hook, HookRun};
 use crate::ops::launch::{self, LaunchOptions, Launched, Template, TemplateSummary};
@@ -240,7 +241,7 @@ impl Clawteam {
         overview::team_summaries(&self.local)
     }
 
-    // Hooks and profiles, which are kept in the settings file.
+    // Hooks, prices and profiles, which are kept in the settings file.
 
     /// Every hook, as stored.
     pub fn hooks(&self) -> Result<Vec<Hook>> {
@@ -258,6 +259,16 @@ impl Clawteam {
     /// Removes an event's hooks, or only the one with `command`, and gives their number.
     pub fn remove_hooks(&self, event: &str, command: Option<&str>) -> Result<usize> {
         hooks::remove(self.settings(), event, command)
+    }
+
+    /// The prices that the user has set.
+    pub fn prices(&self) -> Result<Prices> {
+        Prices::load(self.settings())
+    }
+
+    /// Saves the price of a model, or removes it. It holds for the teams whose home is this host.
+    pub fn set_price(&self, model: &str, price: Option<Price>) -> Result<()> {
+        Prices::set(self.settings(), model, price)
     }
 
     /// Every profile, by name.

@@ -67,6 +67,8 @@ const OF_HOME: &[Handler] = &[
     handler::<costs::ReportCost>(),
     handler::<costs::ShowCosts>(),
     handler::<costs::SetBudget>(),
+    handler::<costs::IsBudgetSpent>(),
+    handler::<costs::KeepMeasurement>(),
     handler::<agents::TeamAgents>(),
     handler::<overview::ReadHomeRecords>(),
     handler::<overview::TeamConflicts>(),

@@ -113,7 +113,8 @@ struct Search<'a> {
 
 struct Withholding {
     error: Error,
-    at: Instant,
+    /// No task is claimed before this.
+    until: Instant,
 }
 
 impl Search<'_> {
@@ -153,7 +154,7 @@ impl Search<'_> {
     }
 
     fn claim_task(&mut self) -> Result<Option<Job>> {
-        if self.withheld.as_ref().is_some_and(|withheld| withheld.at.elapsed() < PAUSE_AFTER_WITHHOLDING) {
+        if self.withheld.as_ref().is_some_and(|withheld| Instant::now() < withheld.until) {
             return Ok(None);
         }
         self.board_unavailable = None;
@@ -163,9 +164,14 @@ impl Search<'_> {
             Ok(Claim::Task(task)) => Ok(Some(Job::Task { task })),
             Ok(Claim::Nothing) => Ok(None),
             Ok(Claim::Withheld { error, is_news }) => {
-                self.withheld = Some(Withholding { error, at: Instant::now() });
+                self.withheld = Some(Withholding { error, until: Instant::now() + PAUSE_AFTER_WITHHOLDING });
                 // The agent may be able to mend it, and so hears of it at once, but only the first time.
                 Ok(is_news.then(|| self.timeout()))
+            }
+            // Raising the budget wakes this wait.
+            Ok(Claim::OverBudget(error)) => {
+                self.withheld = Some(Withholding { error, until: Instant::now() });
+                Ok(None)
             }
             Err(error) if error.is_unavailable() => {
                 self.board_unavailable = Some(error.message);

@@ -17,7 +17,7 @@ mod wait;
 pub use access::{change_board, rehearse, watch_board};
 pub use completing::{ApproveTask, AskToComplete, Author, ListDiscarded, NoteAttempt, ReopenTask};
 pub use edit::{ChangeTask, CreateTask, DeleteTask, UpdateTask};
-pub use holding::{ReleaseTasks, Review, ReviewTasks, TakeTask, Taken, WithholdTask, release_where};
+pub use holding::{ReleaseTasks, Review, ReviewTasks, TakeTask, Taken, Taking, WithholdTask, release_where};
 pub use import::{ImportTasks, PlannedTask};
 pub use prerequisites::{Prerequisite, prerequisites_of};
 pub use query::{GetTask, ListArchivedTasks, ListTasks, Stats, TaskList, TaskStats};

@@ -1,21 +1,33 @@
-//! What a team has spent: one file for each report, in `costs/<team>/` on the team's home.
+//! What a team has spent, in `costs/<team>/` on the team's home.
 //!
-//! A report is never changed once it is written. Its name starts with its time, so a new one sorts
-//! last, and the running total in `budget.json` has only the newest reports to add.
+//! | File | What it holds |
+//! |---|---|
+//! | `measured-<id>.json` | The [`Measurement`] of one start of an agent, which is replaced as it grows |
+//! | `cost-<time>-<id>.json` | One report, which is never changed |
+//! | `budget.json` | The sums of the reports, and the budget that the leader has been told is spent |
+//!
+//! A report's name starts with its time, so a new one sorts last, and `budget.json` has only the newest to add.
+
+mod measurement;
+mod meters;
+mod task_log;
 
 use std::path::PathBuf;
 
-use clawteam_transport::durable::{self, Lock};
+use clawteam_transport::durable::Lock;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
+pub use self::measurement::{Measurement, Usage};
+pub use self::meters::{MeterStore, OpenMeter};
+pub use self::task_log::{TaskChange, TaskLog};
 use crate::base::json::{self, Extra};
-use crate::base::{Error, Result};
+use crate::base::{Error, Result, Tokens};
 use crate::store::replace::replace_json_files;
 use crate::store::{Area, RawFile, TeamPaths, json_files};
 
 const REPORT_PREFIX: &str = "cost-";
-/// Sums of fractions of a cent are not exact, so a budget is passed only by more than this.
-const ROUNDING_CENTS: f64 = 1e-6;
+const MEASUREMENT_PREFIX: &str = "measured-";
 
 /// One report.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -36,11 +48,28 @@ pub struct CostEvent {
     pub cost_cents: f64,
     #[serde(default)]
     pub reported_at: String,
+    /// Whether its agent's use of that model was being measured. It is then in no sum.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_measured: bool,
     #[serde(flatten)]
     pub(crate) extra: Extra,
 }
 
 impl CostEvent {
+    /// What it adds to the sums. A report of no money does not say what its tokens cost.
+    pub(crate) fn usage(&self) -> Option<Usage> {
+        if self.is_measured {
+            return None;
+        }
+        let tokens = Tokens {
+            input: self.input_tokens.try_into().unwrap_or_default(),
+            output: self.output_tokens.try_into().unwrap_or_default(),
+            ..Tokens::default()
+        };
+        let cents = Some(self.cost_cents).filter(|cents| *cents != 0.0);
+        Some(Usage { task: None, model: self.model.clone(), tokens, cents })
+    }
+
     fn file_name(&self) -> String {
         let time = self.reported_at.replace('+', "p");
         let stem = format!("{time}-{}", self.id).replace([':', '/'], "-");
@@ -48,16 +77,33 @@ impl CostEvent {
     }
 }
 
-/// Every report of a team.
-#[derive(Default)]
-pub struct Reports {
-    /// Oldest first.
-    pub events: Vec<CostEvent>,
-    /// One error for each report that cannot be read.
+fn measurement_file_name(measurement: &Measurement) -> String {
+    format!("{MEASUREMENT_PREFIX}{}.json", measurement.id)
+}
+
+/// Every record of one kind. A damaged one hides no other.
+pub struct Records<T> {
+    /// In the order of their names, so reports are oldest first.
+    pub sound: Vec<T>,
+    /// One error for each that cannot be read.
     pub damaged: Vec<Error>,
 }
 
-/// One team's cost reports.
+impl<T: DeserializeOwned> Records<T> {
+    fn read(paths: &[PathBuf]) -> Self {
+        let mut records = Self { sound: Vec::new(), damaged: Vec::new() };
+        for path in paths {
+            match json::read(path) {
+                Ok(Some(record)) => records.sound.push(record),
+                Ok(None) => {}
+                Err(error) => records.damaged.push(error),
+            }
+        }
+        records
+    }
+}
+
+/// One team's costs.
 pub struct CostStore {
     dir: PathBuf,
 }
@@ -67,53 +113,46 @@ impl CostStore {
         Self { dir: paths.area(Area::Costs) }
     }
 
-    /// Reads every report. A damaged one hides no other.
-    pub fn read(&self) -> Result<Reports> {
-        let mut reports = Reports::default();
-        for path in self.file_paths()? {
-            match json::read(&path) {
-                Ok(Some(event)) => reports.events.push(event),
-                Ok(None) => {}
-                Err(error) => reports.damaged.push(error),
-            }
-        }
-        Ok(reports)
+    pub fn reports(&self) -> Result<Records<CostEvent>> {
+        Ok(Records::read(&self.report_paths()?))
     }
 
-    /// Takes the lock that every writer of reports holds.
+    pub fn measurements(&self) -> Result<Records<Measurement>> {
+        Ok(Records::read(&self.measurement_paths()?))
+    }
+
+    /// The sums of all reports, by model. It reads only those that `budget.json` has yet to count.
+    pub fn reported_usage(&self) -> Result<Vec<Usage>> {
+        let mut total = self.running_total();
+        total.catch_up(&self.report_paths()?);
+        Ok(total.sums)
+    }
+
+    /// Takes the lock that every writer holds.
     pub fn lock(&self) -> Result<LockedCosts<'_>> {
         let lock = Lock::exclusive(&self.dir.join("summary.json.lock"))?;
         Ok(LockedCosts { store: self, _lock: lock })
     }
 
-    /// Gives the cents that have been spent if they are over `budget_cents`, but only the first time
-    /// for each budget.
-    pub fn newly_over_budget(&self, budget_cents: f64) -> Result<Option<f64>> {
-        json::update(&self.total_path(), |total: &mut RunningTotal| {
-            total.catch_up(&self.file_paths()?);
-
-            if total.spent_cents <= budget_cents + ROUNDING_CENTS {
-                total.told_of_cents = 0.0;
-                return Ok(None);
-            }
-            let is_news = total.told_of_cents != budget_cents;
-            total.told_of_cents = budget_cents;
-            Ok(is_news.then_some(total.spent_cents))
-        })
+    pub fn raw_reports(&self) -> Result<Vec<RawFile>> {
+        RawFile::read_all(self.report_paths()?)
     }
 
-    /// Has [`Self::newly_over_budget`] give its news once more.
-    pub fn forget_over_budget(&self) -> Result<()> {
-        durable::remove(&self.total_path())?;
-        Ok(())
+    pub fn raw_measurements(&self) -> Result<Vec<RawFile>> {
+        RawFile::read_all(self.measurement_paths()?)
     }
 
-    pub fn raw_files(&self) -> Result<Vec<RawFile>> {
-        RawFile::read_all(self.file_paths()?)
+    /// One that cannot be read is counted anew from the reports.
+    fn running_total(&self) -> RunningTotal {
+        json::read(&self.total_path()).ok().flatten().unwrap_or_default()
     }
 
-    fn file_paths(&self) -> Result<Vec<PathBuf>> {
+    fn report_paths(&self) -> Result<Vec<PathBuf>> {
         json_files(&self.dir, REPORT_PREFIX)
+    }
+
+    fn measurement_paths(&self) -> Result<Vec<PathBuf>> {
+        json_files(&self.dir, MEASUREMENT_PREFIX)
     }
 
     fn total_path(&self) -> PathBuf {
@@ -121,7 +160,7 @@ impl CostStore {
     }
 }
 
-/// The reports, which nobody else changes until this is dropped.
+/// The costs, which nobody else changes until this is dropped.
 pub struct LockedCosts<'a> {
     store: &'a CostStore,
     _lock: Lock,
@@ -132,23 +171,47 @@ impl LockedCosts<'_> {
         json::write(&self.store.dir.join(event.file_name()), event)
     }
 
-    /// Makes these the only reports.
-    pub fn replace_all(&self, events: &[CostEvent]) -> Result<()> {
-        replace_json_files(&self.store.dir, REPORT_PREFIX, events, CostEvent::file_name)
+    /// Keeps `measurement` in the place of the earlier one with its id.
+    pub fn set(&self, measurement: &Measurement) -> Result<()> {
+        let path = self.store.dir.join(measurement_file_name(measurement));
+        // A count is lower than the last if the CLI's records have been deleted in between.
+        if let Ok(Some(earlier)) = json::read::<Measurement>(&path)
+            && earlier.total_tokens() > measurement.total_tokens()
+        {
+            return json::write(&path, &Measurement { is_final: measurement.is_final, ..earlier });
+        }
+        json::write(&path, measurement)
+    }
+
+    /// Notes which budget is spent, if any is, and says whether that differs from the last note.
+    pub fn note_spent_budget(&self, budget: Option<String>) -> Result<bool> {
+        let before = self.store.running_total();
+        let mut total = RunningTotal { spent_budget: budget, ..before.clone() };
+        total.catch_up(&self.store.report_paths()?);
+
+        if total != before {
+            json::write(&self.store.total_path(), &total)?;
+        }
+        Ok(total.spent_budget != before.spent_budget)
+    }
+
+    /// Makes these the only reports and measurements.
+    pub fn replace_all(&self, events: &[CostEvent], measurements: &[Measurement]) -> Result<()> {
+        replace_json_files(&self.store.dir, REPORT_PREFIX, events, CostEvent::file_name)?;
+        replace_json_files(&self.store.dir, MEASUREMENT_PREFIX, measurements, measurement_file_name)
     }
 }
 
-/// `budget.json`, which spares a report the reading of all those before it.
-#[derive(Default, Serialize, Deserialize)]
+/// `budget.json`, which spares a claim or a report the reading of all reports.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 struct RunningTotal {
     /// How many reports have been summed, in the order of their names.
     counted: usize,
     /// The last of them.
     last: PathBuf,
-    spent_cents: f64,
-    /// The budget whose passing the leader has been told of, or 0.
-    told_of_cents: f64,
+    sums: Vec<Usage>,
+    spent_budget: Option<String>,
 }
 
 impl RunningTotal {
@@ -158,15 +221,15 @@ impl RunningTotal {
         let has_only_grown = self.counted > 0 && reports.get(self.counted - 1) == Some(&self.last);
         if !has_only_grown {
             self.counted = 0;
-            self.spent_cents = 0.0;
+            self.sums.clear();
         }
 
-        for path in &reports[self.counted..] {
-            match json::read::<CostEvent>(path) {
-                Ok(Some(event)) => self.spent_cents += event.cost_cents,
-                Ok(None) => {}
-                Err(error) => tracing::warn!("{error}"),
-            }
+        let new = Records::<CostEvent>::read(&reports[self.counted..]);
+        for usage in new.sound.iter().filter_map(CostEvent::usage) {
+            usage.add_to(&mut self.sums);
+        }
+        for error in new.damaged {
+            tracing::warn!("{error}");
         }
         self.counted = reports.len();
         self.last = reports.last().cloned().unwrap_or_default();
@@ -177,8 +240,8 @@ impl RunningTotal {
 mod tests {
     use tempfile::TempDir;
 
-    use super::{CostEvent, CostStore};
-    use crate::base::{ErrorKind, Name};
+    use super::{CostEvent, CostStore, Measurement, Usage};
+    use crate::base::{ErrorKind, Name, Tokens};
     use crate::store::TeamPaths;
 
     fn empty_store() -> (TempDir, CostStore) {
@@ -207,37 +270,28 @@ mod tests {
         report(&store, 1, 10.0);
         std::fs::write(store.dir.join("cost-0.json"), "{").unwrap();
 
-        let reports = store.read().unwrap();
+        let reports = store.reports().unwrap();
 
-        assert_eq!(reports.events, [event(1, 10.0), event(2, 20.0)]);
+        assert_eq!(reports.sound, [event(1, 10.0), event(2, 20.0)]);
         assert_eq!(reports.damaged.len(), 1);
         assert_eq!(reports.damaged[0].kind, ErrorKind::Damaged);
     }
 
-    #[test]
-    fn passing_a_budget_is_news_once_for_each_budget_unless_it_is_forgotten() {
-        let (_data_dir, store) = empty_store();
-        report(&store, 1, 3.0);
-        assert_eq!(store.newly_over_budget(3.0).unwrap(), None);
-
-        report(&store, 2, 1.0);
-        assert_eq!(store.newly_over_budget(3.0).unwrap(), Some(4.0));
-        assert_eq!(store.newly_over_budget(3.0).unwrap(), None);
-        assert_eq!(store.newly_over_budget(3.5).unwrap(), Some(4.0));
-
-        store.forget_over_budget().unwrap();
-        assert_eq!(store.newly_over_budget(3.5).unwrap(), Some(4.0));
+    /// Also brings `budget.json` up to date.
+    fn reported_cents(store: &CostStore) -> Option<f64> {
+        store.lock().unwrap().note_spent_budget(None).unwrap();
+        store.reported_usage().unwrap()[0].cents
     }
 
     #[test]
     fn a_report_from_a_clock_that_went_back_is_counted_once() {
         let (_data_dir, store) = empty_store();
         report(&store, 30, 5.0);
-        assert_eq!(store.newly_over_budget(5.5).unwrap(), None);
+        assert_eq!(reported_cents(&store), Some(5.0));
 
         report(&store, 10, 1.0);
 
-        assert_eq!(store.newly_over_budget(5.5).unwrap(), Some(6.0));
+        assert_eq!(reported_cents(&store), Some(6.0));
     }
 
     #[test]
@@ -245,11 +299,27 @@ mod tests {
         let (_data_dir, store) = empty_store();
         report(&store, 1, 1.0);
         report(&store, 2, 50.0);
-        assert_eq!(store.newly_over_budget(10.0).unwrap(), Some(51.0));
+        assert_eq!(reported_cents(&store), Some(51.0));
 
-        store.lock().unwrap().replace_all(&[event(1, 1.0)]).unwrap();
+        store.lock().unwrap().replace_all(&[event(1, 1.0)], &[]).unwrap();
 
-        assert_eq!(store.read().unwrap().events, [event(1, 1.0)]);
-        assert_eq!(store.newly_over_budget(0.5).unwrap(), Some(1.0));
+        assert_eq!(store.reports().unwrap().sound, [event(1, 1.0)]);
+        assert_eq!(reported_cents(&store), Some(1.0));
+    }
+
+    #[test]
+    fn a_measurement_replaces_the_last_of_its_id_unless_it_is_lower() {
+        let (_data_dir, store) = empty_store();
+        let of = |input, is_final| {
+            let tokens = Tokens { input, ..Tokens::default() };
+            let usage = vec![Usage { task: None, model: "m".into(), tokens, cents: None }];
+            Measurement { id: Name::literal("one"), agent: Name::literal("ann"), host: None, is_final, usage }
+        };
+
+        for measurement in [of(5, false), of(9, false), of(9, false), of(2, true)] {
+            store.lock().unwrap().set(&measurement).unwrap();
+        }
+
+        assert_eq!(store.measurements().unwrap().sound, [of(9, true)]);
     }
 }

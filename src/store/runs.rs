@@ -42,6 +42,7 @@ pub use self::run::{Exit, Run};
 pub use self::wanted::{Wanted, WantedStore};
 use crate::base::{Name, Result, json};
 use crate::process::backend::Place;
+use crate::store::costs::TaskLog;
 use crate::store::permissions::PermissionStore;
 use crate::store::unlinked::require_no_link;
 use crate::store::{Area, TeamPaths};
@@ -239,6 +240,10 @@ impl RunStore {
 
     pub fn news(&self, agent: &Name) -> NewsRecords {
         NewsRecords::new(self.paths.dir(), self.agent_dir(agent))
+    }
+
+    pub fn task_log(&self, agent: &Name) -> TaskLog {
+        TaskLog::new(self.agent_dir(agent).join("tasks.jsonl"))
     }
 
     pub fn records(&self, agent: &Name) -> RecordList {

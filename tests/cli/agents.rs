@@ -14,6 +14,7 @@ mod hosts;
 mod island;
 #[cfg(target_os = "linux")]
 mod last_output;
+mod measuring;
 #[cfg(target_os = "linux")]
 mod model_server;
 #[cfg(target_os = "linux")]
@@ -32,6 +33,8 @@ mod results;
 mod resuming;
 mod skill;
 mod spawning;
+#[cfg(target_os = "linux")]
+mod spending;
 mod terminal;
 mod their_tmux;
 mod unfinished;

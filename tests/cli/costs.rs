@@ -1,28 +1,34 @@
-//! Cost reports, and the budget.
+//! Cost reports, prices, and the budget. `agents/measuring.rs` has what is measured.
 
 use serde_json::json;
 
-use crate::sandbox::{Host, assert_says, strings};
+use crate::sandbox::{Host, assert_says, eventually, strings};
 
 #[test]
-fn costs_are_summed_across_hosts_and_the_leader_hears_once_of_each_budget_passed() {
+fn costs_are_summed_across_hosts_and_the_leader_hears_once_of_each_budget_spent() {
     let home = Host::p2p().with_team(&["ann"]);
     let away = Host::p2p().joining(&home, "bea");
-    away.run("cost budget t 0.03").ok();
+    away.run("cost budget t 0.04").ok();
     let report =
         |host: &Host, agent| host.run_as(agent, "cost report t --cost-cents 1 --input-tokens 10").start();
 
-    [report(&home, "ann"), report(&home, "ann"), report(&away, "bea")]
-        .into_iter()
-        .for_each(|report| drop(report.ok()));
+    let spent = |amounts| {
+        format!("Team t has spent {amounts}. No task is handed out until a person raises its budget.")
+    };
+
+    for running in [report(&home, "ann"), report(&home, "ann"), report(&away, "bea")] {
+        running.ok();
+    }
     assert_eq!(home.receive("leader"), [""; 0]);
     report(&away, "bea").ok();
-    [report(&home, "ann"), report(&away, "bea")].into_iter().for_each(|report| drop(report.ok()));
-    assert_eq!(home.receive("leader"), ["Team t has spent $0.04, past its budget of $0.03."]);
+    for running in [report(&home, "ann"), report(&away, "bea")] {
+        running.ok();
+    }
+    assert_eq!(home.receive("leader"), [spent("$0.04 of $0.04")]);
 
     home.run("cost budget t 0.065").ok();
     report(&home, "ann").ok();
-    assert_eq!(home.receive("leader"), ["Team t has spent $0.07, past its budget of $0.065."]);
+    assert_eq!(home.receive("leader"), [spent("$0.07 of $0.065")]);
     let costs = away.run("cost show t -a bea").json();
     assert_eq!(costs["summary"]["byAgent"], json!({ "ann": 4.0, "bea": 3.0 }));
     assert_eq!(
@@ -40,6 +46,13 @@ fn a_cost_that_is_no_amount_is_refused_and_a_damaged_one_is_reported() {
         "report t --input-tokens=-5",
         "budget t inf",
         "budget t 1,5",
+        "budget t --tokens=-1",
+        "budget t --tokens inf",
+        "budget t --tokens 0.2",
+        "price m",
+        "price m --input 1",
+        "price m --input NaN --output 1",
+        "price m --remove",
     ] {
         host.run("cost").args(line).refused();
     }
@@ -48,4 +61,50 @@ fn a_cost_that_is_no_amount_is_refused_and_a_damaged_one_is_reported() {
     let said = host.run("cost show t").refused();
     assert_says(&said, "cost-x.json is damaged");
     assert_says(&said, "Spent: $2.50");
+}
+
+#[test]
+fn a_spent_budget_lets_a_held_task_be_finished_and_hands_out_no_other_until_it_is_raised() {
+    let home = Host::p2p().with_team(&["ann"]);
+    let away = Host::p2p().joining(&home, "bea");
+    let held = home.task("First --owner ann");
+    let waiting = home.task("Second");
+    home.run_as("ann", "task claim t").ok();
+    home.run("cost budget t --tokens 1k").ok();
+    home.run("cost report t --input-tokens 900 --output-tokens 100").ok();
+
+    let why = "budget is spent (1000 tokens of 1000 tokens)";
+    assert_says(&away.run_as("bea", "task claim t").refused(), why);
+    assert_says(&away.run_as("bea", &format!("task update t {waiting} --status in_progress")).refused(), why);
+    assert_says(&away.run_as("bea", "next t --timeout 0").ok(), why);
+    assert_eq!(home.status_of(&waiting), "pending");
+    assert_eq!(home.run_as("ann", "next t").json()["task"]["id"], held);
+    home.run_as("ann", &format!("task update t {held} --status completed")).ok();
+
+    let next = away.run_as("bea", "next t --json").start();
+    eventually("bea waits", || away.data("teams/t/waiting/bea").exists());
+    home.run("cost budget t --tokens 2k").ok();
+    assert_eq!(next.json()["task"]["id"], waiting);
+}
+
+#[test]
+fn tokens_have_no_price_until_one_is_set_at_home_and_a_budget_in_dollars_says_so() {
+    let home = Host::p2p().with_team(&[]);
+    let away = Host::p2p().joining(&home, "bea");
+    away.run_as("bea", "cost report t --model m --input-tokens 2000000 --output-tokens 100000").ok();
+
+    assert_says(&away.run("cost budget t 5").ok(), "clawteam cost price m --input");
+    for command in ["cost show t", "board show t"] {
+        let shown = away.run(command).env("COLUMNS", "120").ok();
+        assert_says(&shown, "2.1M tokens, no price (budget $5.00, which needs a price)");
+        assert!(!shown.contains("$0.00"), "{shown}");
+    }
+
+    home.run("cost price m --input 3 --output 15").ok();
+    let summary = &away.run("cost show t").json()["summary"];
+    assert_eq!(summary["spent"], "2.1M tokens, $7.50 (budget $5.00)");
+    assert_eq!(summary["spentBudget"]["command"], "clawteam cost budget t 13");
+
+    home.run("cost price m --remove").ok();
+    assert_eq!(away.run("cost show t").json()["summary"]["unpricedTokens"], 2_100_000);
 }

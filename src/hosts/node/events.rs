@@ -9,7 +9,7 @@ use crate::base::{Result, is_person, text};
 use crate::hosts::departure;
 use crate::ops::results::Retry;
 use crate::ops::scope::TeamScope;
-use crate::ops::{agents, mail, network, results};
+use crate::ops::{agents, costs, mail, network, results};
 use crate::store::mail::{Draft, Message};
 use crate::store::tasks::TaskStore;
 
@@ -23,6 +23,7 @@ pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
                 tasks.wake_watchers();
                 results::retry_queued(team, Retry::Now)?;
                 agents::finish_all_reports(team)?;
+                costs::send_unsent_measurements(team)?;
             }
             _ => {}
         },
@@ -31,6 +32,7 @@ pub fn handle(team: &TeamScope, event: Event) -> Result<()> {
             if results::retry_queued(team, Retry::IfDue)? {
                 agents::finish_all_reports(team)?;
             }
+            costs::send_unsent_measurements(team)?;
         }
         // The person may be waiting for it on a third host.
         Event::Stored(inboxes) if inboxes.iter().any(|inbox| is_person(inbox)) => network::announce(team),

@@ -9,6 +9,7 @@ use std::time::Duration;
 use clawteam_transport::Watch;
 
 use crate::base::{Actor, Name, Result, text, time};
+use crate::ops::costs::IsBudgetSpent;
 use crate::ops::mail::Inbox;
 use crate::ops::network;
 use crate::ops::scope::TeamScope;
@@ -180,8 +181,19 @@ impl News {
             };
             task.is_ready_for(&agent) && may_take
         };
-        let ready = list.tasks.iter().filter(is_for_it);
-        Ok(Some(ready.map(|task| as_told(task, &agent)).collect()))
+        let ready: BTreeSet<_> =
+            list.tasks.iter().filter(is_for_it).map(|task| as_told(task, &agent)).collect();
+        if ready.is_empty() {
+            return Ok(Some(ready));
+        }
+
+        // While the budget is spent none is ready, so that each is news once that is raised.
+        match network::run_within(&self.team, IsBudgetSpent, Duration::ZERO) {
+            Ok(true) => Ok(Some(BTreeSet::new())),
+            Ok(false) => Ok(Some(ready)),
+            Err(error) if error.is_unavailable() => Ok(None),
+            Err(error) => Err(error),
+        }
     }
 
     /// `None` while home is away.

@@ -13,7 +13,7 @@ use crate::ops::liveness::{self, Liveness};
 use crate::ops::network::{self, SHORT_PATIENCE};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{ListTasks, ReleaseTasks};
-use crate::ops::{mail, results};
+use crate::ops::{costs, mail, results};
 use crate::store::mail::Draft;
 use crate::store::roster::Member;
 use crate::store::runs::{Exit, Run, RunStore};
@@ -58,6 +58,7 @@ pub fn report_end(team: &TeamScope, agent: &Name) -> Result<Report> {
     if is_first_report && run.is_supervised() && exit.status().is_none() {
         end_agent_processes(team, agent, &run)?;
     }
+    costs::close_abandoned_meter(team, agent);
     let released = release_tasks(team, agent, &run)?;
 
     let has_released_any = released.as_ref().is_some_and(|tasks| !tasks.is_empty());

@@ -25,7 +25,9 @@ pub fn check(report: &mut Report, team: &TeamScope, roster: &Roster) {
 
     // Each of these gives the records that are damaged, or fails as a whole.
     let mut outcomes: Vec<_> = roster.local_members().map(|member| damaged_mail(team, member)).collect();
-    outcomes.push(CostStore::new(team.paths()).read().map(|reports| reports.damaged));
+    let costs = CostStore::new(team.paths());
+    outcomes.push(costs.reports().map(|reports| reports.damaged));
+    outcomes.push(costs.measurements().map(|measurements| measurements.damaged));
     outcomes.push(read_runs_and_sessions(team).map(|()| Vec::new()));
     outcomes.push(SnapshotStore::new(team.paths()).list().map(|(_, damaged)| damaged));
     for outcome in outcomes {

@@ -15,7 +15,7 @@ use super::roster::{MemberStatus, TeamHeader};
 use super::stuck_mail::DeadLetters;
 use crate::base::{Error, Identity, Name, TaskId, text, time};
 use crate::ops::agents::AgentStatus;
-use crate::ops::costs::dollars;
+use crate::ops::costs::SpentBudget;
 use crate::ops::network::HostStatus;
 use crate::ops::work::{self, Need, NeedKind};
 use crate::ops::workspace::Severity;
@@ -69,7 +69,7 @@ pub enum Concern {
     Withheld,
     /// Two agents' changes would not merge.
     Conflict,
-    /// The team has spent more than its budget.
+    /// The team has spent its budget, so no task is handed out.
     OverBudget,
     /// Mail could not be read or delivered.
     DeadLetters,
@@ -154,7 +154,7 @@ pub fn list(
     items.extend(records.work_needs.iter().map(work_need));
     items.extend(withheld_tasks(name, &records.tasks.pending));
     items.extend(severe_conflicts(name, members, conflicts));
-    items.extend(over_budget(team, records.cost.total_cost_cents));
+    items.extend(records.cost.spent_budget.as_ref().map(over_budget));
     items.extend(records.dead_letters.iter().map(|letters| dead_letters(name, letters)));
     items.extend(damage(name, &records.damaged));
 
@@ -355,14 +355,8 @@ fn severe_conflicts(team: &Name, members: &[MemberStatus], conflicts: &Conflicts
     items
 }
 
-fn over_budget(team: &TeamHeader, spent_cents: f64) -> Option<Attention> {
-    let is_over = team.budget_cents > 0.0 && spent_cents > team.budget_cents;
-    if !is_over {
-        return None;
-    }
-    let detail = format!("{} of {}", dollars(spent_cents), dollars(team.budget_cents));
-    let command = format!("clawteam cost show {}", team.name);
-    Some(Attention::new(Concern::OverBudget, "The budget is spent".into(), &detail, command))
+fn over_budget(spent: &SpentBudget) -> Attention {
+    Attention::new(Concern::OverBudget, SpentBudget::TITLE.into(), &spent.detail, spent.command.clone())
 }
 
 fn dead_letters(team: &Name, letters: &DeadLetters) -> Attention {

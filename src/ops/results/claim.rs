@@ -11,7 +11,8 @@ use crate::base::{Error, Result};
 use crate::ops::hooks;
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::ops::tasks::{self, TakeTask, Taken, WithholdTask};
+use crate::ops::tasks::{self, TakeTask, Taken, Taking, WithholdTask};
+use crate::store::runs::RunStore;
 use crate::store::tasks::{Arrival, Status, Task};
 use crate::store::workspaces::{Workspace, WorkspaceStore};
 
@@ -19,7 +20,7 @@ use crate::store::workspaces::{Workspace, WorkspaceStore};
 const TASKS_TRIED: usize = 3;
 
 /// Gives the caller the task that it holds, or else starts the most urgent ready one that is its own or
-/// nobody's. Only a member may claim.
+/// nobody's. Only a member may claim, and no task is started while the team's budget is spent.
 ///
 /// If the caller has a worktree, that gets the team's base and the results of the task's prerequisites. If they
 /// cannot be had, this fails, and the task is back on the board.
@@ -34,7 +35,7 @@ impl Operation for ClaimTask {
     fn apply(self, team: &TeamScope) -> Result<Option<Task>> {
         match claim(team, NodeHandle::PATIENCE)? {
             Claim::Task(task) => Ok(Some(*task)),
-            Claim::Withheld { error, .. } => Err(error),
+            Claim::Withheld { error, .. } | Claim::OverBudget(error) => Err(error),
             Claim::Nothing => Ok(None),
         }
     }
@@ -48,6 +49,8 @@ pub enum Claim {
         error: Error,
         is_news: bool,
     },
+    /// A task is ready, but the budget is spent.
+    OverBudget(Error),
     Nothing,
 }
 
@@ -60,7 +63,11 @@ pub fn claim(team: &TeamScope, patience: Duration) -> Result<Claim> {
     let mut outcome = Claim::Nothing;
     for _ in 0..TASKS_TRIED {
         let request = TakeTask { wants_code: workspace.is_some() };
-        let Some(taken) = network::run_within(team, request, patience)? else { break };
+        let taken = match network::run_within(team, request, patience)? {
+            Taking::Taken(taken) => *taken,
+            Taking::OverBudget(refusal) => return Ok(Claim::OverBudget(refusal)),
+            Taking::Nothing => break,
+        };
         let is_new = taken.task.is_newly_claimed;
         let holder = taken.task.holder.as_ref();
         let is_news = holder.and_then(|holder| taken.task.withheld_from(holder)).is_none();
@@ -114,6 +121,7 @@ pub fn hand_over(team: &TeamScope, workspace: Option<&Workspace>, taken: Taken) 
         network::run(team, WithholdTask { id, error: None })?;
         task.forget_withholding();
     }
+    RunStore::new(team.paths()).task_log(&team.identity().name_or_default()).note_start(&task.id);
     if arrival != Arrival::default() {
         task.code = Some(Box::new(arrival));
     }

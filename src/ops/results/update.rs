@@ -13,6 +13,7 @@ use crate::ops::tasks::{self, AskToComplete, Author, ChangeTask, GetTask, Taken,
 use crate::ops::{code, workspace};
 use crate::store::assignments::AssignmentStore;
 use crate::store::roster::RosterStore;
+use crate::store::runs::RunStore;
 use crate::store::tasks::{Attempt, Status, Task};
 use crate::store::workspaces::WorkspaceStore;
 
@@ -24,10 +25,16 @@ impl Operation for UpdateTask {
     fn apply(self, team: &TeamScope) -> Result<Task> {
         match self.status {
             Some(Status::InProgress) => start(team, self),
-            Some(Status::Completed) => match complete(team, self.clone()) {
-                Err(error) if error.is_unavailable() => queue::complete_later(team, self)?.ok_or(error),
-                completed => completed,
-            },
+            Some(Status::Completed) => {
+                let task = match complete(team, self.clone()) {
+                    Err(error) if error.is_unavailable() => {
+                        queue::complete_later(team, self)?.ok_or(error)?
+                    }
+                    completed => completed?,
+                };
+                RunStore::new(team.paths()).task_log(&team.identity().name_or_default()).note_end(&task.id);
+                Ok(task)
+            }
             _ => network::run(team, ChangeTask::of(self)),
         }
     }

@@ -125,7 +125,7 @@ fn put_back(
     verbs::restore(board, archive.tasks, &has_ended)?;
     TaskArchive::of(board).replace_all(&archive.archived_tasks)?;
     SessionStore::new(team.paths()).replace_all(&archive.sessions)?;
-    costs.replace_all(&archive.costs)?;
+    costs.replace_all(&archive.costs, &archive.measurements)?;
 
     let mail = MailStore::new(team.paths());
     mail.restore_history(&archive.events)?;

@@ -40,7 +40,8 @@ pub fn take_with_board(team: &TeamScope, board: &Board, tag: &str) -> Result<Sna
     let inboxes = reader.unread_mail(&mail)?;
     let events = reader.history(&mail)?;
     let sessions = reader.records(SessionStore::new(paths).raw_files()?);
-    let costs = reader.records(CostStore::new(paths).raw_files()?);
+    let costs = reader.records(CostStore::new(paths).raw_reports()?);
+    let measurements = reader.records(CostStore::new(paths).raw_measurements()?);
     let config = reader.records(RosterStore::new(paths).raw_config()?).pop();
 
     let archive = Archive {
@@ -51,6 +52,7 @@ pub fn take_with_board(team: &TeamScope, board: &Board, tag: &str) -> Result<Sna
         events,
         sessions,
         costs,
+        measurements,
         inboxes,
         remote_members: remote_members(team)?,
         damaged: reader.damaged,

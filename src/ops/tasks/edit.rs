@@ -11,7 +11,7 @@ use crate::base::json::Extra;
 use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::ops::{liveness, members};
+use crate::ops::{costs, liveness, members};
 use crate::store::discarded::{Discarded, DiscardedStore};
 use crate::store::roster::Roster;
 use crate::store::tasks::dependencies::{self, Dependency};
@@ -159,6 +159,11 @@ impl UpdateTask {
         let task = board.get(id)?;
         if self.status == Some(Status::InProgress) && !caller.actor.is_person() {
             members::require_calling_member(team, roster)?;
+            if !task.is_held_by(&caller.actor)
+                && let Some(spent) = costs::spent_budget(team, roster)?
+            {
+                return Err(spent.refusal());
+            }
         }
         if !self.force {
             if let Some(status) = self.status {

@@ -9,7 +9,7 @@ use super::prerequisites::{Prerequisite, prerequisites_of};
 use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
-use crate::ops::{liveness, members};
+use crate::ops::{costs, liveness, members};
 use crate::store::roster::Member;
 use crate::store::tasks::verbs::{self, Abandoned};
 use crate::store::tasks::{Counts, Hold, Task};
@@ -28,24 +28,47 @@ pub struct Taken {
     pub prerequisites: Vec<Prerequisite>,
 }
 
+/// What [`TakeTask`] gives.
+#[derive(Serialize, Deserialize)]
+pub enum Taking {
+    Taken(Box<Taken>),
+    /// A task is ready, but the budget is spent.
+    OverBudget(Error),
+    Nothing,
+}
+
 impl Operation for TakeTask {
     const NAME: &'static str = "task.take";
-    type Output = Option<Taken>;
+    type Output = Taking;
 
-    fn apply(self, team: &TeamScope) -> Result<Option<Taken>> {
-        change_board(team, |board, roster| {
+    fn apply(self, team: &TeamScope) -> Result<Taking> {
+        let mut is_over_budget = false;
+        let outcome = change_board(team, |board, roster| {
             members::require_calling_member(team, roster)?;
             let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
             let Some(task) = verbs::claim(board, &caller(team, roster)?, &has_ended)? else {
-                return Ok(None);
+                return Ok(Taking::Nothing);
             };
+
+            // A task that the caller holds already may be finished. For any other, failing undoes the claim.
+            if task.is_newly_claimed
+                && let Some(spent) = costs::spent_budget(team, roster)?
+            {
+                is_over_budget = true;
+                return Err(spent.refusal());
+            }
 
             let mut prerequisites = Vec::new();
             if self.wants_code {
                 prerequisites = prerequisites_of(board.tasks(), slice::from_ref(&task.id));
             }
-            Ok(Some(Taken { task, prerequisites }))
-        })
+            Ok(Taking::Taken(Box::new(Taken { task, prerequisites })))
+        });
+
+        match outcome {
+            Err(refusal) if is_over_budget => Ok(Taking::OverBudget(refusal)),
+            outcome => outcome,
+        }
     }
 }
 

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Error, Name, Result, TaskId, text};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
-use crate::ops::{liveness, tasks};
+use crate::ops::{costs, liveness, tasks};
 use crate::store::roster::Roster;
 use crate::store::tasks::reservations::{self, Reservation};
 use crate::store::tasks::{AttemptState, Status, Task, TaskStore, landing, verbs};
@@ -31,7 +31,8 @@ pub struct Survey {
 pub struct Reserved {
     pub task: TaskId,
     pub agent: Name,
-    /// Whether the agent has anything to do. It has not once it has handed the task in.
+    /// Whether the agent has anything to do. It has not once it has handed the task in, nor while the budget keeps
+    /// it from claiming that.
     pub is_due: bool,
     /// Changes each time that the task is handed in, or comes back.
     pub last_hand_in: String,
@@ -80,13 +81,17 @@ impl Operation for SurveyPool {
             board.tasks().filter(|task| task.status != Status::Completed).collect();
         unfinished.sort_by_key(|task| (task.priority, &task.created_at));
 
+        let has_budget_left = costs::spent_budget(team, &team.roster()?)?.is_none();
         let mut reserved = Vec::new();
         for task in &unfinished {
             if let Some(reservation) = task.reservation().filter(|reservation| reservation.host == host) {
-                reserved.push(Reserved::of(task, reservation.agent));
+                let mut one = Reserved::of(task, reservation.agent);
+                one.is_due &= has_budget_left || task.status != Status::Pending;
+                reserved.push(one);
             }
         }
-        Ok(Survey { reserved, has_open_task: unfinished.iter().any(|task| task.is_open_to(&labels)) })
+        let has_open_task = has_budget_left && unfinished.iter().any(|task| task.is_open_to(&labels));
+        Ok(Survey { reserved, has_open_task })
     }
 }
 

@@ -11,6 +11,7 @@ use super::outlook::{Need, NeedKind, Outlook};
 use super::questions::Questions;
 use super::stage::Stage;
 use crate::base::{Actor, Error, Result, TaskId, text};
+use crate::ops::costs::{self, SpentBudget};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks::{self, ListTasks};
@@ -33,6 +34,8 @@ pub struct Progress {
     pub is_stuck: bool,
     /// Whether the lander has yet to finish its first look since `work` was run, so that `needs` may lack something.
     pub is_unsettled: bool,
+    /// Whether the budget is spent, so that no task is handed out.
+    pub is_over_budget: bool,
 }
 
 /// Where one task stands.
@@ -111,7 +114,11 @@ impl Operation for ReadProgress {
 
     fn apply(self, team: &TeamScope) -> Result<Progress> {
         let list = ListTasks::default().apply(team)?;
-        let Outlook { mut needs, can_go_on, is_unsettled } = Outlook::of(team, &list.tasks)?;
+        let spent_budget = costs::spent_budget(team, &team.roster()?)?;
+        let Outlook { mut needs, can_go_on, is_unsettled } = match &spent_budget {
+            Some(spent) => outlook_over_budget(team, &list.tasks, spent)?,
+            None => Outlook::of(team, &list.tasks)?,
+        };
         let landing = WorkStore::new(team.paths()).landing()?;
         for damage in &list.damaged {
             let command = format!("clawteam doctor {}", team.name());
@@ -133,8 +140,21 @@ impl Operation for ReadProgress {
             is_checked: matches!(check, Some(Ok(Some(_)))),
             is_stuck: has_unfinished && !can_go_on,
             is_unsettled,
+            is_over_budget: spent_budget.is_some(),
         })
     }
+}
+
+/// The tasks that are ready wait for a person, whatever agents there are.
+fn outlook_over_budget(team: &TeamScope, tasks: &[Task], spent: &SpentBudget) -> Result<Outlook> {
+    let others: Vec<Task> = tasks.iter().filter(|task| Stage::of(task) != Stage::Ready).cloned().collect();
+    let mut outlook = Outlook::of(team, &others)?;
+    if others.len() < tasks.len() {
+        let need =
+            Need::new(NeedKind::Trouble, SpentBudget::TITLE.into(), &spent.detail, spent.command.clone());
+        outlook.needs.insert(0, need);
+    }
+    Ok(outlook)
 }
 
 impl TaskProgress {

@@ -31,6 +31,9 @@ pub struct TeamConfig {
     /// What it may spend; 0 for no limit.
     #[serde(default)]
     pub budget_cents: f64,
+    /// How many tokens it may use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub budget_tokens: Option<u64>,
     #[serde(flatten)]
     pub(crate) extra: Extra,
 }
@@ -45,6 +48,7 @@ impl TeamConfig {
             created_at: time::now(),
             members: vec![leader],
             budget_cents: 0.0,
+            budget_tokens: None,
             extra: Extra::new(),
         }
     }

@@ -72,10 +72,15 @@ impl RecordFollower {
     }
 
     /// Hands over each whole line that is new, with its record. One that is not JSON is passed over.
-    pub fn read_new(&mut self, mut handle: impl FnMut(&Path, Value)) -> Result<()> {
-        for record in self.list.all()? {
+    pub fn read_new(&mut self, handle: impl FnMut(&Path, Value)) -> Result<()> {
+        self.read_new_in(&self.list.all()?, handle)
+    }
+
+    /// The same for `records`, in their order, whether or not they are on the list.
+    pub fn read_new_in(&mut self, records: &[PathBuf], mut handle: impl FnMut(&Path, Value)) -> Result<()> {
+        for record in records {
             let bytes_read = self.bytes_read.entry(record.clone()).or_default();
-            match read_lines(&record, bytes_read, |line| handle(&record, line)) {
+            match read_lines(record, bytes_read, |line| handle(record, line)) {
                 Err(cause) if cause.kind() != io::ErrorKind::NotFound => {
                     return Err(Error::io(format!("read {}", record.display()), cause));
                 }

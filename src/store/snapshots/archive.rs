@@ -5,7 +5,7 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use crate::base::Name;
-use crate::store::costs::CostEvent;
+use crate::store::costs::{CostEvent, Measurement};
 use crate::store::mail::Message;
 use crate::store::roster::TeamConfig;
 use crate::store::sessions::Session;
@@ -43,6 +43,9 @@ pub struct Archive {
     pub events: Vec<Message>,
     pub sessions: Vec<Session>,
     pub costs: Vec<CostEvent>,
+    /// The Python ClawTeam passes over these too.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub measurements: Vec<Measurement>,
     /// The unread mail of each inbox that had any.
     pub inboxes: BTreeMap<String, Vec<Message>>,
     /// The members that lived on other hosts.

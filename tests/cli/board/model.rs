@@ -103,7 +103,7 @@ fn what_needs_a_person_comes_first_with_a_command_that_deals_with_it() {
     for command in strings(&host.board()["attention"], "command") {
         host.run(command.strip_prefix("clawteam ").unwrap()).ok();
     }
-    assert_eq!(host.needs(), ["The budget is spent"]);
+    assert_eq!(host.needs(), [""; 0]);
 }
 
 #[test]

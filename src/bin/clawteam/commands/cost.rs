@@ -1,42 +1,46 @@
-//! `clawteam cost`: what agents say they have spent, against the team's budget.
+//! `clawteam cost`: what a team has spent, its budget, and the prices of models.
+
+mod price;
+mod show;
 
 use clap::{Args, Subcommand};
-use clawteam::cost::{Costs, ReportCost, SetBudget, ShowCosts, dollars};
+use clawteam::cost::{Budget, ReportCost, SetBudget, ShowCosts, dollars};
 use clawteam::{Error, Name, Result};
 use serde_json::json;
 
 use crate::app::App;
-use crate::render::clock::Clock;
-use crate::render::plain::{comma_list, fields, table};
-
-const REPORTS_SHOWN: usize = 20;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Record what you have spent since your last report
+    /// Record what a program that is not measured has spent since its last report
     #[command(
         after_help = "Example:\n  clawteam cost report api --input-tokens 12000 --output-tokens 800 --cost-cents 4.8"
     )]
     Report(ReportArgs),
-    /// Sum up the reports from every host
-    #[command(after_help = "Example:\n  clawteam cost show api")]
-    Show {
-        /// The team
-        team: Name,
-        /// List only this agent's reports
-        #[arg(short, long)]
-        agent: Option<String>,
-    },
-    /// Set a budget; the leader is told once when it is passed
-    #[command(after_help = "Example:\n  clawteam cost budget api 25")]
-    Budget {
-        /// The team
-        team: Name,
-        /// In dollars; 0 for none
-        #[arg(value_parser = parse_dollars)]
-        dollars: f64,
-    },
+    /// Sum up the spending of every host
+    #[command(after_help = "Example:\n  clawteam cost show api --by task")]
+    Show(show::ShowArgs),
+    /// Set a budget; once it is spent, no task is handed out
+    #[command(
+        after_help = "Examples:\n  clawteam cost budget api 25\n  clawteam cost budget api --tokens 50M"
+    )]
+    Budget(BudgetArgs),
+    /// Set, remove or list the prices of models
+    #[command(after_help = "Example:\n  clawteam cost price my-model --input 3 --output 15 --cache-read 0.3")]
+    Price(price::PriceArgs),
+}
+
+#[derive(Args)]
+pub struct BudgetArgs {
+    /// The team
+    team: Name,
+    /// In dollars; 0 for none
+    #[arg(value_parser = parse_dollars, required_unless_present = "tokens")]
+    dollars: Option<f64>,
+    /// In tokens of all kinds, like 800k or 50M; 0 for none
+    #[arg(long, value_parser = parse_tokens)]
+    tokens: Option<u64>,
 }
 
 #[derive(Args)]
@@ -68,11 +72,25 @@ fn parse_dollars(typed: &str) -> Result<f64> {
     number.parse::<f64>().map_err(|cause| Error::invalid("write dollars like 25 or 1200.50").caused_by(cause))
 }
 
+fn parse_tokens(typed: &str) -> Result<u64> {
+    let typed = typed.trim().to_lowercase();
+    let (number, unit) = match (typed.strip_suffix('k'), typed.strip_suffix('m')) {
+        (Some(thousands), _) => (thousands, 1e3),
+        (_, Some(millions)) => (millions, 1e6),
+        _ => (typed.as_str(), 1.0),
+    };
+    match number.parse::<f64>().map(|number| number * unit) {
+        Ok(tokens) if tokens == 0.0 || tokens >= 1.0 => Ok(tokens.round() as u64),
+        _ => Err(Error::invalid("write tokens like 20000, 800k or 1.5M")),
+    }
+}
+
 pub fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::Report(args) => report(app, args),
-        Command::Show { team, agent } => show(app, &team, agent),
-        Command::Budget { team, dollars } => set_budget(app, &team, dollars),
+        Command::Show(args) => show::run(app, args),
+        Command::Budget(args) => set_budget(app, args),
+        Command::Price(args) => price::run(app, args),
     }
 }
 
@@ -86,64 +104,37 @@ fn report(app: &App, args: ReportArgs) -> Result<()> {
         cost_cents: args.cost_cents,
     })?;
 
-    app.out.show(&report, |_| format!("Recorded {} for {}.", dollars(report.cost_cents), report.agent_name))
+    app.out.show(&report, |_| {
+        let agent = &report.agent_name;
+        if report.is_measured {
+            format!("Recorded, but not counted: what {agent} spends is measured, so it need not report.")
+        } else if report.cost_cents == 0.0 {
+            format!("Recorded {} tokens for {agent}.", report.input_tokens + report.output_tokens)
+        } else {
+            format!("Recorded {} for {agent}.", dollars(report.cost_cents))
+        }
+    })
 }
 
-fn show(app: &App, team: &Name, agent: Option<String>) -> Result<()> {
-    let team = app.team(team)?;
-    let costs = team.run(ShowCosts { agent, summary_only: false })?;
-    let clock = Clock::of(team.clawteam())?;
-
-    // With a report missing, the sum is too low.
-    if !costs.damaged.is_empty() {
-        app.out.warn(&costs.damaged);
-        app.out.mark_failed();
-    }
-    app.out.show(&costs, |costs| format!("{}\n{}", totals(costs), latest_reports(costs, &clock)))
-}
-
-fn totals(costs: &Costs) -> String {
-    let summary = &costs.summary;
-    let by_agent = summary.by_agent.iter().map(|(agent, cents)| format!("{agent} {}", dollars(*cents)));
-    fields([
-        ("Spent", dollars(summary.total_cost_cents)),
-        ("Budget", if costs.budget_cents > 0.0 { dollars(costs.budget_cents) } else { String::new() }),
-        ("Tokens", format!("{} in, {} out", summary.total_input_tokens, summary.total_output_tokens)),
-        ("By agent", comma_list(by_agent)),
-    ])
-}
-
-fn latest_reports(costs: &Costs, clock: &Clock) -> String {
-    let earlier = costs.events.len().saturating_sub(REPORTS_SHOWN);
-    let rows = costs.events[earlier..].iter().map(|report| {
-        [
-            clock.full(&report.reported_at),
-            report.agent_name.to_string(),
-            report.model.clone(),
-            report.input_tokens.to_string(),
-            report.output_tokens.to_string(),
-            dollars(report.cost_cents),
-        ]
-    });
-
-    let mut text = table(["TIME", "AGENT", "MODEL", "IN", "OUT", "COST"], rows, "No reports.");
-    if earlier > 0 {
-        text += &format!("\n{earlier} earlier; --json lists all.");
-    }
-    text
-}
-
-fn set_budget(app: &App, team: &Name, budget_dollars: f64) -> Result<()> {
+fn set_budget(app: &App, args: BudgetArgs) -> Result<()> {
+    let budget_dollars = args.dollars.unwrap_or_default();
     // Rounded to a millionth of a cent, since 0.07 * 100 is not 7.
     let cents = (budget_dollars * 1e8).round() / 1e6;
-    app.team(team)?.run(SetBudget { cents })?;
+    let budget = Budget { cents, tokens: args.tokens.unwrap_or_default() };
+    let team = app.team(&args.team)?;
+    team.run(SetBudget(budget))?;
 
-    let json = json!({ "status": "set", "team": team, "budgetDollars": budget_dollars });
+    let name = team.name();
+    let json = json!({ "status": "set", "team": name, "budgetDollars": budget_dollars, "budgetTokens": budget.tokens });
     app.out.show(&json, |_| {
-        if cents > 0.0 {
-            format!("The budget of {team} is {}.", dollars(cents))
-        } else {
-            format!("{team} has no budget.")
+        if !budget.is_set() {
+            return format!("{name} has no budget.");
         }
+        let mut lines = vec![format!("The budget of {name} is {budget}.")];
+        // It is set, whether or not home answers once more.
+        if let Ok(costs) = team.run(ShowCosts::default()) {
+            lines.extend(show::warnings(&costs));
+        }
+        lines.join("\n")
     })
 }

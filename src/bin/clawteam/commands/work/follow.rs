@@ -2,6 +2,7 @@
 
 use std::time::Instant;
 
+use clawteam::cost::ShowCosts;
 use clawteam::work::{Progress, Stage};
 use clawteam::{Result, Team, Watch, text};
 use serde_json::json;
@@ -21,6 +22,8 @@ pub fn to_the_end(app: &App, team: &Team) -> Result<()> {
         app.out.mark_failed();
     }
     let took = start.elapsed();
+    // The outcome is worth telling even if home has gone away since.
+    let cost = team.run(ShowCosts { agent: None, summary_only: true }).ok().map(|costs| costs.summary);
     let (landed, not_landed): (Vec<_>, Vec<_>) =
         progress.tasks.iter().partition(|task| task.stage == Stage::Landed);
     let result = json!({
@@ -31,9 +34,10 @@ pub fn to_the_end(app: &App, team: &Team) -> Result<()> {
         "notLanded": not_landed,
         "needs": progress.needs,
         "elapsed": took.as_millis() as f64 / 1000.0,
+        "cost": cost,
         "next": progress.needs.first().filter(|_| !progress.is_done()).map_or(summary::next_command(team.name()), |need| need.command.clone()),
     });
-    app.out.event(&result, |_| summary::ending(&progress, team.name(), took))
+    app.out.event(&result, |_| summary::ending(&progress, team.name(), took, cost.as_ref()))
 }
 
 struct View<'a> {

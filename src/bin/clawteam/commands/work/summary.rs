@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use clawteam::Name;
+use clawteam::cost::CostSummary;
 use clawteam::text::{brief_list, count, one_line};
 use clawteam::work::{Progress, Stage, TaskProgress};
 
@@ -44,8 +45,8 @@ pub fn live(progress: &Progress, width: usize) -> Vec<String> {
     lines
 }
 
-/// What landed, what did not and why, the time, and the next command.
-pub fn ending(progress: &Progress, team: &Name, took: Duration) -> String {
+/// What landed, what did not and why, the time, the spending, and the next command.
+pub fn ending(progress: &Progress, team: &Name, took: Duration, cost: Option<&CostSummary>) -> String {
     let landed = progress.count(Stage::Landed);
     let place = match &progress.landed_branch {
         Some(branch) if progress.is_checked => format!("landed on {branch}"),
@@ -54,6 +55,9 @@ pub fn ending(progress: &Progress, team: &Name, took: Duration) -> String {
     };
     let mut lines =
         vec![format!("{landed} of {} {place}, in {}.", count(progress.tasks.len(), "task"), in_words(took))];
+    if let Some(cost) = cost.filter(|cost| !cost.spent.is_empty()) {
+        lines.push(format!("The team has spent {}.", cost.spent));
+    }
 
     let unchanged: Vec<_> = progress
         .tasks
@@ -74,7 +78,7 @@ pub fn ending(progress: &Progress, team: &Name, took: Duration) -> String {
     // The causes come before what only waits for them.
     unlanded.sort_by_key(|task| !task.waits_for.is_empty());
     for task in unlanded.iter().take(MOST_UNLANDED_LISTED) {
-        lines.push(format!("Not landed: {} {}.", named(task), why_not_landed(task)));
+        lines.push(format!("Not landed: {} {}.", named(task), why_not_landed(task, progress)));
     }
     if unlanded.len() > MOST_UNLANDED_LISTED {
         lines.push(format!("{} more have not landed.", unlanded.len() - MOST_UNLANDED_LISTED));
@@ -94,7 +98,7 @@ pub fn next_command(team: &Name) -> String {
     format!("clawteam workspace merge {team} --all")
 }
 
-fn why_not_landed(task: &TaskProgress) -> String {
+fn why_not_landed(task: &TaskProgress, progress: &Progress) -> String {
     match task.stage {
         _ if !task.waits_for.is_empty() => format!("waits for {}", brief_list(&task.waits_for, ", ")),
         Stage::SetAside if task.failures > 0 => {
@@ -103,6 +107,7 @@ fn why_not_landed(task: &TaskProgress) -> String {
         Stage::SetAside => "is set aside".into(),
         Stage::Blocked => "is marked as blocked".into(),
         Stage::InReview => "waits for your review".into(),
+        Stage::Ready if progress.is_over_budget => "waits for the budget to be raised".into(),
         Stage::Ready => "has no agent that can take it".into(),
         Stage::Working => "is on a host that is away".into(),
         Stage::Landing | Stage::Landed => "is handed in, and cannot land yet".into(),

@@ -37,7 +37,7 @@ fn overview(call: &Call, args: OverviewArgs) -> Result<Value> {
     answer(call.team(&args.team_name)?.board()?)
 }
 
-/// Sum what a team has spent.
+/// Sum what a team has spent. `totalCostCents` leaves out `unpricedTokens`; `spent` says it all in words.
 #[derive(Deserialize, JsonSchema)]
 struct CostSummaryArgs {
     team_name: NameArgument,

@@ -1,6 +1,5 @@
 //! The top of an overview: the team, its progress and spending, and a warning if all of it is stale.
 
-use clawteam::cost::dollars;
 use clawteam::overview::{Overview, Stale};
 use ratatui::style::Stylize;
 use ratatui::text::Line;
@@ -18,7 +17,16 @@ pub fn lines(overview: &Overview, clock: &Clock, width: usize) -> Lines {
     let description = safe(&overview.team.description).dim();
     let team = joined([name.into(), description.into()], GAP);
 
-    let mut lines = vec![spread(team, figures(overview, width), width)];
+    let progress = progress(overview, width);
+    let spent = if width >= NARROW { safe(&overview.records.cost.spent) } else { String::new() };
+    let parts = [progress.clone(), spent.clone().dim().into()];
+    let figures = joined(parts.into_iter().filter(|part| part.width() > 0), GAP);
+    // Spending with a budget and no price takes many words.
+    let mut lines = if figures.width() < width * 2 / 3 || spent.is_empty() {
+        vec![spread(team, figures, width)]
+    } else {
+        vec![spread(team, progress, width), cut(format!("Spent: {spent}").dim().into(), width)]
+    };
     if let Some(stale) = &overview.stale {
         lines.push(cut(stale_warning(stale, clock), width));
     } else if !overview.conflicts.unseen.is_empty() {
@@ -28,7 +36,7 @@ pub fn lines(overview: &Overview, clock: &Clock, width: usize) -> Lines {
     lines
 }
 
-fn figures(overview: &Overview, width: usize) -> Line<'static> {
+fn progress(overview: &Overview, width: usize) -> Line<'static> {
     let mut figures = Vec::new();
 
     let counts = &overview.records.task_summary;
@@ -37,15 +45,6 @@ fn figures(overview: &Overview, width: usize) -> Line<'static> {
             figures.push(progress_bar(counts, BAR_WIDTH));
         }
         figures.push(format!("{}/{} done", counts.completed, counts.total).into());
-    }
-
-    let spent_cents = overview.records.cost.total_cost_cents;
-    if spent_cents > 0.0 && width >= NARROW {
-        let mut spent = dollars(spent_cents);
-        if overview.team.budget_cents > 0.0 {
-            spent += &format!(" of {}", dollars(overview.team.budget_cents));
-        }
-        figures.push(spent.dim().into());
     }
     joined(figures, GAP)
 }

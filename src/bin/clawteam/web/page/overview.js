@@ -15,7 +15,7 @@
  * @property {Message[]} messages The latest, oldest first.
  * @property {number} messageCount
  * @property {Message[]} requests The plans and join requests that have no answer.
- * @property {{ totalCostCents: number }} cost
+ * @property {{ spent: string }} cost
  */
 
 /**

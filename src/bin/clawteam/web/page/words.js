@@ -11,11 +11,6 @@ export function count(number, noun) {
   return `${number.toLocaleString("en")} ${noun}${ending}`;
 }
 
-/** @param {number} cents */
-export function dollars(cents) {
-  return `$${(cents / 100).toFixed(2)}`;
-}
-
 /** @param {string} text */
 export function capitalized(text) {
   return text.charAt(0).toUpperCase() + text.slice(1);

@@ -3,7 +3,6 @@
 /** @import { Overview } from "../overview.js" */
 import { byId, el, redraw } from "../dom.js";
 import { latest, STATUSES } from "../overview.js";
-import { dollars } from "../words.js";
 import { drawGraph } from "./graph.js";
 import { drawKanban } from "./kanban.js";
 
@@ -11,8 +10,8 @@ let showsGraph = false;
 
 export function drawTasks() {
   const overview = latest();
-  redraw("progress", [overview.taskSummary, overview.cost, overview.team], () => {
-    if (overview.taskSummary.total === 0) return [];
+  redraw("progress", [overview.taskSummary, overview.cost], () => {
+    if (overview.taskSummary.total === 0) return overview.cost.spent ? [el("span", "quiet", overview.cost.spent)] : [];
     return [progressBar(overview), el("span", "quiet", progressText(overview))];
   });
 
@@ -48,12 +47,9 @@ function progressBar({ taskSummary }) {
 }
 
 /** @param {Overview} overview */
-function progressText({ taskSummary, cost, team }) {
+function progressText({ taskSummary, cost }) {
   const done = `${taskSummary.completed} of ${taskSummary.total} done`;
-  const spent = dollars(cost.totalCostCents);
-  if (team.budgetCents > 0) return `${done} · ${spent} of ${dollars(team.budgetCents)} spent`;
-  if (cost.totalCostCents > 0) return `${done} · ${spent} spent`;
-  return done;
+  return cost.spent ? `${done} · spent ${cost.spent}` : done;
 }
 
 byId("show-kanban").addEventListener("click", () => showGraph(false));
