@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::time::{Duration, Instant};
 
-use crate::base::{Name, Result};
+use crate::base::{Name, Result, time};
 use crate::clis::signals::Prompting;
 use crate::clis::{Reading, Screens};
 use crate::ops::scope::TeamScope;
@@ -18,13 +18,8 @@ pub struct HookedPrompts {
     agent: Name,
     prompting: Prompting,
     screens: &'static Screens,
-    /// The open requests, by id.
-    open: HashMap<String, OpenPrompt>,
-}
-
-struct OpenPrompt {
-    first_seen: Instant,
-    dialog: Dialog,
+    /// The dialog of each open request, by its id.
+    open: HashMap<String, Dialog>,
 }
 
 #[derive(Clone, Copy)]
@@ -53,14 +48,14 @@ impl HookedPrompts {
 
         let mut next_look = None;
         for request in requests {
-            let new = OpenPrompt { first_seen: now, dialog: Dialog::NotYetSeen };
-            let prompt = self.open.entry(request.id.clone()).or_insert(new);
+            let dialog = self.open.entry(request.id.clone()).or_insert(Dialog::NotYetSeen);
             if matches!(self.prompting, Prompting::BesideDialog) {
-                prompt.note(self.screens.read(&console.screen(), true), now);
+                *dialog = dialog.after(self.screens.read(&console.screen(), true), now);
             }
-            let has_had_key = console.traffic().typed_at > Some(prompt.first_seen);
+            let request_age = time::since(&request.asked_at).unwrap_or_default();
+            let has_had_key = console.traffic().typed_at.is_some_and(|typed_at| typed_at.elapsed() < request_age);
 
-            let reason = match (self.prompting, prompt.dialog) {
+            let reason = match (self.prompting, *dialog) {
                 (Prompting::BeforeDialog, _) if has_had_key => {
                     "A key was pressed in the pane, so it is asked there."
                 }
@@ -77,12 +72,12 @@ impl HookedPrompts {
     }
 }
 
-impl OpenPrompt {
-    fn note(&mut self, reading: Reading, now: Instant) {
-        self.dialog = match (reading, self.dialog) {
-            (Reading::Asking, _) => Dialog::Showing,
-            (Reading::Working | Reading::Idle { .. }, Dialog::Showing) => Dialog::GoneSince(now),
-            (_, unchanged) => unchanged,
-        };
+impl Dialog {
+    fn after(self, reading: Reading, now: Instant) -> Self {
+        match (reading, self) {
+            (Reading::Asking, _) => Self::Showing,
+            (Reading::Working | Reading::Idle { .. }, Self::Showing) => Self::GoneSince(now),
+            _ => self,
+        }
     }
 }
