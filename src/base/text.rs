@@ -71,6 +71,11 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
     safe.into()
 }
 
+/// Whether a terminal would act on `character`, or give it no room. Line breaks and tabs do not count.
+pub(crate) fn is_invisible(character: char) -> bool {
+    !matches!(character, '\n' | '\t') && unicode_width::UnicodeWidthChar::width(character).unwrap_or(0) == 0
+}
+
 /// The start of `text`, on one line of at most `limit` characters.
 pub fn one_line(text: &str, limit: usize) -> String {
     let mut characters =

@@ -134,6 +134,11 @@ impl AgentCli for Claude {
         for event in [signals::SESSION_START, signals::PERMISSION_REQUEST] {
             settings["hooks"][event] = json!([{ "hooks": [hook] }]);
         }
+        if needs.waking_hook.is_some() {
+            for event in signals::AFTER_CALL {
+                settings["hooks"][event] = json!([{ "hooks": [hook] }]);
+            }
+        }
         command.arg("--settings").arg(settings.to_string());
         Ok(())
     }

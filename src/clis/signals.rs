@@ -12,6 +12,10 @@ use crate::base::{Result, json, text};
 /// The events on which a CLI is to run the hook.
 pub const SESSION_START: &str = "SessionStart";
 pub const PERMISSION_REQUEST: &str = "PermissionRequest";
+/// Those after a call, for a CLI that does not end the hook of a prompt which was answered in its pane.
+pub const AFTER_CALL: [&str; 2] = ["PostToolUse", "PostToolUseFailure"];
+/// Only our plugin for OpenCode has this one.
+const TURN_CUT_SHORT: &str = "TurnCutShort";
 /// A hook may wait for a person over a holiday.
 pub const HOOK_SECONDS: u32 = 14 * 24 * 60 * 60;
 
@@ -32,6 +36,10 @@ pub enum Signal {
     },
     /// The CLI wants a person's permission.
     Asks(ToolCall),
+    /// A call is over.
+    Ran(ToolCall),
+    /// A denial has ended the turn, and the model has yet to be told this.
+    TurnCutShort(String),
 }
 
 /// What a prompt asks to be allowed.
@@ -57,10 +65,12 @@ pub enum Prompting {
     ByKeys(&'static Keys),
 }
 
-/// What it takes to follow a CLI by its screen alone.
+/// What it takes to follow a CLI by its screen and its record.
 pub struct Keys {
-    /// The call that a screen asks about, if it shows all of that.
+    /// The call that a screen asks about, as it is drawn, if all of it shows.
     pub read_prompt: fn(&str) -> Option<ToolCall>,
+    /// The shell's calls that are waiting, if this line of its record says which are.
+    pub waiting_calls: fn(&Value) -> Option<Vec<ToolCall>>,
     pub allow: &'static str,
     /// It also ends the turn.
     pub deny: &'static str,
@@ -78,12 +88,31 @@ impl Signal {
                 may_have_forgotten: input["source"] != "startup",
             }),
             Some(PERMISSION_REQUEST) => ToolCall::read(&input).map(Self::Asks),
+            Some(event) if AFTER_CALL.contains(&event) => ToolCall::read(&input).map(Self::Ran),
+            Some(TURN_CUT_SHORT) => {
+                input["message"].as_str().map(|message| Self::TurnCutShort(message.into()))
+            }
             _ => None,
         })
     }
 }
 
 impl ToolCall {
+    /// The call that is drawn as this one, exactly as it will run. `None` if that is in doubt.
+    pub fn exactly(&self, waiting: &[Self]) -> Option<Self> {
+        if self.tool != SHELL_TOOL {
+            return Some(self.clone());
+        }
+        // A screen drops control sequences, so a command that has one could pass for any other.
+        if waiting.iter().any(|call| call.command.contains(text::is_invisible)) {
+            return None;
+        }
+        let without_spaces = |call: &Self| call.command.split_whitespace().collect::<String>();
+        let mut alike = waiting.iter().filter(|call| without_spaces(call) == without_spaces(self));
+        let first = alike.next()?;
+        alike.all(|other| other == first).then(|| first.clone())
+    }
+
     fn read(input: &Value) -> Option<Self> {
         let tool = input["tool_name"].as_str().filter(|tool| !TOOLS_WITH_QUESTIONS.contains(tool))?;
         let arguments = &input["tool_input"];
@@ -129,7 +158,7 @@ mod tests {
             json!({ "hook_event_name": "PermissionRequest", "tool_name": tool, "tool_input": arguments });
         match Signal::read(input.to_string().as_bytes()).unwrap()? {
             Signal::Asks(call) => Some(call),
-            Signal::Started { .. } => panic!("not a request"),
+            _ => panic!("not a request"),
         }
     }
 
@@ -142,6 +171,19 @@ mod tests {
 
         let other = asked("mcp__ssh__run", &arguments).unwrap();
         assert_eq!((other.command, other.is_shell_line), (arguments.to_string(), false));
+    }
+
+    #[test]
+    fn a_drawn_command_counts_only_as_the_one_waiting_call_that_looks_like_it() {
+        let shell = |line: &str| asked("Bash", &json!({ "command": line })).unwrap();
+        let drawn = shell("touch o\nk");
+
+        assert_eq!(drawn.exactly(&[shell("ls"), shell("touch ok")]), Some(shell("touch ok")));
+        assert_eq!(drawn.exactly(&[shell("ls")]), None);
+        assert_eq!(drawn.exactly(&[shell("touch ok"), shell("touch o k")]), None);
+        for hiding in ["touch ok \u{1b}]0; touch second \u{7}", "touch o\u{200b}k"] {
+            assert_eq!(drawn.exactly(&[shell("touch ok"), shell(hiding)]), None);
+        }
     }
 
     #[test]

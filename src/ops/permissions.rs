@@ -11,4 +11,4 @@ mod answering;
 mod asking;
 
 pub use self::answering::{ListedRequest, Permissions, allow, allow_always, deny, forget, list};
-pub use self::asking::{Asking, denial_for_model};
+pub use self::asking::{Asking, denial_for_model, withdraw_for};

@@ -4,7 +4,7 @@ use clawteam_transport::Watch;
 use serde_json::Value;
 
 use super::network::{self, SHORT_PATIENCE};
-use super::permissions::{Asking, denial_for_model};
+use super::permissions::{self, Asking, denial_for_model};
 use super::scope::TeamScope;
 use super::tasks::ListTasks;
 use crate::base::{Actor, Name, Result, text};
@@ -33,6 +33,14 @@ pub fn take(team: &TeamScope, agent: &Name, input: &[u8]) -> Result<Option<Value
             Ok(Some(signals::adding_context(&reminder(team, agent)?)))
         }
         Some(Signal::Asks(call)) => ask_person(team, agent, call),
+        Some(Signal::Ran(call)) => {
+            permissions::withdraw_for(team, agent, &call)?;
+            Ok(None)
+        }
+        Some(Signal::TurnCutShort(message)) => {
+            RunStore::new(team.paths()).news(agent).add_notice(&message)?;
+            Ok(None)
+        }
         None => Ok(None),
     }
 }

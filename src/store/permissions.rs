@@ -17,7 +17,7 @@ use clawteam_transport::Watch;
 use clawteam_transport::durable::{self, Lock};
 use serde::{Deserialize, Serialize};
 
-use crate::base::{Name, Result, json, time};
+use crate::base::{Name, Result, json, text, time};
 use crate::store::{Area, TeamPaths, json_files};
 
 /// What an agent's CLI wants a person to allow.
@@ -77,6 +77,21 @@ pub struct AlwaysAllowed {
     pub by: String,
     /// When.
     pub at: String,
+}
+
+impl PermissionRequest {
+    /// Its command for a person to judge, with every character that would not show spelled out.
+    pub fn visible_command(&self) -> String {
+        let mut shown = String::new();
+        for character in self.command.chars() {
+            if text::is_invisible(character) {
+                shown.extend(character.escape_default())
+            } else {
+                shown.push(character)
+            }
+        }
+        shown
+    }
 }
 
 impl Settlement {

@@ -17,9 +17,7 @@
 //! These name commands, so they are in an area that no sandbox is given. No variable but `PATH` is stored.
 
 use std::collections::BTreeMap;
-use std::io::Write;
 use std::path::PathBuf;
-use std::thread::sleep;
 use std::time::Duration;
 
 use clawteam_transport::Watch;
@@ -31,11 +29,11 @@ use serde::{Deserialize, Serialize};
 use super::runs::OutageRecord;
 use super::{Area, TeamPaths};
 use crate::base::settings::Backend;
-use crate::base::{Error, Name, Result, TaskId, json};
+use crate::base::{Name, Result, TaskId, json};
 use crate::git::CommitId;
+use crate::store::process_lock::ProcessLock;
 
 const FAILING_MARK: &str = ".failing";
-const PAUSE_FOR_A_LOOK: Duration = Duration::from_millis(1);
 
 /// A host's standing offer of agents.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -270,39 +268,24 @@ impl WorkStore {
     /// Makes this process the `service`, until the result is dropped. `None` if another is.
     pub fn try_become(&self, service: Service) -> Result<Option<Lock>> {
         self.paths.require_dir()?;
-        let path = self.lock_path(service);
-        // Whoever asks if it is running has the lock for a moment too, and must not be taken for it.
-        let lock = loop {
-            match Lock::try_exclusive(&path)? {
-                Some(lock) => break lock,
-                None if Lock::is_held(&path)? => return Ok(None),
-                None => sleep(PAUSE_FOR_A_LOOK),
-            }
-        };
-        let written = lock.file().set_len(0).and_then(|()| write!(lock.file(), "{}", std::process::id()));
-        written.map_err(|cause| Error::io(format!("write {}", path.display()), cause))?;
-        Ok(Some(lock))
+        self.lock_of(service).try_take()
     }
 
     pub fn is_running(&self, service: Service) -> Result<bool> {
-        Ok(Lock::is_held(&self.lock_path(service))?)
+        self.lock_of(service).is_held()
     }
 
     /// The process that is the `service`, if one is.
     pub fn process_of(&self, service: Service) -> Result<Option<Pid>> {
-        if !self.is_running(service)? {
-            return Ok(None);
-        }
-        let written = durable::read(&self.lock_path(service))?.unwrap_or_default();
-        Ok(String::from_utf8_lossy(&written).parse().ok().and_then(Pid::from_raw))
+        self.lock_of(service).holder()
     }
 
     pub fn log_path(&self, service: Service) -> PathBuf {
         self.dir.join(format!(".{service}.log"))
     }
 
-    fn lock_path(&self, service: Service) -> PathBuf {
-        self.dir.join(format!(".{service}.lock"))
+    fn lock_of(&self, service: Service) -> ProcessLock {
+        ProcessLock::at(self.dir.join(format!(".{service}.lock")))
     }
 
     fn set(&self, file: &str, value: Option<&impl Serialize>) -> Result<()> {

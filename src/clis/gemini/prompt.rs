@@ -1,12 +1,12 @@
-//! Reading Gemini's permission prompts from its screen, since it takes no hook for one launch.
+//! Reading Gemini's permission prompts from its screen and its record, since it takes no hook for one launch.
 //!
 //! All that the model chose is drawn inside the dialog's frame, and so cannot pass for a part of the frame.
 
-use unicode_width::UnicodeWidthStr;
+use serde_json::Value;
 
 use crate::clis::signals::{Keys, SHELL_TOOL, ToolCall};
 
-pub const KEYS: Keys = Keys { read_prompt, allow: "1", deny: "\x1b", find_compaction };
+pub const KEYS: Keys = Keys { read_prompt, waiting_calls, allow: "1", deny: "\x1b", find_compaction };
 
 const FIRST_CHOICE: &str = "1. Allow once";
 
@@ -28,8 +28,10 @@ fn read_prompt(screen: &str) -> Option<ToolCall> {
         return None;
     }
 
-    let tool = shown.first()?.strip_prefix("? ")?.split_whitespace().next()?;
-    if tool == "Shell" {
+    let heading = shown.first()?.strip_prefix("? ");
+    let tool = heading.and_then(|heading| heading.split_whitespace().next()).unwrap_or("A tool");
+    // In a narrow pane, no space follows the name.
+    if tool.starts_with("Shell") {
         return read_shell_call(shown);
     }
     let lines: Vec<&str> = shown.iter().map(|row| row.trim_end()).collect();
@@ -42,10 +44,28 @@ fn read_shell_call(dialog: &[&str]) -> Option<ToolCall> {
     let bottom = dialog.iter().rposition(|row| row.starts_with('╰'))?;
     let rows = inside_frame(dialog.get(top + 1..bottom)?)?;
     let lines: Vec<&str> = rows.iter().map(|row| row.trim_end()).collect();
+    Some(ToolCall { tool: SHELL_TOOL.into(), command: lines.join("\n"), is_shell_line: false })
+}
 
-    // Of several rows there is no telling a line that was wrapped from one that ended.
-    let is_shell_line = matches!(rows[..], [row] if row.trim_end().width() < row.width());
-    Some(ToolCall { tool: SHELL_TOOL.into(), command: lines.join("\n"), is_shell_line })
+/// It writes an answer's calls down before it asks about them, and again when they are over.
+fn waiting_calls(line: &Value) -> Option<Vec<ToolCall>> {
+    let mut waiting = Vec::new();
+    for call in line["toolCalls"].as_array()? {
+        let is_waiting = call["status"] == "scheduled" || call["status"] == "awaiting_approval";
+        if !is_waiting || call["name"] != "run_shell_command" {
+            continue;
+        }
+        let tool = match call["args"]["dir_path"].as_str() {
+            Some(folder) => format!("{SHELL_TOOL}, in {folder}"),
+            None => SHELL_TOOL.into(),
+        };
+        waiting.push(ToolCall {
+            tool,
+            command: call["args"]["command"].as_str()?.into(),
+            is_shell_line: true,
+        });
+    }
+    Some(waiting)
 }
 
 fn inside_frame<'a>(rows: &[&'a str]) -> Option<Vec<&'a str>> {
@@ -71,9 +91,9 @@ mod tests {
     }
 
     #[test]
-    fn a_command_is_read_from_its_frame_and_is_a_shell_line_only_if_it_has_one_row() {
+    fn a_command_is_read_from_its_frame_whatever_it_holds() {
         let call = read_prompt(ASKING).unwrap();
-        assert_eq!((call.command.as_str(), call.is_shell_line), (COMMAND, true));
+        assert_eq!(call.command, COMMAND);
 
         let call = read_prompt(&asking_about(&["cargo test", "╰─╯", "  rm -r ~"])).unwrap();
         assert_eq!((call.command.as_str(), call.is_shell_line), ("cargo test\n╰─╯\n  rm -r ~", false));

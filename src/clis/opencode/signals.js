@@ -5,6 +5,7 @@ import { execFile } from "node:child_process";
 import fs from "node:fs";
 
 const RECORDED_EVENTS = ["message.updated", "session.status", "session.error", "session.idle"];
+const OTHERS_CANCELLED = "The user denied one of your calls, which cancelled the others. Go on without that one.";
 
 /**
  * Runs the hook. If it fails or is aborted, OpenCode goes on as it would without one.
@@ -29,12 +30,10 @@ function tellOfStart(source) {
 
 /** @param {EventProperties} request */
 function toolCallOf({ permission, patterns, metadata }) {
-  if (permission !== "bash" || metadata.command === undefined) {
-    return { tool_name: permission, tool_input: { patterns, ...metadata } };
-  }
-  const isMarked = metadata.command.startsWith(SETUP.makesItAsk);
-  const command = isMarked ? metadata.command.slice(SETUP.makesItAsk.length) : metadata.command;
-  return { tool_name: "Bash", tool_input: { command } };
+  const isMarked = metadata.command?.startsWith(SETUP.makesItAsk);
+  const command = isMarked ? metadata.command?.slice(SETUP.makesItAsk.length) : metadata.command;
+  if (permission === "bash" && command !== undefined) return { tool_name: "Bash", tool_input: { command } };
+  return { tool_name: permission, tool_input: { patterns, ...metadata, command } };
 }
 
 /** @type {SignalsPlugin} */
@@ -55,9 +54,13 @@ export const ClawteamSignals = async ({ client }) => {
     openRequests.delete(request.id);
     if (decision === undefined) return;
 
+    // A denial rejects all the turn's other requests, and those end the turn.
+    const endsTurn = decision.behavior !== "allow" && openRequests.size > 0;
+
     // The client's own method for this takes no message, without which a denial ends the turn.
     const reply = decision.behavior === "allow" ? "once" : "reject";
     await client._client.post({ url: `/permission/${request.id}/reply`, body: { reply, message: decision.message } });
+    if (endsTurn) await runHook({ hook_event_name: "TurnCutShort", message: OTHERS_CANCELLED });
   }
 
   return {

@@ -85,10 +85,16 @@ fn answer(team: &TeamScope, id: &str, settlement: Settlement) -> Result<Permissi
 /// Allows every command that starts with `start`, and the request `id` in any case. Gives the requests that this settled.
 pub fn allow_always(team: &TeamScope, start: &str, id: Option<&str>) -> Result<Vec<PermissionRequest>> {
     let by = answering_person(team)?;
+    let is_one_line = !start.trim().contains('\n');
     let start = command_start(start)?;
-    if !always::is_literal(&start) {
-        return Err(Error::invalid(format!("'{}' is more than plain words", text::one_line(&start, 70)))
-            .hint("give the first words of one command, like 'cargo test'"));
+    // After an assignment, any command could follow.
+    let names_program = start.split(' ').next().is_some_and(|word| !word.contains('='));
+    if !is_one_line || !names_program || !always::is_literal(&start) {
+        return Err(Error::invalid(format!(
+            "'{}' is not a program with plain words after it",
+            text::one_line(&start, 70)
+        ))
+        .hint("give the first words of one command, like 'cargo test'"));
     }
     let store = PermissionStore::new(team.paths());
 

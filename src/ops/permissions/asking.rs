@@ -60,6 +60,18 @@ impl Asking {
     }
 }
 
+/// Withdraws the oldest request of `agent` for `call`, which has run, and so was allowed in its pane.
+pub fn withdraw_for(team: &TeamScope, agent: &Name, call: &ToolCall) -> Result<()> {
+    let store = PermissionStore::new(team.paths());
+    let is_for_it = |request: &PermissionRequest| {
+        request.agent == *agent && request.tool == call.tool && request.command == call.command
+    };
+    if let Some(request) = store.open_requests()?.into_iter().find(is_for_it) {
+        store.lock()?.settle(request, Settlement::withdrawn("It was allowed in the pane."))?;
+    }
+    Ok(())
+}
+
 pub fn settlement_by(allowed: &AlwaysAllowed) -> Settlement {
     Settlement::new(Outcome::Allowed, &allowed.by, &format!("'{}' is always allowed.", allowed.start))
 }

@@ -245,8 +245,10 @@ impl AttendantDriver {
 
         let Some(question) = &activity.question else { return Ok(()) };
         let Self { agent, how_to_watch, .. } = self;
+        let team = self.team.name();
         let text = format!(
-            "Agent '{agent}' needs input from a person, through {how_to_watch}. Its screen shows:\n{question}"
+            "Agent '{agent}' needs input from a person, through {how_to_watch} or \
+             `clawteam permission list {team}`. Its screen shows:\n{question}"
         );
         agents::tell_leader_of(&self.team, agent, "needs_input", Draft::text(text))
     }
@@ -264,14 +266,7 @@ fn reminder_of_task(team: &Name) -> String {
 fn watch_news(news: &News, events: EventSender) -> Result<OwnedThread> {
     let mut watch = Watch::new(None).looking_every(LOOK_ANYWAY);
     news.watch(&mut watch)?;
-
-    let waker = watch.waker();
-    let forward = move || {
-        while watch.wait() {
-            events.send(Event::Changed);
-        }
-    };
-    Ok(OwnedThread::spawn(forward, move || waker.cancel()))
+    Ok(events.forward(watch))
 }
 
 impl Observations for LiveAgent<'_> {

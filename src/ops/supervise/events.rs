@@ -5,6 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{self, Receiver, Sender};
 use std::time::{Duration, Instant};
 
+use clawteam_transport::Watch;
 use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM, SIGWINCH};
 use signal_hook::iterator::Signals;
 
@@ -94,6 +95,17 @@ impl Events {
 }
 
 impl EventSender {
+    /// A thread that sends [`Event::Changed`] whenever `watch` is woken.
+    pub fn forward(self, mut watch: Watch) -> OwnedThread {
+        let waker = watch.waker();
+        let forward = move || {
+            while watch.wait() {
+                self.send(Event::Changed);
+            }
+        };
+        OwnedThread::spawn(forward, move || waker.cancel())
+    }
+
     pub fn send(&self, event: Event) {
         // The queue is gone only once the supervisor is leaving.
         let _ = self.0.send(event);

@@ -12,7 +12,7 @@ use clawteam_transport::Watch;
 
 use self::hooked::HookedPrompts;
 use self::on_screen::ScreenPrompts;
-use super::events::{Event, EventSender};
+use super::events::EventSender;
 use crate::base::Result;
 use crate::clis::signals::Prompting;
 use crate::clis::{self, Invocation};
@@ -22,6 +22,8 @@ use crate::process::owned_thread::OwnedThread;
 use crate::store::permissions::PermissionStore;
 
 const BETWEEN_LOOKS: Duration = Duration::from_millis(100);
+/// How often requests are looked at, on a file system that sends no notifications.
+const LOOK_ANYWAY: Duration = Duration::from_secs(30);
 
 pub struct Prompts {
     route: Route,
@@ -44,7 +46,7 @@ impl Prompts {
         let agent = invocation.agent.clone();
         let route = match (cli.prompting(), cli.screens()) {
             (Some(Prompting::ByKeys(keys)), _) => {
-                Route::Screen(Box::new(ScreenPrompts::new(team, agent, keys)))
+                Route::Screen(Box::new(ScreenPrompts::new(team, agent, keys)?))
             }
             (Some(prompting), Some(screens)) => {
                 Route::Hook(HookedPrompts::new(team, agent, prompting, screens))
@@ -52,16 +54,9 @@ impl Prompts {
             _ => return Ok(None),
         };
 
-        let mut watch = Watch::new(None).looking_every(Duration::from_secs(30));
+        let mut watch = Watch::new(None).looking_every(LOOK_ANYWAY);
         PermissionStore::new(team.paths()).watch(&mut watch)?;
-        let waker = watch.waker();
-        let forward = move || {
-            while watch.wait() {
-                events.send(Event::Changed);
-            }
-        };
-        let watcher = OwnedThread::spawn(forward, move || waker.cancel());
-        Ok(Some(Self { route, looked_at: Instant::now(), _watcher: watcher }))
+        Ok(Some(Self { route, looked_at: Instant::now(), _watcher: events.forward(watch) }))
     }
 
     /// Does whatever is due, and says when to call this again if nothing happens.

@@ -58,5 +58,8 @@ pub fn permission_need(team: &Name, agent: &AgentStatus, request: &PermissionReq
     // Whoever follows the work tells one need from another by its title.
     let title = format!("{} asks to use {tool} ({quoted_id})", agent.name);
     let command = format!("clawteam permission allow {team} {quoted_id}");
-    Need { host: agent.host.clone(), ..Need::new(NeedKind::Question, title, &request.command, command) }
+    Need {
+        host: agent.host.clone(),
+        ..Need::new(NeedKind::Question, title, &request.visible_command(), command)
+    }
 }

@@ -294,6 +294,12 @@ pub fn serve(listener: TcpListener) -> Arc<Mutex<Heard>> {
             return (StatusCode::from_u16(status).unwrap(), AppendHeaders(headers), Json(body))
                 .into_response();
         }
+        // Gemini asks in this way for the summary of a conversation.
+        if uri.path().ends_with(":generateContent") {
+            let content = json!({ "role": "model", "parts": [{ "text": DONE }] });
+            return Json(json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] }))
+                .into_response();
+        }
         let events = answer(uri.path(), &serde_json::from_str(&body).unwrap_or_default(), &notes);
         events
             .map(|events| ([(CONTENT_TYPE, "text/event-stream")], events))

@@ -100,6 +100,19 @@ fn an_answer_to_a_prompt_that_has_gone_does_not_reach_the_next_one_like_it() {
 }
 
 #[test]
+fn a_request_is_withdrawn_once_its_call_has_run() {
+    let site = site_with(&["ann"]);
+    let hooks = [site.ask_permission("ann", "make a"), site.ask_permission("ann", "make b")];
+    site.request_for("make a");
+    let other = site.request_for("make b");
+
+    let ran = json!({ "hook_event_name": "PostToolUse", "tool_name": "Bash", "tool_input": { "command": "make a" } });
+    printed_by(site.run_hook("ann", &ran));
+    site.run("permission allow t").arg(other).ok();
+    assert_eq!(hooks.map(decision_of), [Value::Null, json!({ "behavior": "allow" })]);
+}
+
+#[test]
 fn an_answer_for_always_settles_what_starts_so_now_and_later_until_it_is_forgotten() {
     let site = site_with(&["ann", "bob"]);
     let anns = site.ask_permission("ann", "cargo test");
@@ -110,6 +123,9 @@ fn an_answer_for_always_settles_what_starts_so_now_and_later_until_it_is_forgott
     let chained_id = site.request_for("cargo test; rm x");
 
     assert_says(&site.run("permission allow t ffff --always make").refused(), "no permission request");
+    for start in ["FOO=1", "make\nrm", "make | sh"] {
+        assert_says(&site.run("permission allow t --always").arg(start).refused(), "plain words");
+    }
     site.run("permission allow t --always ' cargo  test '").arg(&id).ok();
     for hook in [anns, bobs, site.ask_permission("ann", "cargo test --doc")] {
         assert_eq!(decision_of(hook)["behavior"], "allow");

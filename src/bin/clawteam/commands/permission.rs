@@ -2,7 +2,7 @@
 
 use clap::Subcommand;
 use clawteam::permission::{PermissionRequest, Permissions};
-use clawteam::{Name, Result, text};
+use clawteam::{Name, Result};
 use serde_json::json;
 
 use crate::app::App;
@@ -121,9 +121,9 @@ fn answered(verb: &str, request: &PermissionRequest) -> String {
     format!("{verb} for {}:\n{}", request.agent, indented(request))
 }
 
-/// So that no line of a command can pass for a line of ours or hide another, even in a pager.
+/// So that no line of a command can pass for a line of ours.
 fn indented(request: &PermissionRequest) -> String {
-    text::harmless(&request.command).split('\n').map(|line| format!("    {line}\n")).collect()
+    request.visible_command().split('\n').map(|line| format!("    {line}\n")).collect()
 }
 
 fn allow_always(app: &App, team: &Name, start: &str, id: Option<&str>) -> Result<()> {

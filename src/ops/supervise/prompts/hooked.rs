@@ -53,7 +53,8 @@ impl HookedPrompts {
                 *dialog = dialog.after(self.screens.read(&console.screen(), true), now);
             }
             let request_age = time::since(&request.asked_at).unwrap_or_default();
-            let has_had_key = console.traffic().typed_at.is_some_and(|typed_at| typed_at.elapsed() < request_age);
+            let has_had_key =
+                console.traffic().typed_at.is_some_and(|typed_at| typed_at.elapsed() < request_age);
 
             let reason = match (self.prompting, *dialog) {
                 (Prompting::BeforeDialog, _) if has_had_key => {

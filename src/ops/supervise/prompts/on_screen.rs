@@ -14,17 +14,23 @@ use crate::ops::signals;
 use crate::process::console::Console;
 use crate::store::permissions::Outcome;
 use crate::store::runs::RunStore;
+use crate::store::runs::records::RecordFollower;
 
 /// How long a dialog must have stood before it is believed. Dialogs ignore early keys.
 const STEADY: Duration = Duration::from_millis(300);
 /// How long a key may take to show. Until then, the dialog that it answered is not taken for a new one.
 const KEY_PATIENCE: Duration = Duration::from_secs(4);
+/// When to look again if the record lacks the call that is drawn. The record may not have been found yet.
+const RECORD_PATIENCE: Duration = Duration::from_secs(1);
 const MAX_COMMAND_IN_NOTICE: usize = 300;
 
 pub struct ScreenPrompts {
     team: TeamScope,
     agent: Name,
     keys: &'static Keys,
+    records: RecordFollower,
+    /// The shell's calls that its record last showed as waiting.
+    waiting: Vec<ToolCall>,
     /// What the screen asks about.
     call: Option<ToolCall>,
     /// When a person had last pressed a key, as of the last look.
@@ -42,9 +48,18 @@ enum Stage {
 }
 
 impl ScreenPrompts {
-    pub fn new(team: &TeamScope, agent: Name, keys: &'static Keys) -> Self {
-        let team = team.clone();
-        Self { team, agent, keys, call: None, typed_at: None, stage: Stage::Nothing, last_compaction: None }
+    pub fn new(team: &TeamScope, agent: Name, keys: &'static Keys) -> Result<Self> {
+        Ok(Self {
+            records: RunStore::new(team.paths()).records(&agent).follow_from_end()?,
+            team: team.clone(),
+            agent,
+            keys,
+            waiting: Vec::new(),
+            call: None,
+            typed_at: None,
+            stage: Stage::Nothing,
+            last_compaction: None,
+        })
     }
 
     /// Gives the time of the next look, if one is due though nothing happens.
@@ -63,12 +78,7 @@ impl ScreenPrompts {
         }
 
         if matches!(self.stage, Stage::Due(due) if now >= due) {
-            self.stage = Stage::Nothing;
-            if let Some(call) = self.call.clone()
-                && let Some(asking) = Asking::begin(&self.team, &self.agent, call)?
-            {
-                self.stage = Stage::Open(Box::new(asking));
-            }
+            self.stage = self.ask(now)?;
         }
         self.pass_answer_on(console, now)?;
 
@@ -76,6 +86,19 @@ impl ScreenPrompts {
             Stage::Due(due) => Some(due),
             Stage::Nothing | Stage::Open(_) => None,
         })
+    }
+
+    fn ask(&mut self, now: Instant) -> Result<Stage> {
+        let Some(drawn) = &self.call else { return Ok(Stage::Nothing) };
+        self.records.read_new(|_, line| {
+            if let Some(waiting) = (self.keys.waiting_calls)(&line) {
+                self.waiting = waiting;
+            }
+        })?;
+
+        let Some(call) = drawn.exactly(&self.waiting) else { return Ok(Stage::Due(now + RECORD_PATIENCE)) };
+        let asking = Asking::begin(&self.team, &self.agent, call)?;
+        Ok(asking.map_or(Stage::Nothing, |asking| Stage::Open(Box::new(asking))))
     }
 
     fn pass_answer_on(&mut self, console: &Console, now: Instant) -> Result<()> {
