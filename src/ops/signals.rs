@@ -63,7 +63,10 @@ fn ask_person(team: &TeamScope, agent: &Name, call: ToolCall) -> Result<Option<V
     let mut watch = Watch::new(Some(team.local().settings().duration("permission_timeout")?));
     PermissionStore::new(team.paths()).watch(&mut watch)?;
 
-    let mut settlement = watch.until(|| asking.settlement())?;
+    let mut settlement = watch.until(|| {
+        team.paths().require_dir()?;
+        asking.settlement()
+    })?;
     if settlement.is_none() {
         settlement = asking.withdraw("Nobody answered within permission_timeout.")?;
     }

@@ -80,7 +80,9 @@ pub(super) fn tokens_in_words(tokens: u64) -> String {
 /// Refuses what cannot be a number of tokens, cents or dollars.
 pub(super) fn check_number(number: f64) -> Result<()> {
     if !(0.0..=MAX_NUMBER).contains(&number) {
-        return Err(Error::invalid(format!("{number} is not an amount from 0 to {MAX_NUMBER}")));
+        return Err(Error::invalid(
+            "an amount must be a number that is neither negative nor beyond any real bill",
+        ));
     }
     Ok(())
 }

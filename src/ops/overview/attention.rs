@@ -139,9 +139,11 @@ pub fn list(
 ) -> Vec<Attention> {
     let name = &team.name;
     let mut items = Vec::new();
-    // A pool starts a crashed agent again, and has an item of its own if that does not help.
-    let is_left_to_pool =
-        |member: &&MemberStatus| is_of_pool(member) && member.status.state == AgentState::Exited;
+    // A pool starts a crashed agent again, and has an item of its own if that does not help, or for an outage.
+    let is_left_to_pool = |member: &&MemberStatus| {
+        let state = member.status.state;
+        is_of_pool(member) && matches!(state, AgentState::Exited | AgentState::Limited | AgentState::Failing)
+    };
     let watched = members.iter().filter(|member| !is_left_to_pool(member));
     items.extend(watched.filter_map(|member| agent_in_trouble(name, &member.status, zone)));
     for MemberStatus { status, .. } in members {

@@ -150,16 +150,16 @@ fn tell_of_earlier_work(team: &TeamScope, workspace: &Workspace, task: &Task) ->
 
     let passed_on = task.work_passed_on();
     for attempt in attempts {
-        if attempt.state != AttemptState::Left || Actor::from(&attempt.agent) == agent {
+        if attempt.state != AttemptState::Left {
             continue;
         }
         if Some(&attempt.commit) == passed_on.as_ref() {
             notes.push(format!(
-                "'{}' began this task, until an outage of its model. Its unfinished work is merged into your \
+                "'{}' began this task, until its pool passed it on. Its unfinished work is merged into your \
                  worktree: go on from there.",
                 attempt.agent
             ));
-        } else {
+        } else if Actor::from(&attempt.agent) != agent {
             notes.push(describe_left_work(team, workspace, task, &attempt));
         }
     }

@@ -169,9 +169,15 @@ impl Supervisor {
     ) -> Result<Exit> {
         let is_headless = !first.is_interactive(clis::of(&first.command));
         let mut invocation = first.clone();
+        let mut is_retry = false;
         loop {
             let mut exit = self.attempt(events, window.cloned()).run(&invocation)?;
             let Some(outages) = &mut self.outages else { return Ok(exit) };
+
+            // Such a try may have been stopped before its CLI had a conversation that `--resume` could find.
+            if is_retry && !outages.has_answered() && invocation.resumes.is_none() {
+                self.runs.edit(&self.agent, &self.request.run, |run| run.conversation.clear())?;
+            }
 
             if is_headless && outages.has_exited_on_outage(exit) {
                 // It has not failed to start. Whoever spawned it finds it shown as it is.
@@ -179,6 +185,7 @@ impl Supervisor {
                 self.spawn.answer(Ok(None));
                 if wait_for_try(&self.team, outages, events) {
                     outages.tried();
+                    is_retry = true;
                     // A conversation in which nothing was answered may not have been kept.
                     if outages.has_answered() {
                         invocation = after_outage(&self.team, first, outages.has_checked_in())?;

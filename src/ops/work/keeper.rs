@@ -90,6 +90,14 @@ enum Look {
     Finished,
 }
 
+/// What an agent needs of the pool's places.
+enum Wants {
+    Nothing,
+    /// It has just ended with its task undone, and a new task is not to take its place before the next look.
+    ItsPlaceKept,
+    Starting,
+}
+
 /// An agent that is at work on its task, as far as the keeper knows.
 struct Try {
     task: TaskId,
@@ -175,8 +183,13 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
             if is_alive || chore == Some(Chore::Start) {
                 running += 1;
             }
-            if chore.is_none() && self.see_to(agent, reserved, is_alive, pool)? {
-                due.extend(reserved);
+            if chore.is_some() {
+                continue;
+            }
+            match self.see_to(agent, reserved, is_alive, pool)? {
+                Wants::Nothing => {}
+                Wants::ItsPlaceKept => running += 1,
+                Wants::Starting => due.extend(reserved),
             }
         }
 
@@ -259,19 +272,23 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
         self.outages.remember(&chosen.agent, now, timeout.max(settings.duration("outage_retry")?));
         // Its end is no failure of its task.
         self.tries.remove(&chosen.agent);
-        let task = chosen.task.clone();
-        self.begin(&chosen.agent, Chore::PassOn, move |team, agent| pass_on::pass_on(team, agent, task));
+        self.pass_on(chosen);
         Ok(())
     }
 
-    /// Does what one agent needs. True if it has a task to do, and waits to be started.
+    fn pass_on(&mut self, reserved: &Reserved) {
+        let task = reserved.task.clone();
+        self.begin(&reserved.agent, Chore::PassOn, move |team, agent| pass_on::pass_on(team, agent, task));
+    }
+
+    /// Does what one agent needs.
     fn see_to(
         &mut self,
         agent: &Name,
         reserved: Option<&Reserved>,
         is_alive: bool,
         pool: &Pool,
-    ) -> Result<bool> {
+    ) -> Result<Wants> {
         let now = Instant::now();
         let is_same_try =
             |this: &Try| reserved.is_some_and(|one| one.is_due && one.last_hand_in == this.last_hand_in);
@@ -288,12 +305,12 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
                     self.note_failure(agent, &pool_agent::describe_end(self.team, agent))?;
                     // Its task may have been set aside or given up just now.
                     self.waker.wake();
-                    return Ok(false);
+                    return Ok(Wants::ItsPlaceKept);
                 }
                 if !pool.is_stopping && pool.agents > 0 {
-                    return Ok(true);
+                    return Ok(Wants::Starting);
                 }
-                self.give_up(&reserved.task, None)?;
+                self.pass_on(reserved);
             }
             _ if is_alive => self.stop_once_quiet(agent, now)?,
             // It keeps its worktree and its conversation, in case the task comes back.
@@ -301,7 +318,7 @@ impl<'scope, 'team> Keeper<'scope, 'team> {
             Some(reserved) => self.give_up(&reserved.task, None)?,
             None => self.begin(agent, Chore::Retire, pool_agent::retire),
         }
-        Ok(false)
+        Ok(Wants::Nothing)
     }
 
     fn watch_over(&mut self, reserved: &Reserved, now: Instant) -> Result<()> {

@@ -109,7 +109,7 @@ impl Outlook {
         survey.outlook.is_unsettled =
             landing.is_some() && is_outdated && store.is_running(Service::Lander)?;
         survey.add_untaken();
-        survey.add_troubles();
+        survey.add_troubles(tasks.iter().any(|task| task.status != Status::Completed));
 
         // Either may be between a kill and its restart, so this does not keep the work from going on.
         let wanted = [(Service::Lander, landing.is_some()), (Service::Keeper, store.pool()?.is_some())];
@@ -279,7 +279,7 @@ impl Survey<'_> {
         }
     }
 
-    fn add_troubles(&mut self) {
+    fn add_troubles(&mut self, is_work_left: bool) {
         let team = self.team.name();
         for Trouble { title, detail, task } in self.lander.troubles.clone() {
             let command = match task {
@@ -301,10 +301,10 @@ impl Survey<'_> {
                 let need = Need::new(NeedKind::Trouble, title, why, format!("clawteam work {team}"));
                 self.outlook.needs.push(Need { host, ..need });
             }
-            if let Some(record) = outage {
+            if is_work_left && let Some(record) = outage {
                 let title = format!("The pool {place} is {}", record.state_in_words(&self.time_zone));
                 let detail = format!(
-                    "{}\nIts tasks wait for that to end, or go to another CLI or host that is free.",
+                    "Its tasks wait for that to end, or go to another CLI or host that is free.\n{}",
                     record.outage.reason
                 );
                 let command = format!("clawteam agent list {team}");

@@ -1,4 +1,5 @@
-//! Passing a task on from a pool whose CLI is in an outage. The pool keeps it unless somebody else is free.
+//! Passing a task on, with the work so far, from a pool that is stopping or whose CLI is in an outage. In an outage, the
+//! pool keeps it unless somebody else is free.
 
 use serde::{Deserialize, Serialize};
 

@@ -59,7 +59,8 @@ impl Tokens {
     /// They differ from answer to answer, so that one which is missed or counted twice shows.
     fn for_request(request: &Value) -> Self {
         let size = request.to_string().len() as u64;
-        Self { input: 100 + size % 97, cached: 40 + size % 31, output: 10 + size % 13 }
+        // Gemini compacts only a conversation that is longer than its summary.
+        Self { input: 20_000 + size % 97, cached: 40 + size % 31, output: 10 + size % 13 }
     }
 
     fn prompt(self) -> u64 {
@@ -295,7 +296,7 @@ pub fn serve(listener: TcpListener) -> Arc<Mutex<Heard>> {
                 .into_response();
         }
         // Gemini asks in this way for the summary of a conversation.
-        if uri.path().ends_with(":generateContent") {
+        if uri.path().ends_with(":generateContent") && body.contains("state_snapshot") {
             let content = json!({ "role": "model", "parts": [{ "text": DONE }] });
             return Json(json!({ "candidates": [{ "content": content, "finishReason": "STOP" }] }))
                 .into_response();

@@ -258,6 +258,6 @@ fn an_agent_that_asks_for_a_permission_is_shown_to_whoever_follows() {
     let (sender, lines) = std::sync::mpsc::channel();
     std::thread::spawn(move || said.lines().map_while(Result::ok).try_for_each(|line| sender.send(line)));
 
-    let is_shown = || lines.try_iter().any(|line| line.contains("clawteam agent attach shop agent-"));
+    let is_shown = || lines.try_iter().any(|line| line.contains("clawteam permission allow shop "));
     wait_until(&[&site], "the question is shown", is_shown);
 }

@@ -158,3 +158,28 @@ fn the_tasks_of_a_revoked_hosts_pool_go_to_another() {
 
     assert_eq!(home.files_on(LANDED), "a");
 }
+
+#[test]
+fn a_task_that_a_stopped_pool_gives_up_goes_on_from_the_work_so_far() {
+    let shop = Shop::new();
+    let script =
+        "test -f ~/began || { touch half ~/began; until test -f ~/stopped; do sleep 0.05; done; exit 1; }";
+    shop.work_on(&[scripted("first", script)], "--detach").ok();
+    eventually("the agent has begun", || shop.root().join("began").exists());
+
+    shop.run("work t --stop").ok();
+    std::fs::write(shop.root().join("stopped"), "").unwrap();
+    shop.wait_until_no_agent_is_left();
+
+    shop.work("").ok();
+    assert_eq!(shop.files_on(LANDED), "half");
+}
+
+#[test]
+fn an_agent_that_ends_with_its_task_undone_keeps_its_place() {
+    let shop = Shop::new();
+    let mut first = scripted("first", "test -f ~/began || { touch ~/began; exit 1; }");
+    first["priority"] = "high".into();
+    shop.work_on(&[first, task("second", &[])], "--agents 1").ok();
+    assert_eq!(shop.runs(), ["first", "first", "second"]);
+}
