@@ -1,33 +1,10 @@
 """Uses the web board of team `t`, with members ann and bob, in Chromium. Usage: page.py PROGRAM"""
 
-import json
-import shutil
 import subprocess
-import sys
-from typing import Any
 
-from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import Page, expect
 
-PROGRAM = sys.argv[1]
-MARKUP = '<img src=x onerror="document.title=1"><script>document.title=1</script><b>bold</b> &amp;'
-OFFLINE = ["--disable-quic", "--disable-background-networking", "--disable-component-update", "--disable-sync"]
-
-
-def cli(*arguments: str) -> Any:
-    return json.loads(subprocess.run([PROGRAM, "--json", *arguments], check=True, capture_output=True).stdout)
-
-
-def receive(agent: str) -> list[Any]:
-    return list(cli("inbox", "receive", "t", "--agent", agent, "--limit", "1000"))
-
-
-def column(page: Page, name: str) -> Locator:
-    return page.get_by_role("region", name=name, exact=True)
-
-
-def finish(page: Page, action: str) -> None:
-    page.get_by_role("dialog").get_by_role("button", name=action, exact=True).click()
-    expect(page.get_by_role("dialog")).to_be_hidden()
+from browser import MARKUP, PROGRAM, cli, column, finish, open_page, receive, serve
 
 
 def an_empty_team_says_what_to_do(page: Page) -> None:
@@ -135,22 +112,8 @@ def it_fits_a_phone_and_follows_the_colour_scheme(page: Page) -> None:
     expect(page.locator("html")).to_have_css("background-color", "rgb(17, 18, 21)")
 
 
-def main(server: subprocess.Popen[bytes]) -> None:
-    assert server.stdout
-    url = json.loads(server.stdout.readline())["url"]
-    site = url.split("?")[0]
-    expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        chromium = shutil.which("chromium")
-        assert chromium, "chromium is not on PATH"
-        page = playwright.chromium.launch(executable_path=chromium, args=OFFLINE).new_page()
-        refusal = page.goto(site)
-        assert refusal and refusal.status == 401
-
-        faults: list[str] = []
-        page.on("pageerror", lambda error: faults.append(str(error)))
-        page.on("request", lambda request: None if request.url.startswith(site) else faults.append(request.url))
-        page.goto(url)
+def main() -> None:
+    with serve() as server, open_page(server.url) as page:
         for scenario in (
             an_empty_team_says_what_to_do,
             changes_appear_by_themselves_and_keep_the_focus,
@@ -166,13 +129,7 @@ def main(server: subprocess.Popen[bytes]) -> None:
         cli("team", "cleanup", "t", "--force")
         expect(page.locator("#banner")).to_contain_text("'t'")
         expect(page.locator("#link")).to_have_text("Offline")
-        assert not faults, faults
 
 
 if __name__ == "__main__":
-    command = [PROGRAM, "--json", "board", "serve", "t", "--port", "0"]
-    with subprocess.Popen(command, stdout=subprocess.PIPE) as process:
-        try:
-            main(process)
-        finally:
-            process.kill()
+    main()

@@ -1,5 +1,8 @@
 //! The page's requests. Each is one call of the library, whose result or error is sent as JSON.
 
+mod agents;
+mod tasks;
+
 use std::convert::Infallible;
 use std::time::Duration;
 
@@ -7,11 +10,10 @@ use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
 use axum::response::sse::{KeepAlive, Sse};
 use axum::response::{IntoResponse, Response};
-use axum::routing::{get, post};
+use axum::routing::get;
 use axum::{Json, Router};
 use clawteam::message::MAX_CONTENT_BYTES;
 use clawteam::overview::SearchHistory;
-use clawteam::task::CreateTask;
 use clawteam::{Clawteam, Error, ErrorKind, Name, Result, Team};
 use serde::{Deserialize, Serialize};
 use tokio_stream::StreamExt;
@@ -30,9 +32,8 @@ pub fn routes(clawteam: Clawteam, interval: Duration) -> Router {
         .route("/api/events/{team}", get(events))
         .route("/api/team/{team}", get(overview))
         .route("/api/team/{team}/messages", get(search_messages).post(send_message))
-        .route("/api/team/{team}/tasks", post(create_task))
-        .route("/api/team/{team}/owners", post(reassign_task))
-        .route("/api/team/{team}/answers", post(answer_request))
+        .merge(tasks::routes())
+        .merge(agents::routes())
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
         .with_state(Api { clawteam, feeds: Feeds::new(interval) })
 }
@@ -123,44 +124,4 @@ async fn send_message(
     Json(body): Json<NewMessage>,
 ) -> Response {
     api.call_team(team, move |team| team.say(body.to.as_deref(), &body.content)).await
-}
-
-async fn create_task(
-    State(api): State<Api>,
-    Path(team): Path<Name>,
-    Json(body): Json<CreateTask>,
-) -> Response {
-    api.call_team(team, |team| team.run(body)).await
-}
-
-#[derive(Deserialize)]
-struct NewOwner {
-    task: String,
-    /// Empty for anyone.
-    owner: String,
-}
-
-async fn reassign_task(
-    State(api): State<Api>,
-    Path(team): Path<Name>,
-    Json(body): Json<NewOwner>,
-) -> Response {
-    api.call_team(team, move |team| team.reassign(&body.task, &body.owner)).await
-}
-
-#[derive(Deserialize)]
-struct Answer {
-    /// The id of a plan or a join request.
-    request: String,
-    approved: bool,
-    #[serde(default)]
-    feedback: String,
-}
-
-async fn answer_request(
-    State(api): State<Api>,
-    Path(team): Path<Name>,
-    Json(body): Json<Answer>,
-) -> Response {
-    api.call_team(team, move |team| team.decide(&body.request, body.approved, &body.feedback)).await
 }

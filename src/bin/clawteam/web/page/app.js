@@ -1,16 +1,16 @@
 // The page follows one team, and has each panel draw every overview that comes.
 //
-// A new panel is a file in panels/, an entry in PANELS, an element in index.html for it to draw in, and a line in
-// ../assets.rs, which serves the file.
+// A new panel is a file in panels/, an entry in PANELS, and an element in index.html for it to draw in.
 
 import { events, reasonOf, request } from "./api.js";
-import { composeMessage, composeTask } from "./dialogs.js";
+import { composeMessage } from "./dialogs.js";
 import { byId, el } from "./dom.js";
 import { hasOverview, latest, setLatest } from "./overview.js";
 import { drawAgents } from "./panels/agents.js";
 import { drawAttention } from "./panels/attention.js";
 import { drawMessages, focusSearch } from "./panels/messages.js";
 import { drawTasks, toggleGraph } from "./panels/tasks.js";
+import { composeTask } from "./tasks/dialog.js";
 import { briefTime, capitalized, label } from "./words.js";
 
 const PANELS = [drawAttention, drawAgents, drawTasks, drawMessages];

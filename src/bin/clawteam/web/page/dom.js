@@ -120,6 +120,11 @@ export function avatar(name) {
   return badge;
 }
 
+/** Text as it was written, with its lines. @param {string} text */
+export function prose(text) {
+  return el("pre", {}, text);
+}
+
 /** What a panel shows while it has nothing. @param {string} title @param {string} advice @param {string} [command] */
 export function placeholder(title, advice, command) {
   return el("div", "empty", el("strong", {}, title), el("p", {}, advice), command && el("code", {}, command));

@@ -1,7 +1,7 @@
 // The panel "Needs you": a card for each thing that waits for a person.
 
 /** @import { Attention } from "../overview.js" */
-import { reviewRequest, showAttention } from "../dialogs.js";
+import { reviewRequest, showAttention } from "../agents/needs.js";
 import { button, el, redraw } from "../dom.js";
 import { latest } from "../overview.js";
 

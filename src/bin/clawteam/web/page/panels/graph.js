@@ -2,10 +2,10 @@
 //
 // It is made in four steps: find the links, choose the tasks to draw, give each a place, and draw.
 
-/** @import { Task } from "../overview.js" */
-import { showTask } from "../dialogs.js";
 import { button, el, placeholder, redraw, svg } from "../dom.js";
 import { isCompleted, latest, tasksById, workerOf } from "../overview.js";
+/** @import { Task } from "../overview.js" */
+import { showTask } from "../tasks/dialog.js";
 import { label } from "../words.js";
 
 // In pixels.

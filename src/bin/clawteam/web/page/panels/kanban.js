@@ -1,9 +1,9 @@
 // The tasks as a kanban: a column for each status. A long column shows its first tasks until more are asked for.
 
-/** @import { Status, Task } from "../overview.js" */
-import { showTask } from "../dialogs.js";
 import { avatar, button, el, placeholder, redraw } from "../dom.js";
 import { isCompleted, latest, STATUSES, tasksById, workerOf } from "../overview.js";
+/** @import { Status, Task } from "../overview.js" */
+import { showTask } from "../tasks/dialog.js";
 import { count, label } from "../words.js";
 
 const MORE_AT_ONCE = 100;
