@@ -62,6 +62,8 @@ pub use ops::network::Operation;
 pub mod agent {
     pub use crate::ops::agents::{AgentStatus, Notice, Zombie};
     pub use crate::ops::liveness::Liveness;
+    pub use crate::process::console::viewers::{Look, Typing};
+    pub use crate::process::screen::{AgentScreen, Size};
     pub use crate::store::runs::{AgentState, Exit, Outage};
 }
 
@@ -150,6 +152,7 @@ pub mod remote {
     pub use crate::hosts::invite::Invite;
     pub use crate::hosts::join::Join;
     pub use crate::ops::network::HostStatus;
+    pub use crate::ops::seat::grants::{Granted, HostDetails, Offers, PoolSize};
 }
 
 /// Where each agent left off, so that it can be resumed. It is kept on the agent's own host.

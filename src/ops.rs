@@ -9,7 +9,7 @@
 //! | [`costs`], [`sessions`], [`profiles`], [`skill`], [`health`] | Smaller records |
 //! | [`code`], [`workspace`], [`results`] | Commits between hosts, worktrees, and the code of tasks |
 //! | [`agents`], [`permissions`], [`signals`], [`supervise`], [`spawn`], [`next`] | Running agents |
-//! | [`work`], [`resume`], [`archive`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`watcher`], [`doctor`] | A whole team at once |
+//! | [`work`], [`seat`], [`resume`], [`archive`], [`launch`], [`snapshot`], [`cleanup`], [`overview`], [`watcher`], [`doctor`] | A whole team at once |
 
 pub mod agents;
 pub mod archive;
@@ -33,6 +33,7 @@ pub mod profiles;
 pub mod results;
 pub mod resume;
 pub mod scope;
+pub mod seat;
 pub mod sessions;
 pub mod signals;
 pub mod skill;

@@ -17,6 +17,7 @@ pub mod owned_thread;
 pub mod plain_text;
 pub mod screen;
 pub mod session;
+pub mod socket;
 pub mod tmux;
 mod tool;
 pub mod tree;

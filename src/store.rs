@@ -10,6 +10,7 @@ pub mod commands;
 pub mod costs;
 pub mod departures;
 pub mod discarded;
+pub mod grants;
 pub mod invites;
 pub mod lifetime;
 pub mod mail;

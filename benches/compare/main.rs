@@ -13,18 +13,20 @@ mod large;
 mod mail;
 mod report;
 mod rig;
+mod seat;
 mod server;
 mod views;
 mod width;
 
 use std::process::Command;
 
-const SECTIONS: [(&str, fn()); 11] = [
+const SECTIONS: [(&str, fn()); 12] = [
     ("mail", mail::run),
     ("board", board::run),
     ("fabric", fabric::run),
     ("growth", growth::run),
     ("agents", agents::run),
+    ("seat", seat::run),
     ("job", job::run),
     ("views", views::run),
     ("commands", width::commands::run),

@@ -24,8 +24,10 @@ use crate::ops::mail::{self, Delivery, Inbox, Listing, Sent};
 use crate::ops::network::{self, HostStatus, Operation};
 use crate::ops::next::{self, Next};
 use crate::ops::overview::{self, Conflicts, Overview};
-use crate::ops::permissions::{self, Permissions};
+use crate::ops::permissions::{self, Answer, Permissions};
 use crate::ops::scope::TeamScope;
+use crate::ops::seat::grants::{self, Granted, HostDetails};
+use crate::ops::seat::{granted, steering, watching, worktrees};
 use crate::ops::tasks::{self, UpdateTask, WaitEvent, WaitResult};
 use crate::ops::work::{self, Progress, ReadProgress};
 use crate::ops::workspace::{
@@ -33,6 +35,8 @@ use crate::ops::workspace::{
     Selection, Synced, WorkspaceStatus,
 };
 use crate::ops::{decide, sessions, signals, snapshot};
+use crate::process::console::viewers::{Look, Typing};
+use crate::process::screen::AgentScreen;
 use crate::store::mail::{Draft, MailStore, Message};
 use crate::store::permissions::PermissionRequest;
 use crate::store::roster::{Fabric, Roster};
@@ -329,6 +333,21 @@ impl Team {
         network::hosts(&self.scope)
     }
 
+    /// The same, with the grants and the pool of each that is online.
+    pub fn host_details(&self) -> Result<Vec<HostDetails>> {
+        grants::host_details(&self.scope)
+    }
+
+    /// Lets the host with this id or name steer this host's agents, or no longer.
+    pub fn set_grant(&self, host: &str, is_granted: bool) -> Result<Granted> {
+        grants::set(&self.scope, host, is_granted)
+    }
+
+    /// Sets how many agents the pool on `host` may run. Another host must have granted this one that.
+    pub fn resize_pool(&self, host: &str, agents: usize) -> Result<()> {
+        steering::resize_pool(&self.scope, host, agents)
+    }
+
     /// Makes a code that lets one host join within `lifetime`. Only home invites.
     pub fn invite(&self, lifetime: Duration) -> Result<Invite> {
         invite::issue(&self.scope, lifetime)
@@ -344,7 +363,7 @@ impl Team {
         departure::leave(&self.scope)
     }
 
-    // Agents.
+    // Agents. Those calls that name one also work on another host's, if that has granted this host that.
 
     /// Every member, in the roster's order. Those on a host that is not online are unknown.
     pub fn agents(&self) -> Result<Vec<AgentStatus>> {
@@ -361,9 +380,9 @@ impl Team {
         RunStore::new(self.scope.paths()).is_waiting(agent)
     }
 
-    /// The end of what `agent`, which was spawned on this host, has printed.
+    /// The end of what `agent` has printed.
     pub fn agent_output(&self, agent: &Name, max_bytes: usize) -> Result<String> {
-        agents::output(&self.scope, agent, max_bytes)
+        watching::output(&self.scope, agent, max_bytes)
     }
 
     /// Hands over the same, then whatever `agent` prints, until it ends or `watch` does.
@@ -374,7 +393,32 @@ impl Team {
         watch: &mut Watch,
         handle: impl FnMut(&str) -> Result<()>,
     ) -> Result<()> {
-        agents::follow_output(&self.scope, agent, max_bytes, watch, handle)
+        watching::follow_output(&self.scope, agent, max_bytes, watch, handle)
+    }
+
+    /// The screen of `agent`, once it differs from the one that `look` has seen, or after a few seconds.
+    pub fn agent_screen(&self, agent: &Name, look: &Look) -> Result<AgentScreen> {
+        watching::screen(&self.scope, agent, *look)
+    }
+
+    /// Types at `agent`, as a person in its pane would.
+    pub fn type_into(&self, agent: &Name, typing: Typing) -> Result<()> {
+        steering::type_into(&self.scope, agent, typing)
+    }
+
+    /// Starts `agent`, which has ended, as it last ran.
+    pub fn restart_agent(&self, agent: &Name) -> Result<()> {
+        steering::restart(&self.scope, agent)
+    }
+
+    /// Takes the crash of `agent` off the list of what needs a person.
+    pub fn dismiss_agent(&self, agent: &Name) -> Result<()> {
+        steering::dismiss(&self.scope, agent)
+    }
+
+    /// Whether `agent` is a member that lives on another host.
+    pub fn is_elsewhere(&self, agent: &Name) -> Result<bool> {
+        Ok(granted::host_elsewhere(&self.scope, agent)?.is_some())
     }
 
     /// Gathers the agents' panes in one window, each under its name. Those for which there is no
@@ -385,7 +429,7 @@ impl Team {
 
     /// The command that shows `agent`, or else the team's first pane, in the caller's terminal.
     pub fn attach_command(&self, agent: Option<&Name>) -> Result<Command> {
-        agents::attach_command(&self.scope, agent)
+        steering::attach_command(&self.scope, agent)
     }
 
     /// Sleeps until the caller is idle and has news, and gives the line to show it. For a CLI's
@@ -412,7 +456,7 @@ impl Team {
     /// Ends `agent` with every process that it started, and makes sure of that. False if it was
     /// not running.
     pub fn stop_agent(&self, agent: &Name) -> Result<bool> {
-        agents::stop(&self.scope, agent)
+        steering::stop(&self.scope, agent)
     }
 
     /// Stops this host's agents, all at once, and names them. An agent that asks this is spared,
@@ -447,18 +491,18 @@ impl Team {
 
     /// Lets the call of a request go ahead. The first answer stands.
     pub fn allow(&self, request_id: &str) -> Result<PermissionRequest> {
-        permissions::allow(&self.scope, request_id)
+        steering::answer_one(&self.scope, request_id, Answer::Allow)
     }
 
     /// Stops it, and has the model told `reason`.
     pub fn deny(&self, request_id: &str, reason: &str) -> Result<PermissionRequest> {
-        permissions::deny(&self.scope, request_id, reason)
+        steering::answer_one(&self.scope, request_id, Answer::Deny(reason.into()))
     }
 
-    /// Allows this host's agents every command that starts with `start`, and that request in any case. Gives the
-    /// requests that this settled.
+    /// Allows that request, and every command that starts with `start` on its host, or with no request on this one.
+    /// Gives the requests that this settled.
     pub fn allow_always(&self, start: &str, request_id: Option<&str>) -> Result<Vec<PermissionRequest>> {
-        permissions::allow_always(&self.scope, start, request_id)
+        steering::answer(&self.scope, request_id, Answer::AllowAlways(start.into()))
     }
 
     /// Has such commands asked about again.
@@ -570,7 +614,7 @@ impl Team {
 
     /// All that `agent` has and its base lacks, uncommitted and untracked files included.
     pub fn workspace_patch(&self, agent: &Name) -> Result<Patch> {
-        workspace::agent_patch(&self.scope, agent)
+        worktrees::patch(&self.scope, agent)
     }
 
     /// A task's own change, from whichever host. Commits that this host lacks are fetched into the
@@ -581,7 +625,7 @@ impl Team {
 
     /// Where `agent`'s worktree stands.
     pub fn workspace_status(&self, agent: &Name) -> Result<WorkspaceStatus> {
-        workspace::status(&self.scope, agent)
+        worktrees::status(&self.scope, agent)
     }
 
     /// Each file that has been changed in a worktree here, or in any host's unmerged result, with the agents

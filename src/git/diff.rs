@@ -12,7 +12,7 @@ use super::worktree::Worktree;
 use crate::base::Result;
 
 /// How one file has changed. A binary file counts no lines.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, serde::Deserialize)]
 pub struct FileChange {
     /// Its path in the repository.
     pub file: String,

@@ -10,7 +10,7 @@ use crate::base::Result;
 const LONGEST_PIECE: u64 = 64 << 10;
 
 /// What a patch says of a binary file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
 pub enum Binaries {
     /// Its content, which `git apply` needs.
     Included,

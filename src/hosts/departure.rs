@@ -47,11 +47,7 @@ pub fn revoke(team: &TeamScope, typed: &str) -> Result<Revoked> {
     let departed = DepartureStore::new(team.paths()).departed(&fabric.hosts)?;
     let mut known = fabric.hosts;
     known.all.extend(departed.into_iter().map(|departure| departure.host));
-    // The id comes first, since a host chooses its own name, and could choose another's id.
-    let host = match known.all.iter().find(|host| typed.trim().parse() == Ok(host.key.id())) {
-        Some(host) => host,
-        None => known.find(typed)?,
-    };
+    let host = known.find(typed)?;
 
     if host.key == fabric.this_host {
         return Err(Error::refused(format!("'{}' is this host", host.name))

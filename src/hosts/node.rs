@@ -22,6 +22,7 @@ use crate::base::settings::Bind;
 use crate::base::{Identity, Result, msgpack, text};
 use crate::ops::network::{self, Request};
 use crate::ops::scope::{LocalHost, Origin, TeamScope};
+use crate::ops::seat::granted;
 use crate::ops::teams;
 use crate::store::roster::RosterStore;
 
@@ -114,6 +115,13 @@ impl Delegate for Rules {
     fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8> {
         let served = self.serve(group, from, deadline, request);
         served.unwrap_or_else(|error| msgpack::encode(&Err::<(), _>(error)))
+    }
+
+    fn withhold_call(&self, group: &str, request: &[u8]) -> Option<Vec<u8>> {
+        let check = || {
+            granted::require_ticket(&TeamScope::new(&self.local, group.parse()?), &msgpack::decode(request)?)
+        };
+        check().err().map(|error| msgpack::encode(&Err::<(), _>(error)))
     }
 
     fn admit(&self, guest: HostKey, addresses: &[SocketAddr], request: &[u8]) -> Vec<u8> {

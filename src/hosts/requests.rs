@@ -1,10 +1,12 @@
-//! All that one host can ask of another. Nothing here starts a command or takes a path.
+//! All that one host can ask of another. Nothing here names a command or a path.
 
 use super::departure::Leave;
 use crate::base::{Error, Result};
 use crate::ops::converse::{idle, join, plan};
 use crate::ops::network::{Handler, Request, handler};
 use crate::ops::scope::TeamScope;
+use crate::ops::seat::granted::ByGrant;
+use crate::ops::seat::{grants, steering, watching, worktrees};
 use crate::ops::{
     agents, archive, code, costs, mail, members, overview, results, resume, tasks, work, workspace,
 };
@@ -90,11 +92,29 @@ const BY_HOME: &[Handler] = &[
     handler::<overview::HostConflicts>(),
 ];
 
+/// What any host may ask of any other. All but the first are refused without a grant.
+const OF_ANY_HOST: &[Handler] = &[
+    handler::<grants::ReadOffers>(),
+    handler::<ByGrant<watching::ReadOutput>>(),
+    handler::<ByGrant<watching::ReadLogPiece>>(),
+    handler::<ByGrant<watching::ReadScreen>>(),
+    handler::<ByGrant<worktrees::ReadStatus>>(),
+    handler::<ByGrant<worktrees::ReadPatchOutline>>(),
+    handler::<ByGrant<worktrees::ReadPatchText>>(),
+    handler::<ByGrant<steering::Type>>(),
+    handler::<ByGrant<steering::Stop>>(),
+    handler::<ByGrant<steering::Restart>>(),
+    handler::<ByGrant<steering::Dismiss>>(),
+    handler::<ByGrant<steering::AnswerRequest>>(),
+    handler::<ByGrant<steering::ResizePool>>(),
+];
+
 /// Runs a request from the team's origin, and gives its encoded result.
 pub fn serve(team: &TeamScope, request: &Request) -> Result<Vec<u8>> {
     let fabric = team.fabric()?.ok_or_else(|| team.paths().removed())?;
     let asking = fabric.peers().find(|host| Some(host.key) == team.origin());
     let allowed = match asking {
+        Some(_) if OF_ANY_HOST.iter().any(|handler| handler.name == request.name) => OF_ANY_HOST,
         Some(_) if fabric.is_home() => OF_HOME,
         Some(host) if host.key == fabric.hosts.home => BY_HOME,
         _ => return Err(Error::refused(format!("this host may not ask that in team '{}'", team.name()))),

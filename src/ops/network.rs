@@ -6,9 +6,11 @@
 
 mod operation;
 mod status;
+mod waiting;
 
 pub use operation::{Handler, Operation, Request, SHORT_PATIENCE, call, handler, run, run_within};
 pub use status::{
     HostStatus, announce, expects_guests, hosts, is_home, online_peers, p2p_transport, require_home,
     require_own_key, wake_node_if_needed,
 };
+pub use waiting::WaitingRoom;

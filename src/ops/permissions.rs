@@ -10,5 +10,8 @@ mod always;
 mod answering;
 mod asking;
 
-pub use self::answering::{ListedRequest, Permissions, allow, allow_always, deny, forget, list};
+pub use self::answering::{
+    Answer, ListedRequest, Permissions, answer, answering_person, asker_elsewhere, forget, list,
+    require_person,
+};
 pub use self::asking::{Asking, denial_for_model, withdraw_for};

@@ -16,6 +16,6 @@ mod resume;
 mod start;
 
 pub use self::environment::anonymous;
-pub use self::lost::Lost;
+pub use self::lost::{Lost, restart};
 pub use self::request::Spawn;
 pub use self::start::{Spawned, check, spawn, spawn_at};

@@ -44,7 +44,7 @@ pub use progress::{Progress, ReadProgress, TaskProgress, follow};
 pub use questions::permission_need;
 pub use services::{end_services, launch_service, start_services, wait_until};
 pub use stage::Stage;
-pub use start::{Started, Work, start, stop};
+pub use start::{Started, Work, resize, start, stop};
 
 use crate::base::Result;
 use crate::ops::scope::TeamScope;

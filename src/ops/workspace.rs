@@ -75,7 +75,7 @@ pub use merge_all::{Selection, merge_all};
 pub use merge_report::{LandedWork, MergeReport, Outcome};
 pub use merge_settings::{checkout_for_merge, keeping_settings};
 pub use own_refs::OwnRef;
-pub use patch::{Patch, PatchPart, agent_patch, task_patch};
+pub use patch::{Patch, PatchOutline, PatchPart, agent_patch, task_patch};
 pub use ports::{PORT_VARIABLE, first_port};
 pub use prepare::{Prepared, prepare};
 pub use remove::Removed;

@@ -7,9 +7,11 @@
 
 mod terminal;
 mod traffic;
+pub mod viewers;
 
 use std::io::{self, Write};
 use std::os::fd::AsFd;
+use std::path::PathBuf;
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::time::Duration;
@@ -19,11 +21,13 @@ use clawteam_transport::detach;
 use self::terminal::Terminal;
 pub use self::traffic::Traffic;
 use self::traffic::{TrafficMonitor, locked};
+use self::viewers::IsDialog;
 use crate::base::log::BoundedLog;
 use crate::base::{Error, Result, text};
 use crate::process::owned_thread::{OwnedThread, StoppableIo};
 use crate::process::plain_text::{PlainText, closing_screen};
 use crate::process::screen::Screen;
+use crate::process::socket::PrivateSocket;
 use crate::process::window::Window;
 
 /// How long the last output of a program that has ended is waited for.
@@ -34,6 +38,7 @@ const BUFFER_BYTES: usize = 16 << 10;
 pub struct Console {
     // The threads end in this order. A paste comes first, since the keys may be waiting behind it.
     paste: Option<OwnedThread>,
+    viewers: Option<OwnedThread>,
     _keys: Option<OwnedThread>,
     _output: OwnedThread,
     terminal: Option<Arc<Terminal>>,
@@ -87,6 +92,7 @@ impl Console {
         });
         let console = Self {
             paste: None,
+            viewers: None,
             _keys: Some(keys.map_err(cannot_connect)?),
             _output: output.map_err(cannot_connect)?,
             terminal: Some(terminal),
@@ -113,11 +119,21 @@ impl Console {
             move |io| read_output(&io, reader, &monitor, |output| append(&log, output))
         });
         let output = output.map_err(cannot_connect)?;
-        let console = Self { paste: None, _keys: None, _output: output, terminal: None, monitor, log };
+        let console =
+            Self { paste: None, viewers: None, _keys: None, _output: output, terminal: None, monitor, log };
 
         let action = format!("run {}", command.get_program().display());
         let child = command.spawn().map_err(|cause| Error::io(action, cause))?;
         Ok((console, child))
+    }
+
+    /// Lets [viewers] see its screen and type at it, and gives their socket. `None` if it has no terminal.
+    pub fn admit_viewers(&mut self, is_dialog: IsDialog) -> Result<Option<PathBuf>> {
+        let Some(terminal) = self.terminal.clone() else { return Ok(None) };
+        let socket = PrivateSocket::listen("screen").map_err(cannot_connect)?;
+        let path = socket.path.clone();
+        self.viewers = Some(viewers::serve(socket, terminal, is_dialog).map_err(cannot_connect)?);
+        Ok(Some(path))
     }
 
     /// What has passed so far. However much the program prints, `on_change` is called only once

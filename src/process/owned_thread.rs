@@ -3,8 +3,9 @@
 use std::io::{self, PipeReader};
 use std::os::fd::AsFd;
 use std::thread::{self, JoinHandle};
+use std::time::Duration;
 
-use rustix::event::{PollFd, PollFlags, poll};
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::io::Errno;
 
 /// A thread that is stopped and joined on drop.
@@ -48,7 +49,7 @@ impl StoppableIo {
     /// The next bytes of `file`. `None` at its end, if it fails, or if the thread is to stop.
     pub fn read<'a>(&self, file: impl AsFd, buffer: &'a mut [u8]) -> Option<&'a [u8]> {
         loop {
-            self.wait_for(&file, PollFlags::IN).ok()?;
+            self.wait_for(&file, PollFlags::IN, None).ok()?;
             match rustix::io::read(&file, &mut *buffer) {
                 Err(Errno::AGAIN | Errno::INTR) => {}
                 Ok(0) | Err(_) => return None,
@@ -64,7 +65,7 @@ impl StoppableIo {
                 Ok(length) => bytes = &bytes[length..],
                 Err(Errno::AGAIN | Errno::INTR) => {
                     // A terminal whose other side has closed wakes us, but never has room again.
-                    if !self.wait_for(&file, PollFlags::OUT)?.contains(PollFlags::OUT) {
+                    if !self.wait_for(&file, PollFlags::OUT, None)?.contains(PollFlags::OUT) {
                         return Err(io::ErrorKind::BrokenPipe.into());
                     }
                 }
@@ -74,10 +75,16 @@ impl StoppableIo {
         Ok(())
     }
 
-    /// Sleeps until `file` is ready for `wanted`, or has closed, and says which.
-    fn wait_for(&self, file: impl AsFd, wanted: PollFlags) -> io::Result<PollFlags> {
+    /// Whether `file` comes to have something to read within `limit`. It fails if the thread is to stop.
+    pub fn is_readable_within(&self, file: impl AsFd, limit: Option<Duration>) -> io::Result<bool> {
+        Ok(!self.wait_for(file, PollFlags::IN, limit)?.is_empty())
+    }
+
+    /// Sleeps until `file` is ready for `wanted` or has closed, or `limit` has passed, and says which.
+    fn wait_for(&self, file: impl AsFd, wanted: PollFlags, limit: Option<Duration>) -> io::Result<PollFlags> {
+        let limit = limit.and_then(|limit| Timespec::try_from(limit).ok());
         let mut both = [PollFd::new(&self.stop, PollFlags::IN), PollFd::new(&file, wanted)];
-        rustix::io::retry_on_intr(|| poll(&mut both, None))?;
+        rustix::io::retry_on_intr(|| poll(&mut both, limit.as_ref()))?;
 
         let [stop, file] = both;
         if !stop.revents().is_empty() {

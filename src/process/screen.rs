@@ -3,6 +3,7 @@
 use std::num::NonZeroU16;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 
+use serde::{Deserialize, Serialize};
 use vt100::Parser;
 
 /// What a terminal shows at one moment.
@@ -12,6 +13,30 @@ pub struct Screen {
     pub text: String,
     /// The row that the cursor is in, if that is known.
     pub cursor_row: Option<usize>,
+}
+
+/// A terminal's size.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Size {
+    /// Its height.
+    pub rows: u16,
+    /// Its width.
+    pub columns: u16,
+}
+
+/// An agent's screen, for a person to look at. Its agent, or the host that sent it, chose every byte.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+pub struct AgentScreen {
+    /// It differs once the agent has printed more.
+    pub version: u64,
+    /// Its height.
+    pub rows: u16,
+    /// Its width.
+    pub columns: u16,
+    /// A line for each row.
+    pub text: String,
+    /// The same with its colours, cursor and input modes, as a terminal would be sent them.
+    pub painted: String,
 }
 
 /// A terminal that nobody sees. It is fed all that the real one is, and can be read at any time.
@@ -42,6 +67,15 @@ impl Emulator {
             }
             let (cursor_row, _) = shown.cursor_position();
             Screen { text, cursor_row: Some(cursor_row.into()) }
+        })
+    }
+
+    pub fn for_viewer(&mut self, version: u64) -> AgentScreen {
+        let text = self.screen().text;
+        self.guarded(|parser| {
+            let (rows, columns) = parser.screen().size();
+            let painted = parser.screen().state_formatted();
+            AgentScreen { version, rows: rows.get(), columns: columns.get(), text, painted }
         })
     }
 

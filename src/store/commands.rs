@@ -13,8 +13,10 @@ use crate::base::settings::{Backend, WorkspaceMode};
 use crate::base::{Name, Result, json};
 
 /// What follows an agent's name in the names of its other files in this area.
-const OTHER_FILES: [&str; 8] = [
+const OTHER_FILES: [&str; 10] = [
     "place",
+    "screen",
+    "ended",
     "reminder",
     "records",
     "policy.toml",

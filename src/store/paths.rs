@@ -23,6 +23,8 @@ pub enum Area {
     Work,
     /// Agents' permission requests and their answers, which no sandbox can write either.
     Permissions,
+    /// The hosts that may steer this one's agents. No sandbox can write here.
+    Grants,
     Snapshots,
     Workspaces,
     /// Files from removed worktrees.

@@ -27,7 +27,7 @@ mod tests;
 mod wanted;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clawteam_transport::Watch;
@@ -35,7 +35,7 @@ use clawteam_transport::durable::{self, Lock};
 use serde::{Deserialize, Serialize};
 
 pub use self::activity::{Activity, AgentState, Outage, OutageRecord};
-pub use self::log::AgentLog;
+pub use self::log::{AgentLog, LogPosition};
 pub use self::news::{NewsRecords, Told};
 use self::records::RecordList;
 pub use self::run::{Exit, Run};
@@ -250,6 +250,15 @@ impl RunStore {
         RecordList::new(self.paths.area(Area::Commands).join(format!("{agent}.records")))
     }
 
+    /// Where the supervisor of `agent` last showed its screen.
+    pub fn screen_socket(&self, agent: &Name) -> Result<Option<PathBuf>> {
+        json::read(&self.screen_socket_path(agent))
+    }
+
+    pub fn set_screen_socket(&self, agent: &Name, socket: &Path) -> Result<()> {
+        json::write(&self.screen_socket_path(agent), &socket)
+    }
+
     /// What `agent` is told again when it may have forgotten its prompt.
     pub fn reminder(&self, agent: &Name) -> Result<Option<String>> {
         json::read(&self.reminder_path(agent))
@@ -295,6 +304,10 @@ impl RunStore {
 
     fn place_path(&self, agent: &Name) -> PathBuf {
         self.paths.area(Area::Commands).join(format!("{agent}.place"))
+    }
+
+    fn screen_socket_path(&self, agent: &Name) -> PathBuf {
+        self.paths.area(Area::Commands).join(format!("{agent}.screen"))
     }
 
     fn reminder_path(&self, agent: &Name) -> PathBuf {

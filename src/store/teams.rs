@@ -13,7 +13,7 @@ use crate::base::{Error, Name, Result};
 
 /// What goes with a team. Snapshots and saved work outlive it, and worktrees are saved and removed
 /// beforehand. `Teams` is last, so that a removal that is cut short leaves a team to remove again.
-const REMOVED_AREAS: [Area; 9] = [
+const REMOVED_AREAS: [Area; 10] = [
     Area::Tasks,
     Area::Plans,
     Area::Costs,
@@ -22,6 +22,7 @@ const REMOVED_AREAS: [Area; 9] = [
     Area::Repositories,
     Area::Work,
     Area::Permissions,
+    Area::Grants,
     Area::Teams,
 ];
 const REMOVED_PREFIX: &str = ".removed-";

@@ -31,6 +31,7 @@ mod real_clis;
 #[cfg(target_os = "linux")]
 mod results;
 mod resuming;
+mod seat;
 mod skill;
 mod spawning;
 #[cfg(target_os = "linux")]

@@ -47,17 +47,26 @@ pub fn follow_output(
         let has_ended = liveness::of(team, &agent)? != Liveness::Alive;
         log.read_new(&mut pending)?;
 
-        // Only whole lines, so that no character is cut in two.
-        let whole_lines = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
-        let ready = if has_ended { pending.len() } else { whole_lines };
-        if ready > 0 {
-            handle(&String::from_utf8_lossy(&pending[..ready]))?;
-            pending.drain(..ready);
-        }
+        hand_over_lines(&mut pending, has_ended, &mut handle)?;
         if has_ended || !watch.wait() {
             return Ok(());
         }
     }
+}
+
+/// Hands over the whole lines at the start of `pending`, so that no character is cut in two. At the end, all of it.
+pub fn hand_over_lines(
+    pending: &mut Vec<u8>,
+    has_ended: bool,
+    handle: &mut impl FnMut(&str) -> Result<()>,
+) -> Result<()> {
+    let whole_lines = pending.iter().rposition(|byte| *byte == b'\n').map_or(0, |at| at + 1);
+    let ready = if has_ended { pending.len() } else { whole_lines };
+    if ready > 0 {
+        handle(&String::from_utf8_lossy(&pending[..ready]))?;
+        pending.drain(..ready);
+    }
+    Ok(())
 }
 
 /// The last few lines of the log of `agent` under a heading, to end a message with; or nothing.

@@ -1,6 +1,6 @@
 //! The person's side of a request.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::always;
 use super::asking::settlement_by;
@@ -13,6 +13,7 @@ use crate::store::permissions::{
 };
 
 const MAX_REASON_BYTES: usize = 1000;
+const ANSWERING: &str = "answers permission requests";
 
 /// What is asked, and what need not be.
 #[derive(Clone, Debug, Serialize)]
@@ -59,32 +60,55 @@ fn open_on_every_host(team: &TeamScope) -> Result<Vec<ListedRequest>> {
     Ok(requests)
 }
 
-/// Lets the call of request `id` go ahead.
-pub fn allow(team: &TeamScope, id: &str) -> Result<PermissionRequest> {
-    let settlement = Settlement::new(Outcome::Allowed, &answering_person(team)?, "");
-    answer(team, id, settlement)
+/// A person's answer.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Answer {
+    Allow,
+    /// With what the model is told.
+    Deny(String),
+    /// For every command that starts so, and for the request in any case.
+    AllowAlways(String),
 }
 
-/// Stops it, and has the model told `reason`.
-pub fn deny(team: &TeamScope, id: &str, reason: &str) -> Result<PermissionRequest> {
-    if reason.len() > MAX_REASON_BYTES {
-        return Err(Error::invalid(format!("a reason has at most {MAX_REASON_BYTES} bytes"))
-            .hint("send longer text with `clawteam inbox send`"));
+/// Answers the request `id` on this host in the name of `by`, and gives the requests that this settled.
+pub fn answer(
+    team: &TeamScope,
+    id: Option<&str>,
+    answer: &Answer,
+    by: &str,
+) -> Result<Vec<PermissionRequest>> {
+    let settlement = match answer {
+        Answer::AllowAlways(start) => return allow_always(team, start, id, by),
+        Answer::Deny(reason) if reason.len() > MAX_REASON_BYTES => {
+            return Err(Error::invalid(format!("a reason has at most {MAX_REASON_BYTES} bytes"))
+                .hint("send longer text with `clawteam inbox send`"));
+        }
+        Answer::Deny(reason) => Settlement::new(Outcome::Denied, by, reason.trim()),
+        Answer::Allow => Settlement::new(Outcome::Allowed, by, ""),
+    };
+    Ok(vec![settle(team, id.unwrap_or_default(), settlement)?])
+}
+
+/// The agent that has the open request `id`, if that is on another host.
+pub fn asker_elsewhere(team: &TeamScope, id: &str) -> Result<Option<Name>> {
+    let id = id.trim().to_lowercase();
+    let is_here = PermissionStore::new(team.paths()).open_requests()?.iter().any(|request| request.id == id);
+    if is_here || team.fabric()?.is_none() {
+        return Ok(None);
     }
-    let settlement = Settlement::new(Outcome::Denied, &answering_person(team)?, reason.trim());
-    answer(team, id, settlement)
+    let asker =
+        agents::list(team)?.into_iter().find(|agent| agent.requests.iter().any(|request| request.id == id));
+    Ok(asker.map(|agent| agent.name))
 }
 
-fn answer(team: &TeamScope, id: &str, settlement: Settlement) -> Result<PermissionRequest> {
+fn settle(team: &TeamScope, id: &str, settlement: Settlement) -> Result<PermissionRequest> {
     change(team, Some(id), |locked, request| match request {
         Some(request) => locked.settle(request, settlement),
         None => Err(no_such_request(team, id)),
     })
 }
 
-/// Allows every command that starts with `start`, and the request `id` in any case. Gives the requests that this settled.
-pub fn allow_always(team: &TeamScope, start: &str, id: Option<&str>) -> Result<Vec<PermissionRequest>> {
-    let by = answering_person(team)?;
+fn allow_always(team: &TeamScope, start: &str, id: Option<&str>, by: &str) -> Result<Vec<PermissionRequest>> {
     let is_one_line = !start.trim().contains('\n');
     let start = command_start(start)?;
     // After an assignment, any command could follow.
@@ -101,12 +125,12 @@ pub fn allow_always(team: &TeamScope, start: &str, id: Option<&str>) -> Result<V
     change(team, id, |locked, request| {
         let mut all = store.always_allowed()?;
         all.retain(|allowed| allowed.start != start);
-        all.push(AlwaysAllowed { start, by: by.clone(), at: time::now() });
+        all.push(AlwaysAllowed { start, by: by.into(), at: time::now() });
         locked.set_always_allowed(&all)?;
 
         let mut settled = Vec::new();
         if let Some(request) = request {
-            settled.push(locked.settle(request, Settlement::new(Outcome::Allowed, &by, ""))?);
+            settled.push(locked.settle(request, Settlement::new(Outcome::Allowed, by, ""))?);
         }
         for request in store.open_requests()? {
             if let Some(allowed) = always::covering(&request, &all) {
@@ -119,7 +143,7 @@ pub fn allow_always(team: &TeamScope, start: &str, id: Option<&str>) -> Result<V
 
 /// Has commands that start with `start` asked about again.
 pub fn forget(team: &TeamScope, start: &str) -> Result<()> {
-    answering_person(team)?;
+    require_person(team, ANSWERING)?;
     let start = command_start(start)?;
 
     change(team, None, |locked, _| {
@@ -140,7 +164,7 @@ fn change<T>(
     make: impl FnOnce(&LockedPermissions, Option<PermissionRequest>) -> Result<T>,
 ) -> Result<T> {
     let store = PermissionStore::new(team.paths());
-    let in_use = team.keep_from_removal()?;
+    let _in_use = team.keep_from_removal()?;
     let locked = store.lock()?;
     let Some(id) = id else { return make(&locked, None) };
 
@@ -148,9 +172,6 @@ fn change<T>(
     if let Some(request) = store.open_requests()?.into_iter().find(|request| request.id == id) {
         return make(&locked, Some(request));
     }
-    // The other hosts may be asked, and no agent is to wait for that.
-    drop(locked);
-    drop(in_use);
     Err(why_not_open(team, &store, &id)?)
 }
 
@@ -166,12 +187,7 @@ fn why_not_open(team: &TeamScope, store: &PermissionStore, id: &str) -> Result<E
             error.hint(format!("`clawteam permission list {}` shows those that are open", team.name()))
         );
     }
-
-    let elsewhere = open_on_every_host(team)?.into_iter().find(|listed| listed.request.id == id);
-    Ok(match elsewhere.and_then(|listed| listed.host) {
-        Some(host) => Error::refused(format!("request {id} is on host '{host}'")).hint("answer it there"),
-        None => no_such_request(team, id),
-    })
+    Ok(no_such_request(team, id))
 }
 
 fn no_such_request(team: &TeamScope, id: &str) -> Error {
@@ -180,17 +196,22 @@ fn no_such_request(team: &TeamScope, id: &str) -> Error {
 }
 
 /// The caller's name for the record. Fails if the caller is an agent.
-fn answering_person(team: &TeamScope) -> Result<String> {
+pub fn answering_person(team: &TeamScope) -> Result<String> {
+    require_person(team, ANSWERING)?;
+    let user = team.identity().user.as_ref().map(Name::to_string);
+    Ok(user.or_else(|| team.local().environment().get("USER")).unwrap_or_else(|| Name::person().to_string()))
+}
+
+/// Fails if an agent runs this command, even one that was not spawned. `deed` finishes "only a person …".
+pub fn require_person(team: &TeamScope, deed: &str) -> Result<()> {
     let environment = team.local().environment();
     let mark =
         environment.get(RUN_VARIABLE).map(|_| RUN_VARIABLE).or_else(|| clis::mark_of_agent(environment));
-    if let Some(variable) = mark {
-        return Err(Error::refused(format!(
-            "only a person answers permission requests, and {variable} shows that an agent runs this"
-        ))
-        .hint("ask the user to run it in a terminal of their own"));
+    match mark {
+        Some(variable) => {
+            Err(Error::refused(format!("only a person {deed}, and {variable} shows that an agent runs this"))
+                .hint("ask the user to run it in a terminal of their own"))
+        }
+        None => Ok(()),
     }
-
-    let user = team.identity().user.as_ref().map(Name::to_string);
-    Ok(user.or_else(|| environment.get("USER")).unwrap_or_else(|| Name::person().to_string()))
 }

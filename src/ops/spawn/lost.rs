@@ -49,10 +49,7 @@ impl Lost {
         // If only its supervisor was killed, some of it may still be at work.
         agents::halt(team, &agent, &run)?;
 
-        let local = with_search_path(team.local(), &wanted.search_path)?;
-        let mut checked = Checked::new(&local, request(team, &agent, &wanted)?)?;
-        require_variables(&checked, &wanted)?;
-        checked.skills.clone_from(&wanted.skills);
+        let (local, checked) = check_again(team, &agent, &wanted)?;
         if find(team, &agent)?.is_none() {
             return Err(Error::refused("it has been stopped meanwhile"));
         }
@@ -60,6 +57,25 @@ impl Lost {
         let succession = Succession { spawn_lock, hold_key: run.hold_key() };
         start::start(&local, checked, Some(succession))
     }
+}
+
+/// Starts `agent`, which has ended in any way, as it last ran.
+pub fn restart(team: &TeamScope, agent: &Name) -> Result<Spawned> {
+    if let Some(lost) = Lost::hold(team, agent)? {
+        return lost.bring_back(team);
+    }
+    let wanted = WantedStore::new(team.paths()).ended(agent)?.unwrap_or_default();
+    let (local, checked) = check_again(team, agent, &wanted)?;
+    start::start(&local, checked, None)
+}
+
+/// The spawn that repeats the last of `agent`, and the host as that saw it.
+fn check_again(team: &TeamScope, agent: &Name, wanted: &Wanted) -> Result<(LocalHost, Checked)> {
+    let local = with_search_path(team.local(), &wanted.search_path)?;
+    let mut checked = Checked::new(&local, request(team, agent, wanted)?)?;
+    require_variables(&checked, wanted)?;
+    checked.skills.clone_from(&wanted.skills);
+    Ok((local, checked))
 }
 
 /// The latest run of `agent`, if that has ended though nobody meant it to.

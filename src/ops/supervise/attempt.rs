@@ -20,6 +20,7 @@ use crate::ops::scope::TeamScope;
 use crate::process::backend::Place;
 use crate::process::console::Console;
 use crate::process::owned_thread::OwnedThread;
+use crate::process::screen::Screen;
 use crate::process::session;
 use crate::process::tree::{self, Tree};
 use crate::process::window::Window;
@@ -56,6 +57,10 @@ impl Attempt<'_> {
     pub fn run(mut self, invocation: &Invocation) -> Result<Exit> {
         let (mut running, child) = self.start(invocation)?;
         let waiter = self.wait_in_thread(child);
+        // The agent is running by now, and does its work without them.
+        if let Err(error) = self.admit_viewers(invocation, &mut running.console) {
+            tracing::warn!("`agent screen` cannot show this agent: {error}");
+        }
         let exit = self.attend_until_ended(&mut running);
 
         // What it left running is ended first, since that may hold its output open.
@@ -104,6 +109,16 @@ impl Attempt<'_> {
         let process = Pid::from_child(&child);
         let settling = Settling::new(Instant::now());
         Ok((Running { process, console, driver, prompts, settling, _metering: metering }, child))
+    }
+
+    fn admit_viewers(&self, invocation: &Invocation, console: &mut Console) -> Result<()> {
+        let screens = clis::of(&invocation.command).screens();
+        let is_dialog =
+            move |screen: &Screen| screens.is_some_and(|known| known.read(screen, true).is_dialog());
+        match console.admit_viewers(Arc::new(is_dialog))? {
+            Some(socket) => RunStore::new(self.team.paths()).set_screen_socket(&invocation.agent, &socket),
+            None => Ok(()),
+        }
     }
 
     /// A thread that tells of the end of `child`. Dropping it ends all the processes of the run.

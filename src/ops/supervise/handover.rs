@@ -3,23 +3,19 @@
 //! The request passes through a socket in a private folder that is then removed. So the environment,
 //! however large or oddly named, reaches neither a command line nor the disk.
 
-use std::fs::Permissions;
-use std::io::{self, Read, Write};
-use std::net::Shutdown;
-use std::os::unix::fs::PermissionsExt;
-use std::os::unix::net::{UnixListener, UnixStream};
+use std::io;
+use std::os::unix::net::UnixStream;
 use std::path::Path;
 
 use rustix::event::{PollFd, PollFlags, Timespec, poll};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tempfile::TempDir;
 
 use crate::base::settings::Backend;
-use crate::base::{Environment, Error, Name, Result, msgpack};
+use crate::base::{Environment, Error, Name, Result};
 use crate::clis::Invocation;
 use crate::ops::agents::SUPERVISOR_SUBCOMMAND;
 use crate::process::backend::{self, Place, Title};
+use crate::process::socket::{PrivateSocket, receive, send};
 
 const CONNECT_WITHIN: Timespec = Timespec { tv_sec: 10, tv_nsec: 0 };
 
@@ -59,21 +55,14 @@ pub struct WaitingSpawn {
 /// Has `backend` start a supervisor with the variables of `window`, and waits until that has started
 /// the agent.
 pub fn hand_over(request: &RunRequest, backend: Backend, window: &Environment) -> Answer {
-    // Not under the data dir: a socket's path holds only about 100 bytes.
-    let dir = tempfile::Builder::new()
-        .prefix("clawteam-")
-        .permissions(Permissions::from_mode(0o700))
-        .tempdir_in("/tmp")
-        .map_err(cannot_hand_over)?;
-    let socket = dir.path().join("orders");
-    let listener = UnixListener::bind(&socket).map_err(cannot_hand_over)?;
+    let socket = PrivateSocket::listen("orders").map_err(cannot_hand_over)?;
 
     let title = Title { group: &request.team, name: &request.invocation.agent };
     let command =
-        [request.environment.program.as_os_str(), SUPERVISOR_SUBCOMMAND.as_ref(), socket.as_os_str()];
+        [request.environment.program.as_os_str(), SUPERVISOR_SUBCOMMAND.as_ref(), socket.path.as_os_str()];
     let place = backend::start(backend, window, title, &command)?;
 
-    let answer = accept(&listener, dir, backend).and_then(|stream| ask(stream, request, &place));
+    let answer = accept(socket, backend).and_then(|stream| ask(stream, request, &place));
     if answer.is_err() {
         // A user's tmux may be set to keep the panes of programs that have ended.
         place.close(window, SUPERVISOR_SUBCOMMAND);
@@ -81,16 +70,15 @@ pub fn hand_over(request: &RunRequest, backend: Backend, window: &Environment) -
     answer
 }
 
-/// Waits for the supervisor to connect, and then removes the socket's `dir`.
-fn accept(listener: &UnixListener, dir: TempDir, backend: Backend) -> Result<UnixStream> {
-    let mut waiting = [PollFd::new(listener, PollFlags::IN)];
+/// Waits for the supervisor to connect, and then removes the socket.
+fn accept(socket: PrivateSocket, backend: Backend) -> Result<UnixStream> {
+    let mut waiting = [PollFd::new(&socket.listener, PollFlags::IN)];
     let ready = poll(&mut waiting, Some(&CONNECT_WITHIN)).map_err(|cause| cannot_hand_over(cause.into()))?;
     if ready == 0 {
         let silence = format!("the {backend} backend started nothing within {} s", CONNECT_WITHIN.tv_sec);
         return Err(Error::system(silence).hint("try `clawteam spawn subprocess`"));
     }
-    let (stream, _) = listener.accept().map_err(cannot_hand_over)?;
-    drop(dir);
+    let (stream, _) = socket.listener.accept().map_err(cannot_hand_over)?;
     Ok(stream)
 }
 
@@ -121,18 +109,6 @@ impl WaitingSpawn {
             None => false,
         }
     }
-}
-
-/// Each side sends one value, and marks its end by closing its half of the stream.
-fn send(stream: &mut UnixStream, value: &impl Serialize) -> io::Result<()> {
-    stream.write_all(&msgpack::encode(value))?;
-    stream.shutdown(Shutdown::Write)
-}
-
-fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> io::Result<T> {
-    let mut bytes = Vec::new();
-    stream.read_to_end(&mut bytes)?;
-    msgpack::decode(&bytes).map_err(|_| io::Error::other("it left without a word"))
 }
 
 fn cannot_hand_over(cause: io::Error) -> Error {

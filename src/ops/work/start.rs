@@ -346,3 +346,17 @@ pub fn stop(team: &TeamScope) -> Result<bool> {
     services::start_services(team)?;
     Ok(true)
 }
+
+/// Changes only how many agents this host's pool may run.
+pub fn resize(team: &TeamScope, agents: usize) -> Result<()> {
+    Work { agents: Some(agents), ..Work::new(team.name().clone()) }.require_within_limits()?;
+    let store = WorkStore::new(team.paths());
+    let _lock = store.lock()?;
+    let Some(pool) = store.pool()?.filter(|pool| !pool.is_stopping) else {
+        return Err(Error::not_found(format!("that host has no pool for team '{}'", team.name()))
+            .hint(format!("run `clawteam work {}` there once", team.name())));
+    };
+    store.set_pool(Some(&Pool { agents, ..pool }))?;
+    services::start_services(team)?;
+    Ok(())
+}

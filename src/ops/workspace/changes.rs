@@ -41,7 +41,7 @@ pub struct Diff {
 }
 
 /// Where a worktree stands.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct WorkspaceStatus {
     /// The worktree.
     #[serde(flatten)]
@@ -49,7 +49,7 @@ pub struct WorkspaceStatus {
     /// The branch that is really checked out; `None` if `HEAD` is detached.
     pub checked_out: Option<String>,
     /// A merge, rebase or the like that is under way.
-    pub operation: Option<&'static str>,
+    pub operation: Option<String>,
     /// Commits that have not landed.
     pub unmerged_commits: usize,
     /// Commits on the base that it lacks.
@@ -66,7 +66,7 @@ pub fn status(team: &TeamScope, agent: &Name) -> Result<WorkspaceStatus> {
     Ok(WorkspaceStatus {
         diff: diff_of(team, &workspace)?,
         checked_out: worktree.branch()?,
-        operation: worktree.operation()?,
+        operation: worktree.operation()?.map(String::from),
         unmerged_commits: unmerged_commits(team, agent)?,
         behind: history::count_ahead(worktree.repository(), base.as_str(), "HEAD")?,
         workspace,

@@ -7,7 +7,7 @@ use std::ops::ControlFlow;
 use std::path::Path;
 use std::slice;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{locate, lookup};
 use crate::base::{Error, Name, Result, TaskId};
@@ -48,10 +48,41 @@ pub struct PatchPart {
     /// The files that it changes.
     pub files: Vec<FileChange>,
     #[serde(skip)]
-    fork: Fork,
-    /// The commit again, or a tree that also has the uncommitted files.
-    #[serde(skip)]
-    tip: String,
+    text: PatchText,
+}
+
+/// Where a part's text is.
+enum PatchText {
+    InGit {
+        fork: Fork,
+        /// The commit again, or a tree that also has the uncommitted files.
+        tip: String,
+    },
+    /// On another host, from which this fetches it.
+    Elsewhere(Box<dyn Fn(Binaries) -> Result<Vec<u8>> + Send + Sync>),
+}
+
+/// All of an agent's [`Patch`] but its text.
+#[derive(Serialize, Deserialize)]
+pub struct PatchOutline {
+    agent: Name,
+    commit: CommitId,
+    files: Vec<FileChange>,
+    left_out: Vec<LeftOut>,
+}
+
+impl PatchOutline {
+    pub fn of(team: &TeamScope, agent: &Name) -> Result<Self> {
+        let (part, left_out) = agent_part(team, agent)?;
+        Ok(Self { agent: part.agent, commit: part.commit, files: part.files, left_out })
+    }
+
+    pub fn with_text(self, fetch: impl Fn(Binaries) -> Result<Vec<u8>> + Send + Sync + 'static) -> Patch {
+        let Self { agent, commit, files, left_out } = self;
+        let part =
+            PatchPart { agent, state: None, commit, files, text: PatchText::Elsewhere(Box::new(fetch)) };
+        Patch::new(None, vec![part], left_out)
+    }
 }
 
 impl Patch {
@@ -90,7 +121,12 @@ impl Patch {
                 None => ControlFlow::Continue(()),
             };
             if flow.is_continue() {
-                flow = patch::read_lines(&part.fork, &part.tip, binaries, &mut take)?;
+                flow = match &part.text {
+                    PatchText::InGit { fork, tip } => patch::read_lines(fork, tip, binaries, &mut take)?,
+                    PatchText::Elsewhere(fetch) => {
+                        fetch(binaries)?.split_inclusive(|byte| *byte == b'\n').try_for_each(&mut take)
+                    }
+                };
             }
             if flow.is_break() {
                 return Ok(flow);
@@ -102,6 +138,11 @@ impl Patch {
 
 /// All that `agent` has and its base lacks, with its uncommitted and untracked files.
 pub fn agent_patch(team: &TeamScope, agent: &Name) -> Result<Patch> {
+    let (part, left_out) = agent_part(team, agent)?;
+    Ok(Patch::new(None, vec![part], left_out))
+}
+
+fn agent_part(team: &TeamScope, agent: &Name) -> Result<(PatchPart, Vec<LeftOut>)> {
     let workspace = lookup::get(team, agent)?;
     // Git runs in the user's checkout, so that no attributes of the agent's pass a file off as binary.
     let scratch = lookup::repository(team, &workspace).scratch()?;
@@ -117,8 +158,14 @@ pub fn agent_patch(team: &TeamScope, agent: &Name) -> Result<Patch> {
 
     let fork = lookup::fork(team, &workspace, &scratch, commit.as_str())?;
     let files = fork.committed_changes(&tip)?;
-    let part = PatchPart { agent: workspace.agent_name, state: None, commit, files, fork, tip };
-    Ok(Patch::new(None, vec![part], left_out))
+    let part = PatchPart {
+        agent: workspace.agent_name,
+        state: None,
+        commit,
+        files,
+        text: PatchText::InGit { fork, tip },
+    };
+    Ok((part, left_out))
 }
 
 /// A task's own change: its result, after the earlier attempts which that holds. With no result, it is
@@ -145,7 +192,13 @@ pub fn task_patch(team: &TeamScope, id: &TaskId, repo: Option<&Path>) -> Result<
         let fork = Fork::of_commits(&repository, &commit, &builds_on)?;
         let tip = commit.to_string();
         let files = fork.committed_changes(&tip)?;
-        parts.push(PatchPart { agent, state: Some(state), commit, files, fork, tip });
+        parts.push(PatchPart {
+            agent,
+            state: Some(state),
+            commit,
+            files,
+            text: PatchText::InGit { fork, tip },
+        });
     }
     Ok(Patch::new(Some(task.id), parts, Vec::new()))
 }
@@ -205,7 +258,7 @@ fn nothing_on_record(team: &TeamScope, task: &Task) -> Error {
     let name = team.name();
     match (task.status, task.worker()) {
         (Status::InProgress | Status::Completed, Some(worker)) => error.hint(format!(
-            "if '{worker}' has a worktree, `clawteam workspace diff {name} {worker}` on its host shows its work"
+            "if '{worker}' has a worktree, `clawteam workspace diff {name} {worker}` shows its work"
         )),
         (Status::Completed, None) => error.hint("it was completed by nobody who had a worktree"),
         _ => error.hint(format!("nobody has worked on it; `clawteam task get {name} {}` shows it", task.id)),

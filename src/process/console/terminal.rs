@@ -1,19 +1,19 @@
 //! The terminal that a program in a window gets: a pty, whose keys come from the window and whose
 //! output goes to the window and to an emulator.
 
-use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
 use std::process::{Child, Command};
 use std::sync::{Arc, Mutex};
 use std::thread;
 use std::time::Duration;
+use std::{io, mem};
 
 use pty_process::blocking::{Pts, Pty};
 use rustix::termios::{self, LocalModes, OptionalActions};
 
 use super::traffic::{TrafficMonitor, locked};
 use crate::process::owned_thread::StoppableIo;
-use crate::process::screen::{Emulator, Screen};
+use crate::process::screen::{AgentScreen, Emulator, Screen, Size};
 use crate::process::window::Window;
 
 /// How long the echo of a paste is waited for.
@@ -22,6 +22,9 @@ const ECHO_WITHIN: Duration = Duration::from_secs(1);
 const BEFORE_ENTER: Duration = Duration::from_millis(100);
 /// A terminal that edits lines drops what does not fit in one; macOS holds 1024 bytes.
 const LINE_BYTES: usize = 1000;
+/// No viewer makes the terminal smaller than this, in which a dialog can still be read.
+const FEWEST_ROWS: u16 = 12;
+const FEWEST_COLUMNS: u16 = 40;
 const PASTE_START: &str = "\x1b[200~";
 const PASTE_END: &str = "\x1b[201~";
 const ESCAPE: u8 = 0x1b;
@@ -37,6 +40,8 @@ pub struct Terminal {
     emulator: Mutex<Emulator>,
     /// Held by whoever types, for the whole of a paste.
     keyboard: Mutex<()>,
+    /// That of a viewer's terminal, which it is to fit in too.
+    viewer_size: Mutex<Option<Size>>,
     monitor: Arc<TrafficMonitor>,
 }
 
@@ -53,16 +58,41 @@ impl Terminal {
         rustix::io::ioctl_fionbio(&pty, true)?;
         window.discard_keys();
 
-        let terminal = Self { pty, window, emulator: Mutex::default(), keyboard: Mutex::default(), monitor };
+        let terminal = Self {
+            pty,
+            window,
+            emulator: Mutex::default(),
+            keyboard: Mutex::default(),
+            viewer_size: Mutex::default(),
+            monitor,
+        };
         terminal.fit_to_window();
         Ok((terminal, program_side))
     }
 
     pub fn fit_to_window(&self) {
-        let Some(size) = self.window.size() else { return };
+        let Some(mut size) = self.window.size() else { return };
+        if let Some(viewer) = *locked(&self.viewer_size) {
+            size.ws_row = size.ws_row.min(viewer.rows.max(FEWEST_ROWS));
+            size.ws_col = size.ws_col.min(viewer.columns.max(FEWEST_COLUMNS));
+        }
         // The emulator comes first, since the program repaints as soon as its pty changes.
         locked(&self.emulator).resize(size.ws_row, size.ws_col);
         let _ = termios::tcsetwinsize(&self.pty, size);
+    }
+
+    pub fn set_viewer_size(&self, size: Option<Size>) {
+        let earlier = mem::replace(&mut *locked(&self.viewer_size), size);
+        if earlier != size {
+            self.fit_to_window();
+        }
+    }
+
+    /// The screen, once it differs from the version `seen` or `limit` has passed.
+    pub fn screen_after(&self, seen: Option<u64>, limit: Duration) -> AgentScreen {
+        // The version is taken first, so that it is never newer than the screen.
+        let version = self.monitor.count_outputs_after(seen, limit);
+        locked(&self.emulator).for_viewer(version)
     }
 
     pub fn screen(&self) -> Screen {
@@ -84,13 +114,29 @@ impl Terminal {
     pub fn pass_keys(&self, io: &StoppableIo) {
         let mut buffer = [0; 4096];
         while let Some(keys) = io.read(&*self.window, &mut buffer) {
-            if !is_report(keys) {
-                let leaves_line_empty = matches!(keys, [.., b'\r' | b'\n' | CONTROL_C | CONTROL_U]);
-                self.monitor.note_typing(!leaves_line_empty);
-            }
-            let _keyboard = locked(&self.keyboard);
-            let _ = io.write_all(&self.pty, keys);
+            let _ = self.type_keys(io, keys);
         }
+    }
+
+    /// Passes a person's keys to the program.
+    pub fn type_keys(&self, io: &StoppableIo, keys: &[u8]) -> io::Result<()> {
+        if !is_report(keys) {
+            let leaves_line_empty = matches!(keys, [.., b'\r' | b'\n' | CONTROL_C | CONTROL_U]);
+            self.monitor.note_typing(!leaves_line_empty);
+        }
+        let _keyboard = locked(&self.keyboard);
+        io.write_all(&self.pty, keys)
+    }
+
+    /// Pastes a person's line, and presses Enter if `may_enter` agrees.
+    pub fn type_line(
+        &self,
+        io: &StoppableIo,
+        text: &str,
+        may_enter: impl FnOnce(&Screen) -> bool,
+    ) -> io::Result<()> {
+        self.monitor.note_typing(false);
+        self.paste(io, text, may_enter)
     }
 
     pub fn press(&self, key: &str) {

@@ -26,6 +26,8 @@ pub struct TrafficMonitor {
 #[derive(Default)]
 struct State {
     traffic: Traffic,
+    /// How often the program has printed.
+    outputs: u64,
     /// Whether the output has ended.
     is_closed: bool,
     /// Whether the owner has been told of output, and has yet to look.
@@ -51,6 +53,7 @@ impl TrafficMonitor {
     pub fn note_output(&self) {
         let mut state = locked(&self.state);
         state.traffic.printed_at = Some(Instant::now());
+        state.outputs += 1;
         self.output_changed.notify_all();
         if !state.is_announced {
             state.is_announced = true;
@@ -81,6 +84,12 @@ impl TrafficMonitor {
     /// Waits for output later than that of `printed_at`, for at most `limit`.
     pub fn wait_for_output_after(&self, printed_at: Option<Instant>, limit: Duration) {
         self.wait_while(limit, |state| state.traffic.printed_at == printed_at && !state.is_closed);
+    }
+
+    /// How often the program has printed, once that differs from `seen` or `limit` has passed.
+    pub fn count_outputs_after(&self, seen: Option<u64>, limit: Duration) -> u64 {
+        self.wait_while(limit, |state| Some(state.outputs) == seen && !state.is_closed);
+        locked(&self.state).outputs
     }
 
     pub fn wait_until_closed(&self, limit: Duration) {

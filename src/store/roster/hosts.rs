@@ -87,6 +87,10 @@ impl Hosts {
     /// The host that people know by this name, or by this id or the start of it.
     pub fn find(&self, typed: &str) -> Result<&Host> {
         let typed = typed.trim().to_lowercase();
+        // The id comes first, since a host chooses its own name, and could choose another's id.
+        if let Some(exact) = self.all.iter().find(|host| typed.parse() == Ok(host.key.id())) {
+            return Ok(exact);
+        }
         if let Some(named) = self.all.iter().find(|host| host.name.eq_ignore_ascii_case(&typed)) {
             return Ok(named);
         }

@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clawteam_transport::{Watch, durable};
+use serde::{Deserialize, Serialize};
 
 use crate::base::log::BoundedLog;
 use crate::base::{Error, Result};
@@ -30,6 +31,13 @@ pub struct AgentLog {
 pub struct LogFollower {
     path: PathBuf,
     file: File,
+}
+
+/// How far a reader has come that keeps no file open.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct LogPosition {
+    inode: u64,
+    offset: u64,
 }
 
 impl AgentLog {
@@ -61,8 +69,43 @@ impl AgentLog {
     pub fn follow(&self, max_bytes: usize, watch: &mut Watch) -> Result<LogFollower> {
         let path = self.path();
         let file = open_near_end(&path, max_bytes).map_err(|cause| cannot_read(&path, cause))?;
-        watch.folder(&self.agent_dir.join(CURRENT_FOLDER));
+        self.watch(watch);
         Ok(LogFollower { path, file })
+    }
+
+    pub fn watch(&self, watch: &mut Watch) {
+        watch.folder(&self.agent_dir.join(CURRENT_FOLDER));
+    }
+
+    /// The position that is `bytes` before the end.
+    pub fn position_near_end(&self, bytes: usize) -> Result<LogPosition> {
+        let path = self.path();
+        let metadata =
+            open(&path).and_then(|file| file.metadata()).map_err(|cause| cannot_read(&path, cause))?;
+        Ok(LogPosition { inode: metadata.ino(), offset: metadata.len().saturating_sub(bytes as u64) })
+    }
+
+    /// Reads up to `max_bytes` from `position`, and moves that on. A reader that has fallen behind by more than is
+    /// kept goes on with the newest file.
+    pub fn read_from(&self, position: &mut LogPosition, max_bytes: usize) -> Result<Vec<u8>> {
+        let path = self.path();
+        let mut read = || {
+            // Opened first, as in `LogFollower`.
+            let current = open(&path)?;
+            if let Ok(older) = open(&path.with_added_extension("1"))
+                && position.is_in(&older)?
+            {
+                let rest = position.read(older, max_bytes)?;
+                if !rest.is_empty() || position.is_in(&current)? {
+                    return Ok(rest);
+                }
+            }
+            if !position.is_in(&current)? {
+                *position = LogPosition { inode: current.metadata()?.ino(), offset: 0 };
+            }
+            position.read(current, max_bytes)
+        };
+        read().map_err(|cause| cannot_read(&path, cause))
     }
 
     /// Makes room for the log of a new run.
@@ -88,6 +131,20 @@ impl AgentLog {
 
     fn path(&self) -> PathBuf {
         self.agent_dir.join(CURRENT_FOLDER).join("output")
+    }
+}
+
+impl LogPosition {
+    fn is_in(self, file: &File) -> io::Result<bool> {
+        let metadata = file.metadata()?;
+        Ok(metadata.ino() == self.inode && metadata.len() >= self.offset)
+    }
+
+    fn read(&mut self, mut file: File, max_bytes: usize) -> io::Result<Vec<u8>> {
+        let mut bytes = Vec::new();
+        file.seek(SeekFrom::Start(self.offset))?;
+        self.offset += file.take(max_bytes as u64).read_to_end(&mut bytes)? as u64;
+        Ok(bytes)
     }
 }
 

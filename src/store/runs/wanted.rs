@@ -53,11 +53,24 @@ impl WantedStore {
         let removed = match self.get(agent) {
             Ok(Some(wanted)) if wanted.run != run => Ok(()),
             Ok(None) => Ok(()),
-            Ok(Some(_)) | Err(_) => self.set(agent, None),
+            Ok(Some(_)) => durable::relocate(&self.path(agent), &self.ended_path(agent)).map_err(Into::into),
+            Err(_) => self.set(agent, None),
         };
-        if let Err(error) = removed {
+        // The supervisor and `agent stop` may both do this, and only one finds the mark.
+        if let Err(error) = removed
+            && self.path(agent).exists()
+        {
             tracing::warn!("`team resume` may start '{agent}' again: {error}");
         }
+    }
+
+    /// What the mark of the latest run that was meant to end held, for a person who wants it back.
+    pub fn ended(&self, agent: &Name) -> Result<Option<Wanted>> {
+        json::read(&self.ended_path(agent))
+    }
+
+    fn ended_path(&self, agent: &Name) -> PathBuf {
+        self.dir.join(format!("{agent}.ended"))
     }
 
     fn path(&self, agent: &Name) -> PathBuf {

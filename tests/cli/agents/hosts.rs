@@ -19,7 +19,7 @@ fn an_agent_spawned_on_another_host_is_seen_from_both_and_reported_home() {
     assert_eq!(home.agent("dee"), away.agent("dee"));
     assert_eq!(home.agent("dee")["task"], task);
     assert_says(&home.spawn("subprocess true -n dee").refused(), "lives on host");
-    assert_says(&home.run("agent stop t dee").refused(), "lives on host");
+    assert_says(&home.run("agent stop t dee").refused(), "no grant");
     kill(away.process_in("pid"));
     assert_says(&home.collect("leader", 1)[0], "'dee' was killed by signal 9");
     eventually("the task returns", || home.status_of(&task) == "pending");

@@ -116,6 +116,12 @@ pub trait Delegate: Send + Sync + 'static {
     /// Answers [`NodeHandle::call`](super::NodeHandle::call). Must not start a change after `deadline`.
     fn answer(&self, group: &str, from: HostKey, request: &[u8], deadline: Deadline) -> Vec<u8>;
 
+    /// Sees each call that a command on this host makes. If it gives an answer, the call is not sent. Unlike the
+    /// other methods, it must be quick.
+    fn withhold_call(&self, _group: &str, _request: &[u8]) -> Option<Vec<u8>> {
+        None
+    }
+
     /// Answers [`NodeHandle::ask_to_join`](super::NodeHandle::ask_to_join), which anyone can call.
     fn admit(&self, guest: HostKey, addresses: &[SocketAddr], request: &[u8]) -> Vec<u8>;
 

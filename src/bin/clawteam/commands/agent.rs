@@ -1,9 +1,14 @@
-//! `clawteam agent`: looks at the agents that have been spawned, and stops them.
+//! `clawteam agent`: looks at the agents that have been spawned, types at them, and stops them.
+
+mod attach;
+mod keys;
 
 use std::os::unix::process::CommandExt;
+use std::thread;
+use std::time::Duration;
 
 use clap::{Args, Subcommand};
-use clawteam::agent::AgentStatus;
+use clawteam::agent::{AgentStatus, Look, Typing};
 use clawteam::{Error, Name, Result, Watch, text};
 use serde_json::json;
 
@@ -14,6 +19,8 @@ use crate::render::clock::Clock;
 use crate::render::plain::table;
 
 const SUBJECT_WIDTH: usize = 40;
+/// A CLI takes keys that come together for a paste, or for one key with Alt.
+const BETWEEN_KEYS: Duration = Duration::from_millis(100);
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -36,7 +43,24 @@ pub enum Command {
         #[arg(short = 'c', long, default_value_t = 64 << 10)]
         bytes: usize,
     },
-    /// Show an agent's tmux pane in this terminal
+    /// Print what an agent's screen shows
+    #[command(after_help = "Example:\n  clawteam agent screen api ann")]
+    Screen(AgentArgs),
+    /// Type a line at an agent and press Enter, or press single keys
+    #[command(
+        after_help = "Example:\n  clawteam agent type api ann 'Use the new client'\n  clawteam agent type api ann --key down --key enter"
+    )]
+    Type {
+        #[command(flatten)]
+        of: AgentArgs,
+        /// The line
+        #[arg(required_unless_present = "keys", conflicts_with = "keys")]
+        text: Option<String>,
+        /// One character, or enter, esc, tab, space, backspace, up, down, left, right or ctrl-LETTER; may repeat
+        #[arg(long = "key", value_name = "KEY", value_parser = keys::parse)]
+        keys: Vec<String>,
+    },
+    /// Show an agent's pane in this terminal; Ctrl-] leaves one that is on another host
     #[command(after_help = "Example:\n  clawteam agent attach api ann")]
     Attach(AgentArgs),
     /// End an agent with all that it started; its worktree stays, and its tasks return
@@ -48,7 +72,7 @@ pub enum Command {
 pub struct AgentArgs {
     /// The team
     team: Name,
-    /// An agent on this host
+    /// An agent here, or on a host that has given this one a grant
     agent: Name,
 }
 
@@ -56,6 +80,8 @@ pub fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::List { team } => list(app, &team),
         Command::Logs { of, follow, bytes } => logs(app, of, follow, bytes),
+        Command::Screen(args) => screen(app, &args),
+        Command::Type { of, text, keys } => type_at(app, &of, text, keys),
         Command::Attach(args) => attach(app, args),
         Command::Stop(args) => stop(app, args),
     }
@@ -116,8 +142,36 @@ fn logs(app: &App, args: AgentArgs, follow: bool, bytes: usize) -> Result<()> {
     }
 }
 
+fn screen(app: &App, args: &AgentArgs) -> Result<()> {
+    limits::require_own_team(&app.environment, &args.team)?;
+    let screen = app.team(&args.team)?.agent_screen(&args.agent, &Look::default())?;
+
+    let json =
+        json!({ "agent": args.agent, "rows": screen.rows, "columns": screen.columns, "text": screen.text });
+    app.out.show(&json, |_| screen.text.trim_end().to_owned())
+}
+
+fn type_at(app: &App, args: &AgentArgs, text: Option<String>, keys: Vec<String>) -> Result<()> {
+    let team = app.team(&args.team)?;
+    if let Some(line) = text {
+        team.type_into(&args.agent, Typing::Line(line))?;
+    }
+    for (index, key) in keys.into_iter().enumerate() {
+        if index > 0 {
+            thread::sleep(BETWEEN_KEYS);
+        }
+        team.type_into(&args.agent, Typing::Keys(key.into_bytes()))?;
+    }
+    app.out
+        .show(&json!({ "status": "typed", "agent": args.agent }), |_| format!("Typed at '{}'.", args.agent))
+}
+
 fn attach(app: &App, args: AgentArgs) -> Result<()> {
-    let mut tmux = app.team(&args.team)?.attach_command(Some(&args.agent))?;
+    let team = app.team(&args.team)?;
+    if team.is_elsewhere(&args.agent)? {
+        return attach::run(app, &team, &args.agent);
+    }
+    let mut tmux = team.attach_command(Some(&args.agent))?;
     // `exec` returns only if it fails.
     Err(Error::io("run tmux", tmux.exec()))
 }

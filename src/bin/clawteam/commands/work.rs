@@ -20,6 +20,24 @@ use super::spawn::yes_or_no;
 use crate::app::App;
 use crate::{input, limits};
 
+const ONLY_FOR_THIS_HOST: [&str; 15] = [
+    "plan",
+    "goal",
+    "labels",
+    "backend",
+    "profile",
+    "allow",
+    "skip_permissions",
+    "no_skip_permissions",
+    "repo",
+    "check",
+    "check_timeout",
+    "review",
+    "no_review",
+    "stop",
+    "command",
+];
+
 #[derive(Args)]
 #[command(
     after_help = "Running it again follows the work, and changes only what you name. Ctrl-C leaves it running.\n\
@@ -39,6 +57,9 @@ pub struct WorkArgs {
     /// How many agents may run on this host at once [default: 2]
     #[arg(long, value_name = "N")]
     agents: Option<usize>,
+    /// Only set --agents, for the pool on that host, which must have given a grant
+    #[arg(long, requires = "agents", conflicts_with_all = ONLY_FOR_THIS_HOST)]
+    host: Option<String>,
     /// What they can do, for tasks that need it; may repeat, and '' leaves none
     #[arg(long = "label", value_name = "LABEL", value_delimiter = ',')]
     labels: Option<Vec<String>>,
@@ -87,6 +108,9 @@ pub fn run(app: &App, args: WorkArgs) -> Result<()> {
     limits::require_person(&app.environment, "start or stop a pool")?;
     if args.stop {
         return stop(app, &args.team);
+    }
+    if let (Some(host), Some(agents)) = (&args.host, args.agents) {
+        return resize(app, &args.team, host, agents);
     }
 
     let detach = args.detach;
@@ -171,4 +195,10 @@ fn stop(app: &App, team: &Name) -> Result<()> {
         ("no_pool", "This host has no pool for the team.")
     };
     app.out.show(&json!({ "status": status, "team": team }), |_| text.into())
+}
+
+fn resize(app: &App, team: &Name, host: &str, agents: usize) -> Result<()> {
+    app.team(team)?.resize_pool(host, agents)?;
+    let json = json!({ "status": "resized", "team": team, "host": host, "agents": agents });
+    app.out.show(&json, |_| format!("Host {host} offers team {team} {}.", count(agents, "agent")))
 }

@@ -126,7 +126,7 @@ fn describe_status(status: &WorkspaceStatus) -> String {
     let facts = fields([
         ("Worktree", workspace.worktree_path.display().to_string()),
         ("Branch", status.checked_out.clone().unwrap_or("none (detached HEAD)".into())),
-        ("Under way", or_empty(status.operation)),
+        ("Under way", or_empty(status.operation.as_ref())),
         ("Base", format!("{} ({} to sync)", workspace.base_branch, count(status.behind, "commit"))),
         ("Unmerged", count(status.unmerged_commits, "commit")),
         ("Uncommitted", brief_list(&status.diff.uncommitted, ", ")),

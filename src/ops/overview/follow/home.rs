@@ -1,8 +1,8 @@
 //! Following home's fingerprint from another host, by a request that home answers at the next change.
 
 use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
 use std::sync::atomic::Ordering::Relaxed;
-use std::sync::atomic::{AtomicU64, AtomicUsize};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
 use std::time::{Duration, Instant};
@@ -12,14 +12,10 @@ use serde::{Deserialize, Serialize};
 
 use super::fingerprint::{self, CLOCK_TICK};
 use crate::base::Result;
-use crate::ops::network::{self, Operation};
+use crate::ops::network::{self, Operation, WaitingRoom};
 use crate::ops::scope::TeamScope;
 use crate::ops::tasks;
 
-/// How long home holds a request back when nothing changes; within the life of a call between hosts.
-const LONGEST_WAIT_AT_HOME: Duration = Duration::from_secs(3);
-/// Home serves only so many calls at once, and claims must not queue behind overviews.
-const MAX_WAITING_AT_HOME: usize = 6;
 /// The least time between two requests that bring nothing new, as when home is too busy to wait.
 const ASK_AGAIN_AFTER: Duration = Duration::from_secs(1);
 
@@ -86,13 +82,8 @@ impl Operation for AwaitChange {
     type Output = u64;
 
     fn apply(self, team: &TeamScope) -> Result<u64> {
-        static WAITING: AtomicUsize = AtomicUsize::new(0);
-
-        let has_room = WAITING.fetch_add(1, Relaxed) < MAX_WAITING_AT_HOME;
-        let longest_wait = if has_room { LONGEST_WAIT_AT_HOME } else { Duration::ZERO };
-        let fingerprint = wait_for_change(team, self.seen, longest_wait);
-        WAITING.fetch_sub(1, Relaxed);
-        fingerprint
+        static WAITING: WaitingRoom = WaitingRoom::new();
+        WAITING.enter(|longest_wait| wait_for_change(team, self.seen, longest_wait))
     }
 }
 

@@ -145,9 +145,12 @@ async fn reply_to(shared: &Arc<Shared>, request: Request) -> Vec<u8> {
             wire::encode(&reply)
         }
         Request::Call { group, host, request, asked, patience } => {
-            let outcome = match shared.find_peer(&group, host).await {
-                Some(peer) => peer.call(request.into_vec(), asked, patience).await,
-                None => Err(CallError::Unreachable),
+            let outcome = if let Some(refusal) = shared.delegate.withhold_call(&group, &request) {
+                Ok(refusal)
+            } else if let Some(peer) = shared.find_peer(&group, host).await {
+                peer.call(request.into_vec(), asked, patience).await
+            } else {
+                Err(CallError::Unreachable)
             };
             let reply: CallReply = outcome.map(ByteBuf::from);
             wire::encode(&reply)

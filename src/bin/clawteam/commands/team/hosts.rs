@@ -3,16 +3,16 @@
 use std::time::Duration;
 
 use clap::Subcommand;
-use clawteam::remote::{HostStatus, Join, Revoked};
+use clawteam::remote::{Granted, HostDetails, HostStatus, Join, Offers, Revoked};
 use clawteam::team::AddMember;
 use clawteam::time::parse_duration;
 use clawteam::workspace::Shared;
-use clawteam::{Identity, Name, Result, text};
+use clawteam::{Identity, Name, Result, Team, text};
 use serde_json::json;
 
 use crate::app::App;
 use crate::render::clock::Clock;
-use crate::render::plain::table;
+use crate::render::plain::{comma_list, table};
 
 #[derive(Subcommand)]
 #[command(defer = true)]
@@ -41,8 +41,22 @@ pub enum Command {
         /// Where the team's home listens, if it is not found by itself
         #[arg(long, value_name = "HOST:PORT")]
         peer: Vec<String>,
+        /// Let the inviting host steer this host's agents, as `team grant` does
+        #[arg(long)]
+        grant: bool,
     },
-    /// List a team's hosts, with their members and the mail that waits for them
+    /// Let another host see, type at, stop and answer this host's agents, and size its pool
+    #[command(after_help = "Example:\n  clawteam team grant api laptop")]
+    Grant {
+        /// The team
+        team: Name,
+        /// The id or name of the host that gets the grant, from `team hosts`
+        host: String,
+        /// Take it back
+        #[arg(long)]
+        remove: bool,
+    },
+    /// List a team's hosts, with their members, pools and grants, and the mail that waits for them
     #[command(after_help = "Example:\n  clawteam team hosts api")]
     Hosts {
         /// The team
@@ -67,11 +81,14 @@ pub enum Command {
 pub fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::Invite { team, expires } => invite(app, &team, expires),
-        Command::Join { code, agent_name: None, peer, .. } => join_without_member(app, &code, &peer),
-        Command::Join { code, agent_name: Some(name), agent_type, peer } => {
-            let member = AddMember { name, agent_type, agent_id: None };
-            join(app, &code, member, peer)
+        Command::Join { code, agent_name: None, peer, grant, .. } => {
+            join_without_member(app, &code, &peer, grant)
         }
+        Command::Join { code, agent_name: Some(name), agent_type, peer, grant } => {
+            let member = AddMember { name, agent_type, agent_id: None };
+            join(app, &code, member, peer, grant)
+        }
+        Command::Grant { team, host, remove } => grant(app, &team, &host, !remove),
         Command::Hosts { team } => list(app, &team),
         Command::Revoke { team, host } => {
             let removed = app.team(&team)?.revoke(&host)?;
@@ -106,12 +123,15 @@ fn invite(app: &App, team: &Name, expires: Duration) -> Result<()> {
     })
 }
 
-fn join(app: &App, code: &str, member: AddMember, peers: Vec<String>) -> Result<()> {
+fn join(app: &App, code: &str, member: AddMember, peers: Vec<String>, grants: bool) -> Result<()> {
     let clawteam = app.open()?;
     clawteam.require_p2p()?;
     let agent = member.name.clone();
 
     let joined = clawteam.join(Join { code: code.parse()?, member, peers })?;
+    if grants {
+        grant_home(app, &joined)?;
+    }
 
     let team = joined.name();
     let receive = format!("clawteam inbox receive {team} --agent {agent} --wait");
@@ -119,31 +139,75 @@ fn join(app: &App, code: &str, member: AddMember, peers: Vec<String>) -> Result<
     app.out.show(&json, |_| format!("Joined {team} as {agent}. Read your mail with:\n  {receive}"))
 }
 
-fn join_without_member(app: &App, code: &str, peers: &[String]) -> Result<()> {
+fn join_without_member(app: &App, code: &str, peers: &[String], grants: bool) -> Result<()> {
     let clawteam = app.open()?;
     clawteam.require_p2p()?;
 
     let joined = clawteam.join_without_member(&code.parse()?, peers)?;
+    if grants {
+        grant_home(app, &joined)?;
+    }
 
     let team = joined.name();
     let json = json!({ "status": "joined", "team": team, "agentName": null });
     app.out.show(&json, |_| format!("Joined {team}. Offer this host's agents with:\n  clawteam work {team}"))
 }
 
-fn list(app: &App, team: &Name) -> Result<()> {
-    let hosts = app.team(team)?.hosts()?;
+fn grant_home(app: &App, team: &Team) -> Result<()> {
+    let Some(fabric) = team.fabric()? else { return Ok(()) };
+    let granted = team.set_grant(&fabric.hosts.home.id().to_string(), true);
+    let granted = granted.map_err(|error| error.prefixed("this host has joined, but gave no grant"))?;
+    app.out.note(&describe_grant(&granted));
+    Ok(())
+}
 
-    let rows = hosts.iter().map(|host| {
+fn grant(app: &App, team: &Name, host: &str, is_granted: bool) -> Result<()> {
+    let granted = app.team(team)?.set_grant(host, is_granted)?;
+
+    let mut json = json!(granted);
+    json["status"] = json!(if is_granted { "granted" } else { "removed" });
+    app.out.show(&json, |_| match (is_granted, granted.has_changed) {
+        (true, _) => describe_grant(&granted),
+        (false, true) => format!("Host {} ({}) no longer has a grant.", granted.name, granted.id),
+        (false, false) => format!("Host {} ({}) had no grant.", granted.name, granted.id),
+    })
+}
+
+fn describe_grant(Granted { name, id, log, .. }: &Granted) -> String {
+    format!("Host {name} ({id}) may steer this host's agents. Each use is logged in {}.", log.display())
+}
+
+fn list(app: &App, team: &Name) -> Result<()> {
+    let hosts = app.team(team)?.host_details()?;
+
+    let rows = hosts.iter().map(|HostDetails { status: host, offers }| {
         [
             host.id.to_string(),
             if host.home { format!("{} (home)", host.name) } else { host.name.to_string() },
             host.queued.to_string(),
             text::brief_list(&host.agents, ", "),
+            offers.as_ref().map_or("?".into(), pool),
+            offers.as_ref().map_or("?".into(), |offers| grantees(offers, &hosts)),
             state(host),
         ]
     });
+    let header = ["ID", "HOST", "QUEUED", "AGENTS", "POOL", "GRANTS TO", "STATE"];
     let if_none = format!("Team {team} is on this host alone. `clawteam team invite {team}` adds another.");
-    app.out.show(&hosts, |_| table(["ID", "HOST", "QUEUED", "AGENTS", "STATE"], rows, &if_none))
+    app.out.show(&hosts, |_| table(header, rows, &if_none))
+}
+
+fn pool(offers: &Offers) -> String {
+    match &offers.pool {
+        Some(pool) if pool.labels.is_empty() => pool.agents.to_string(),
+        Some(pool) => format!("{} ({})", pool.agents, comma_list(&pool.labels)),
+        None => "-".into(),
+    }
+}
+
+fn grantees(offers: &Offers, hosts: &[HostDetails]) -> String {
+    let granted = hosts.iter().filter(|host| offers.grants.contains(&host.status.id));
+    let names = comma_list(granted.map(|host| &host.status.name));
+    if names.is_empty() { "-".into() } else { names }
 }
 
 fn state(host: &HostStatus) -> String {
