@@ -65,7 +65,7 @@ pub fn create(host: &Host) -> Duration {
     for task in
         team.run(ListTasks::default()).unwrap().tasks.into_iter().filter(|task| task.subject == "extra")
     {
-        team.run(DeleteTask { id: task.id, force: false }).unwrap();
+        team.run(DeleteTask { id: task.id, force: false, seen: None }).unwrap();
     }
     taken
 }

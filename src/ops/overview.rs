@@ -18,6 +18,7 @@ mod gather;
 mod history_entry;
 mod history_index;
 mod home_records;
+mod landing;
 mod requests;
 mod roster;
 mod search;

@@ -8,6 +8,7 @@
 //! | `lander.json` | On home, what the lander last [found](LanderState) |
 //! | `trail.json` | On home, the lander's [`Trail`] |
 //! | `check.json` | On home, the check that was last in force |
+//! | `latest-check/` | On home, the check that runs or [last ran](latest_check) |
 //! | `offers.json` | On home, each host's [`Offer`] |
 //! | `plans.json` | On home, a fingerprint of each plan that has been imported |
 //! | `.keeper.lock`, `.lander.lock` | Held by those processes, with their ids |
@@ -15,6 +16,8 @@
 //! | `.keeper.log`, `.lander.log` | What they have logged |
 //!
 //! These name commands, so they are in an area that no sandbox is given. No variable but `PATH` is stored.
+
+pub mod latest_check;
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;

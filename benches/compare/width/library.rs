@@ -46,7 +46,7 @@ fn call(team: &Team, name: &str, argument: &str) -> Result<Option<Task>> {
                 .map(Some);
         }
         "GetTask" => drop(team.run(GetTask { id: argument.into() })?),
-        "DeleteTask" => drop(team.run(DeleteTask { id: argument.into(), force: false })?),
+        "DeleteTask" => drop(team.run(DeleteTask { id: argument.into(), force: false, seen: None })?),
         "AddMember" => drop(team.run(AddMember::named(argument.parse()?))?),
         "ClaimTask" => return team.acting_as(argument.parse()?).run(ClaimTask),
         "UpdateTask" => drop(team.run(UpdateTask::status(argument, Status::Completed))?),

@@ -104,6 +104,9 @@ pub struct Attention {
     pub host: Option<Name>,
     /// The agent that it is about.
     pub agent: Option<Name>,
+    /// The task that it is about. Of several that are withheld for one cause, it is the first.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
     /// The id of the question or request. For a [decision](Concern::is_decision), it is what that takes.
     pub request_id: Option<String>,
 }
@@ -119,6 +122,7 @@ impl Attention {
             command,
             host: None,
             agent: None,
+            task: None,
             request_id: None,
         }
     }
@@ -305,6 +309,7 @@ fn work_need(need: &Need) -> Attention {
     };
     Attention {
         host: need.host.clone(),
+        task: need.task.clone(),
         ..Attention::new(kind, need.title.clone(), &need.detail, need.command.clone())
             .about(&short_hash(subject))
     }
@@ -330,7 +335,10 @@ fn withheld_tasks(team: &Name, pending: &[Task]) -> Vec<Attention> {
     for ((agent, cause), ids) in tasks_by_cause {
         let title = format!("{agent} cannot get the code for {}", text::count(ids.len(), "task"));
         let command = format!("clawteam task get {team} {}", text::shell_word(ids[0]));
-        let item = Attention::new(Concern::Withheld, title, &cause, command);
+        let item = Attention {
+            task: Some(ids[0].clone()),
+            ..Attention::new(Concern::Withheld, title, &cause, command)
+        };
         items.push(item.about(agent.as_str()).about(&short_hash(&cause)));
     }
     items

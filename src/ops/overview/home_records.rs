@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use super::gather::{ask_every_host, join, or_empty};
 use super::history_entry::HistoryEntry;
 use super::history_index::{HistoryIndex, is_question_to_person};
+use super::landing::{self, LandingStatus};
 use super::stuck_mail::{DeadLetters, ReadStuckMail, StuckMail, queued_for};
 use crate::base::{Error, Name, Result};
 use crate::ops::costs::{CostSummary, ShowCosts};
@@ -56,6 +57,9 @@ pub struct HomeRecords {
     /// What of the pools' and the lander's work waits for a person.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub work_needs: Vec<Need>,
+    /// What is landing, and the check's latest output. `None` unless `work` lands the team's results.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub landing: Option<LandingStatus>,
     /// Mail that could not be read or delivered.
     pub dead_letters: Vec<DeadLetters>,
     /// What the agents have reported spending.
@@ -98,6 +102,7 @@ impl Operation for ReadHomeRecords {
             let costs = or_empty(join(costs), &mut damaged);
             let task_summary = Counts::of(&tasks.tasks, tasks.damaged.len());
             let work_needs = or_empty(work::needs(team, &tasks.tasks), &mut damaged);
+            let landing = or_empty(landing::read(team, &tasks.tasks), &mut damaged);
             damaged.extend(tasks.damaged);
             damaged.extend_from_slice(history.damaged());
             damaged.extend(costs.damaged);
@@ -121,6 +126,7 @@ impl Operation for ReadHomeRecords {
                 unread_by_person,
                 unread_besides_questions,
                 work_needs,
+                landing,
                 dead_letters: stuck_mail.into_iter().flat_map(|stuck| stuck.dead_letters).collect(),
                 cost: costs.summary,
                 damaged,

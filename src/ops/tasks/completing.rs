@@ -101,6 +101,9 @@ impl Operation for ListDiscarded {
 pub struct ApproveTask {
     /// The task.
     pub id: TaskId,
+    /// The task's `updated_at` as the caller saw it. If it has changed since, this is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<String>,
 }
 
 impl Operation for ApproveTask {
@@ -110,6 +113,7 @@ impl Operation for ApproveTask {
     fn apply(self, team: &TeamScope) -> Result<Task> {
         change_board(team, |board, roster| {
             let id = board.resolve(&self.id)?;
+            board.get(&id)?.require_unchanged(self.seen.as_deref())?;
             landing::approve(board.edit(&id)?, &caller(team, roster)?)?;
             board.get(&id).cloned()
         })
@@ -123,6 +127,28 @@ pub struct ReopenTask {
     pub id: TaskId,
     /// What the author is to change.
     pub reason: String,
+    /// The task's `updated_at` as the caller saw it. If it has changed since, this is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<String>,
+}
+
+impl ReopenTask {
+    /// Adds a comment on a line of the task's diff to the reason. `line` counts in the file as the task left it.
+    ///
+    /// ```
+    /// # use clawteam::task::ReopenTask;
+    /// let mut reopen = ReopenTask { id: "1f".into(), reason: "Nearly there.".into(), seen: None };
+    /// reopen.add_comment("src/list.rs", 12, "This panics.\nTry an empty list.");
+    /// assert_eq!(reopen.reason, "Nearly there.\n\nsrc/list.rs:12: This panics.\n  Try an empty list.");
+    /// ```
+    pub fn add_comment(&mut self, file: &str, line: usize, text: &str) {
+        if !self.reason.is_empty() {
+            self.reason += "\n\n";
+        }
+        // Indented, no further line of it can pass for a comment on another place.
+        let indented = text.trim().replace('\n', "\n  ");
+        self.reason += &format!("{file}:{line}: {indented}");
+    }
 }
 
 impl Operation for ReopenTask {
@@ -143,6 +169,7 @@ impl Operation for ReopenTask {
 
         let mut task = change_board(team, |board, roster| {
             let id = board.resolve(&self.id)?;
+            board.get(&id)?.require_unchanged(self.seen.as_deref())?;
             verbs::send_back(board, &id, &returned, &caller(team, roster)?)?;
             // Only a member can claim, so the task of any other author is for anyone.
             let task = board.edit(&id)?;

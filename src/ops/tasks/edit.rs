@@ -122,6 +122,9 @@ pub struct UpdateTask {
     pub metadata: Extra,
     /// Overrides another agent's hold, and unfinished dependencies.
     pub force: bool,
+    /// The task's `updated_at` as the caller saw it. If it has changed since, this is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<String>,
 }
 
 impl UpdateTask {
@@ -292,6 +295,7 @@ impl Operation for ChangeTask {
                 }
                 return Ok((board.get(&id)?.clone(), None));
             }
+            before.require_unchanged(self.update.seen.as_deref())?;
             let holder = before.holder.clone();
             let was_completed = before.status == Status::Completed || before.landing_stage().is_some();
             // The lander ends landing under the board's lock, so nothing is handed in after it has left.
@@ -345,6 +349,9 @@ pub struct DeleteTask {
     pub id: TaskId,
     /// Deletes it though another agent holds it, or its file is damaged.
     pub force: bool,
+    /// The task's `updated_at` as the caller saw it. If it has changed since, this is refused.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seen: Option<String>,
 }
 
 impl Operation for DeleteTask {
@@ -354,6 +361,10 @@ impl Operation for DeleteTask {
     fn apply(self, team: &TeamScope) -> Result<TaskId> {
         change_board(team, |board, roster| {
             let id = board.resolve(&self.id)?;
+            // A damaged task cannot be read, and may still be deleted by force.
+            if self.seen.is_some() {
+                board.get(&id)?.require_unchanged(self.seen.as_deref())?;
+            }
             if !self.force {
                 let has_ended = |hold: &Hold| liveness::has_hold_ended(team, hold);
                 verbs::permit_ending_hold(board.get(&id)?, &caller(team, roster)?, &has_ended)?;

@@ -14,6 +14,7 @@ use crate::git::{Repository, locks};
 use crate::ops::scope::TeamScope;
 use crate::ops::{network, tasks, workspace};
 use crate::store::tasks::TaskStore;
+use crate::store::work::latest_check::{CheckState, LatestCheck};
 use crate::store::work::{LanderState, Landing, Trouble, WorkStore};
 
 /// Runs until no pool is left and nothing waits to land, or the team has gone.
@@ -23,6 +24,10 @@ pub fn land(team: &TeamScope, lock: Lock) -> Result<()> {
     tasks::watch_board(team, &mut watch)?;
     store.watch(&mut watch);
     workspace::end_stray_check(team);
+    // The record is only for show, and the next check replaces a damaged one.
+    if let Err(error) = LatestCheck::new(team.paths()).end(CheckState::Interrupted, None) {
+        tracing::warn!("{error}");
+    }
 
     let mut state = store.lander_state().unwrap_or_default();
     let mut verdicts = Verdicts::knowing(state.passed.clone());

@@ -31,6 +31,9 @@ pub struct Need {
     pub command: String,
     /// The host to run that on, if it has to be a certain one.
     pub host: Option<Name>,
+    /// The task that it is about, if it is about just one.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub task: Option<TaskId>,
 }
 
 /// The sorts of [`Need`].
@@ -53,7 +56,7 @@ pub enum NeedKind {
 
 impl Need {
     pub(super) fn new(kind: NeedKind, title: String, detail: &str, command: String) -> Self {
-        Self { kind, title, detail: detail.to_owned(), command, host: None }
+        Self { kind, title, detail: detail.to_owned(), command, host: None, task: None }
     }
 }
 
@@ -152,7 +155,7 @@ impl Survey<'_> {
             Stage::Blocked | Stage::SetAside => {
                 let why = task.set_aside().unwrap_or_else(|| "It was marked as blocked.".into());
                 let command = format!("clawteam task update {team} {id} --status pending");
-                self.add(NeedKind::SetAside, format!("{named} is set aside"), &why, command);
+                self.add_about(task, NeedKind::SetAside, format!("{named} is set aside"), &why, command);
             }
             Stage::InReview if self.has_reviews => {
                 let outline =
@@ -162,7 +165,8 @@ impl Survey<'_> {
                      sends it back.\n{outline}"
                 );
                 let command = format!("clawteam task approve {team} {id}");
-                self.add(
+                self.add_about(
+                    task,
                     NeedKind::Review,
                     format!("{named} waits for your review"),
                     detail.trim_end(),
@@ -178,7 +182,8 @@ impl Survey<'_> {
                 if let Some(host) = self.host_of(task).filter(|host| self.is_long_away(host.key.id())) {
                     let title = format!("{named} is on host {}, which is away", host.name);
                     let detail = "That host may still be working on it. If you free it, its work there is saved, but does not count.";
-                    self.add(
+                    self.add_about(
+                        task,
                         NeedKind::HostAway,
                         title,
                         detail,
@@ -282,14 +287,14 @@ impl Survey<'_> {
     fn add_troubles(&mut self, is_work_left: bool) {
         let team = self.team.name();
         for Trouble { title, detail, task } in self.lander.troubles.clone() {
-            let command = match task {
+            let command = match &task {
                 // It may only be waiting for another task.
                 Some(_) if self.outlook.can_go_on => continue,
-                Some(id) => format!("clawteam task get {team} {}", text::shell_word(&id)),
+                Some(id) => format!("clawteam task get {team} {}", text::shell_word(id)),
                 // Once it is mended, this tries again at once.
                 None => format!("clawteam work {team}"),
             };
-            self.add(NeedKind::Trouble, title, &detail, command);
+            self.outlook.needs.push(Need { task, ..Need::new(NeedKind::Trouble, title, &detail, command) });
         }
 
         for Offer { host, trouble, outage, .. } in &self.offers {
@@ -311,6 +316,11 @@ impl Survey<'_> {
                 self.outlook.needs.push(Need::new(NeedKind::Trouble, title, &detail, command));
             }
         }
+    }
+
+    fn add_about(&mut self, task: &Task, kind: NeedKind, title: String, detail: &str, command: String) {
+        let need = Need::new(kind, title, detail, command);
+        self.outlook.needs.push(Need { task: Some(task.id.clone()), ..need });
     }
 
     fn add(&mut self, kind: NeedKind, title: String, detail: &str, command: String) {

@@ -21,6 +21,7 @@ use crate::ops::workspace::{self, Arriving, Checker, Failure};
 use crate::ops::{code, hooks, network};
 use crate::store::roster::Roster;
 use crate::store::tasks::{Attempt, Board, LandingStage, ReturnReason, Returned, Status, Task, landing};
+use crate::store::work::latest_check::LatestCheck;
 use crate::store::work::{LanderState, Landing, Trail, Trouble, WorkStore, landed_branch};
 
 /// How the message of a commit that lands a task starts.
@@ -79,7 +80,14 @@ pub fn make(team: &TeamScope, landing: &Landing, verdicts: &mut Verdicts) -> Res
     let command = check::keep_in_force(team, landing)?;
     let checker =
         Checker::for_command(team, command.as_deref())?.map(|one| one.within(landing.check_timeout));
-    let judge = Judge { repository, command: command.as_deref().unwrap_or_default(), checker, verdicts };
+    let latest_check = LatestCheck::new(team.paths());
+    let judge = Judge {
+        repository,
+        command: command.as_deref().unwrap_or_default(),
+        checker,
+        latest_check,
+        verdicts,
+    };
 
     let branch = landed_branch(team.name());
     let landed = repository.resolve(&refs::of_branch(&branch))?;
@@ -123,7 +131,7 @@ impl Round<'_> {
     }
 
     fn check_tip(&mut self) -> Result<()> {
-        self.tip_failure = self.judge.failure_of(&self.tip, &Name::person())?;
+        self.tip_failure = self.judge.failure_of(&self.tip, &Name::person(), &[])?;
         if self.tip_failure.is_none() && !self.has_branch {
             self.move_branch(self.tip.clone(), &[])?;
         }
@@ -201,7 +209,8 @@ impl Round<'_> {
         let Merged { commit, mut results } = self.merge_all(batch, aim)?;
         let Some(last) = results.last() else { return Ok(()) };
 
-        match self.judge.failure_of(&commit, &last.result.agent)? {
+        let ids: Vec<TaskId> = results.iter().map(|one| one.task.id.clone()).collect();
+        match self.judge.failure_of(&commit, &last.result.agent, &ids)? {
             None if aim == Aim::Land => self.move_branch(commit, &results).map(drop),
             None => results.iter().try_for_each(|one| self.change(one, landing::await_review)),
             Some(failure) if results.len() == 1 => self.blame(&results[0], &commit, &failure),

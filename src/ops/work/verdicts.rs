@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
-use crate::base::{Name, Result, text};
+use crate::base::{Name, Result, TaskId, text};
 use crate::git::{CommitId, Repository};
 use crate::ops::workspace::{Checker, Failure};
+use crate::store::work::latest_check::{CheckState, LatestCheck};
 
 /// A failure may have had its cause outside the files, so it is believed only for this long.
 const FAILURE_LASTS: Duration = Duration::from_secs(300);
@@ -25,6 +26,8 @@ pub struct Judge<'a> {
     pub command: &'a str,
     /// `None` if the team has no check, so that everything passes.
     pub checker: Option<Checker<'a>>,
+    /// Where the boards read what it prints.
+    pub latest_check: LatestCheck,
     pub verdicts: &'a mut Verdicts,
 }
 
@@ -36,8 +39,13 @@ impl Verdicts {
 }
 
 impl Judge<'_> {
-    /// `None` if the files of `commit` pass. `agent` is whose work it has merged last.
-    pub fn failure_of(&mut self, commit: &CommitId, agent: &Name) -> Result<Option<Failure>> {
+    /// `None` if the files of `commit` pass. It has merged the results of `tasks`, and that of `agent` last.
+    pub fn failure_of(
+        &mut self,
+        commit: &CommitId,
+        agent: &Name,
+        tasks: &[TaskId],
+    ) -> Result<Option<Failure>> {
         let fingerprint = self.fingerprint(commit)?;
         let Some(checker) = &mut self.checker else { return Ok(None) };
         let Verdicts { passed, failed, has_just_blamed } = self.verdicts;
@@ -49,7 +57,15 @@ impl Judge<'_> {
             return Ok(Some(failure.clone()));
         }
 
-        let failure = checker.check(self.repository, commit, agent)?;
+        let output = self.latest_check.begin(self.command, tasks)?;
+        let outcome = checker.check_printing_to(output, self.repository, commit, agent);
+        match &outcome {
+            Ok(None) => self.latest_check.end(CheckState::Passed, None)?,
+            Ok(Some(failure)) => self.latest_check.end(CheckState::Failed, Some(failure.status.clone()))?,
+            Err(error) => self.latest_check.end(CheckState::Failed, Some(error.message.clone()))?,
+        }
+
+        let failure = outcome?;
         match &failure {
             Some(failure) => drop(failed.insert(fingerprint, (failure.clone(), Instant::now()))),
             None => {

@@ -1,5 +1,6 @@
 //! Running the user's check on a merge before it lands, in a worktree of its own.
 
+use std::fs::File;
 use std::io;
 use std::path::Path;
 use std::process::{Command, Stdio};
@@ -69,21 +70,32 @@ impl<'a> Checker<'a> {
         commit: &CommitId,
         agent: &Name,
     ) -> Result<Option<Failure>> {
+        // A file, since a pipe could be held open by something that the command leaves running.
+        let output = tempfile::tempfile().map_err(|cause| Error::io("run the check", cause))?;
+        self.check_printing_to(output, repository, commit, agent)
+    }
+
+    /// The same, with the command's output in a file of the caller's, which is open for reading too.
+    pub fn check_printing_to(
+        &mut self,
+        output: File,
+        repository: &Repository,
+        commit: &CommitId,
+        agent: &Name,
+    ) -> Result<Option<Failure>> {
         let worktree = self.check_out(repository, commit)?;
 
         let mut shell = worktree.command("/bin/sh");
         shell.args(["-c", self.command]).env("CLAWTEAM_MERGE_AGENT", agent.as_str());
         shell.env(PORT_VARIABLE, first_port(worktree.dir())?.to_string());
-        self.run(shell).map_err(|cause| Error::io("run the check", cause))
+        self.run(shell, output).map_err(|cause| Error::io("run the check", cause))
     }
 
-    fn run(&self, mut shell: Command) -> io::Result<Option<Failure>> {
+    fn run(&self, mut shell: Command, mut output: File) -> io::Result<Option<Failure>> {
         let run = run_of_checks(self.team);
         if self.time_limit.is_some() {
             detach(&mut shell).env(RUN_VARIABLE, &run);
         }
-        // A file, since a pipe could be held open by something that the command leaves running.
-        let mut output = tempfile::tempfile()?;
         let mut child =
             shell.stdin(Stdio::null()).stdout(output.try_clone()?).stderr(output.try_clone()?).spawn()?;
 

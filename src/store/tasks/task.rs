@@ -193,6 +193,15 @@ impl Task {
         earlier_holder.as_ref() == Some(actor)
     }
 
+    /// Refuses a task that has changed since the caller saw it with `seen` as its `updated_at`.
+    pub(crate) fn require_unchanged(&self, seen: Option<&str>) -> Result<()> {
+        if seen.is_none_or(|seen| seen == self.updated_at) {
+            return Ok(());
+        }
+        Err(Error::refused(format!("task {} has changed since you saw it", self.id))
+            .hint("look at it as it is now, and try again"))
+    }
+
     /// Refuses a task with no subject, or with too much text.
     pub(crate) fn check(&self) -> Result<()> {
         if self.subject.trim().is_empty() {

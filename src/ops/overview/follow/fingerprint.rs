@@ -15,6 +15,7 @@ use crate::ops::{liveness, network};
 use crate::store::mail::MailStore;
 use crate::store::permissions::PermissionStore;
 use crate::store::runs::RunStore;
+use crate::store::work::latest_check::LatestCheck;
 use crate::store::{Area, TeamPaths};
 
 /// Longer than a tick of the clock that times folders. Whoever has seen a fingerprint waits this
@@ -51,6 +52,7 @@ fn folders_shown(paths: &TeamPaths) -> Result<Vec<PathBuf>> {
     for area in [Area::Tasks, Area::Costs, Area::Workspaces, Area::Work] {
         folders.push(paths.area(area));
     }
+    folders.push(LatestCheck::new(paths).dir().to_owned());
     folders.push(PermissionStore::new(paths).open_dir());
     folders.extend(RunStore::new(paths).state_folders());
     folders.extend(MailStore::new(paths).folders()?);

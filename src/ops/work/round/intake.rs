@@ -120,7 +120,7 @@ impl Round<'_> {
             }
         }
 
-        if let Some(failure) = self.judge.failure_of(&merged, &Name::person())? {
+        if let Some(failure) = self.judge.failure_of(&merged, &Name::person(), &[])? {
             return Ok(Some(Setback::Check(describe(&failure))));
         }
         if !self.move_branch(merged, &[])? {

@@ -167,6 +167,7 @@ pub fn update(app: &App, args: UpdateArgs) -> Result<()> {
         needs: args.needs.as_deref().map(input::labels).transpose()?,
         metadata: Map::new(),
         force: args.force,
+        seen: None,
     })?;
     show_changed(app, &task)
 }
@@ -191,7 +192,7 @@ pub struct ReopenArgs {
 }
 
 pub fn reopen(app: &App, args: ReopenArgs) -> Result<()> {
-    let task = app.team(&args.team)?.run(ReopenTask { id: args.task_id, reason: args.reason })?;
+    let task = app.team(&args.team)?.run(ReopenTask { id: args.task_id, reason: args.reason, seen: None })?;
     show_changed(app, &task)
 }
 
@@ -208,7 +209,7 @@ pub struct DeleteArgs {
 }
 
 pub fn delete(app: &App, args: DeleteArgs) -> Result<()> {
-    let id = app.team(&args.team)?.run(DeleteTask { id: args.task_id, force: args.force })?;
+    let id = app.team(&args.team)?.run(DeleteTask { id: args.task_id, force: args.force, seen: None })?;
     app.out.show(&json!({ "status": "deleted", "id": id }), |_| format!("Deleted task {id}."))
 }
 
@@ -223,6 +224,6 @@ pub struct ApproveArgs {
 
 pub fn approve(app: &App, args: ApproveArgs) -> Result<()> {
     limits::require_person(&app.environment, "approve a task")?;
-    let task = app.team(&args.team)?.run(ApproveTask { id: args.task_id })?;
+    let task = app.team(&args.team)?.run(ApproveTask { id: args.task_id, seen: None })?;
     app.out.show(&task, tasks::line)
 }

@@ -179,6 +179,7 @@ fn update(call: &Call, args: UpdateArgs) -> Result<Value> {
         needs: None,
         metadata: args.metadata,
         force: args.force,
+        seen: None,
     })?;
     answer(task)
 }

@@ -64,7 +64,11 @@ struct TaskReopenArgs {
 }
 
 fn task_reopen(call: &Call, args: TaskReopenArgs) -> Result<Value> {
-    answer(call.team(&args.team_name)?.run(ReopenTask { id: args.task_id, reason: args.reason })?)
+    answer(call.team(&args.team_name)?.run(ReopenTask {
+        id: args.task_id,
+        reason: args.reason,
+        seen: None,
+    })?)
 }
 
 /// Show the files and lines that an agent on this host has changed.
