@@ -127,7 +127,7 @@ pub mod next {
 pub mod overview {
     pub use crate::ops::overview::{
         Attention, Concern, Conflicts, DeadLetters, HistoryEntry, HistoryPage, HomeRecords, Kanban,
-        MemberStatus, Overview, SearchHistory, Stale, TeamHeader, TeamSummary,
+        LandingStatus, MemberStatus, Overview, SearchHistory, Stale, TeamHeader, TeamSummary,
     };
 }
 
@@ -225,6 +225,7 @@ pub mod team {
 pub mod work {
     pub use crate::ops::work::{Need, NeedKind, Progress, Stage, Started, TaskProgress, Work};
     pub use crate::store::work::Service;
+    pub use crate::store::work::latest_check::{CheckRun, CheckState};
 }
 
 /// Agents' git worktrees.

@@ -34,6 +34,7 @@ pub(crate) use follow::{AwaitChange, FrugalReader};
 pub use history_entry::HistoryEntry;
 pub(crate) use home_records::ReadHomeRecords;
 pub use home_records::{HomeRecords, Kanban};
+pub use landing::LandingStatus;
 pub(crate) use requests::FindRequest;
 pub use roster::{MemberStatus, TeamHeader};
 pub use search::{HistoryPage, SearchHistory};
