@@ -1,13 +1,15 @@
 //! The web board: one page that is part of the binary, and the few requests that it makes.
 //!
 //! Every request passes [`guard`]. [`assets`] serves the page's files, [`api`] answers its requests,
-//! and [`feed`] sends it each new overview. The page is in `web/page/`, where `app.js` says how to add
-//! a panel.
+//! [`once`] makes them safe to repeat, and [`feed`] has each new overview for it. The page is in
+//! `web/page/`, where `app.js` says how to add a panel.
 
 mod api;
 mod assets;
 mod feed;
 mod guard;
+mod once;
+pub mod token;
 
 use std::io;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, TcpListener};
@@ -28,14 +30,14 @@ pub struct Server {
 }
 
 impl Server {
-    pub fn listen(host: &str, port: u16) -> io::Result<Self> {
+    pub fn listen(host: &str, port: u16, token: &str) -> io::Result<Self> {
         let listener = TcpListener::bind((host.trim_matches(['[', ']']), port))?;
         listener.set_nonblocking(true)?;
         // Connections inherit it. Without it, a small event can wait 40 ms for the last one's ack.
         rustix::net::sockopt::set_tcp_nodelay(&listener, true)?;
 
         let address = listener.local_addr()?;
-        Ok(Self { listener, address, guard: Guard::new(host) })
+        Ok(Self { listener, address, guard: Guard::new(host, token) })
     }
 
     pub fn address(&self) -> SocketAddr {

@@ -54,9 +54,14 @@ impl HistoryEntry {
 
     /// What it says: its text, or else the details that stand for one.
     pub fn gist(&self) -> &str {
+        self.texts().next().unwrap_or_default()
+    }
+
+    /// All that it says to a person, the best first.
+    pub(super) fn texts(&self) -> impl Iterator<Item = &str> {
         let content = self.message.content.as_deref();
         let details = TEXT_DETAILS.iter().filter_map(|key| self.message.detail(key));
-        content.into_iter().chain(details).find(|text| !text.is_empty()).unwrap_or_default()
+        content.into_iter().chain(details).filter(|text| !text.is_empty())
     }
 
     /// Cuts it to the length that a list of messages shows.

@@ -8,7 +8,7 @@ use super::history_entry::HistoryEntry;
 use crate::base::{Error, Result};
 use crate::ops::network::Operation;
 use crate::ops::scope::TeamScope;
-use crate::store::mail::{MailStore, Message};
+use crate::store::mail::MailStore;
 
 const PAGE_LENGTH: usize = 100;
 /// A search for rare words in a long history gives short pages, rather than none for long.
@@ -20,6 +20,8 @@ const TIME_FOR_A_PAGE: Duration = Duration::from_millis(500);
 pub struct SearchHistory {
     /// Words that must all occur in the text, the names or the type, in any letter case.
     pub words: String,
+    /// In place of words, the id of the one message to find. It comes whole, however long it is.
+    pub id: Option<String>,
     /// The `next` of the page before.
     pub before: Option<String>,
 }
@@ -54,10 +56,18 @@ impl Operation for SearchHistory {
         let mut page = HistoryPage::default();
         while let Some(name) = names.pop() {
             match HistoryEntry::read(&mail, &name) {
-                Ok(Some(entry)) if mentions_all(&entry.message, &words) => {
-                    page.messages.push(entry.abridged().labelled(&roster));
+                Ok(Some(entry)) => {
+                    let entry = entry.labelled(&roster);
+                    match &self.id {
+                        Some(id) if *id == entry.message.id => {
+                            page.messages.push(entry);
+                            break;
+                        }
+                        None if mentions_all(&entry, &words) => page.messages.push(entry.abridged()),
+                        _ => {}
+                    }
                 }
-                Ok(_) => {}
+                Ok(None) => {}
                 Err(error) => page.damaged.push(error),
             }
             if page.messages.len() == PAGE_LENGTH || start.elapsed() > TIME_FOR_A_PAGE {
@@ -69,12 +79,15 @@ impl Operation for SearchHistory {
     }
 }
 
-/// `words` are in lower case.
-fn mentions_all(message: &Message, words: &[String]) -> bool {
-    let mut fields = vec![message.from.as_str(), &message.id, message.kind.as_str(), message.text()];
-    fields.extend(message.to.as_deref());
-    fields.extend(message.key.as_deref());
-    fields.extend(message.details.values().filter_map(|value| value.as_str()));
+/// Looks only at what a board shows of the entry. `words` are in lower case.
+fn mentions_all(entry: &HistoryEntry, words: &[String]) -> bool {
+    let kind = entry.message.kind.as_str().replace('_', " ");
+    let mut fields = vec![entry.from_label.as_str(), entry.to_label.as_str()];
+    fields.extend(entry.texts());
+    // A plain message has no tag.
+    if kind != "message" {
+        fields.push(&kind);
+    }
 
     let searched = fields.join("\n").to_lowercase();
     words.iter().all(|word| searched.contains(word))

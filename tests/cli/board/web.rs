@@ -1,7 +1,10 @@
+use std::fs::{self, Permissions};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::TcpStream;
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
 
 use serde_json::{Value, json};
+use walkdir::WalkDir;
 
 use crate::sandbox::{Host, Running, assert_says, eventually, strings};
 
@@ -13,7 +16,11 @@ struct Server {
 
 impl Server {
     fn on(host: &Host) -> Self {
-        let mut process = host.run("board serve t --port 0 --json").start();
+        Self::with(host, "")
+    }
+
+    fn with(host: &Host, options: &str) -> Self {
+        let mut process = host.run(&format!("board serve t --port 0 --json {options}")).start();
         let line = BufReader::new(process.child().stdout.take().unwrap()).lines().next().unwrap().unwrap();
         let said: Value = serde_json::from_str(&line).unwrap();
         assert!(said["url"].as_str().unwrap().starts_with("http://127.0.0.1:"));
@@ -53,15 +60,24 @@ fn the_page_works_in_a_browser() {
 }
 
 #[test]
+#[ignore = "needs Chromium and Playwright"]
+fn the_page_loses_no_save_and_no_mail_on_a_bad_link() {
+    let home = Host::p2p().with_team(&["ann"]);
+    let away = Host::p2p().joining(&home, "bea");
+    away.run("node stop").ok();
+    home.client("page_faults.py").ok();
+}
+
+#[test]
 fn nothing_is_shown_or_done_without_the_token_or_for_another_site() {
     let host = Host::new().with_team(&[]);
     let server = Server::on(&host);
     let (own, token) =
         (format!("Host: 127.0.0.1:{}", server.port), format!("Authorization: Bearer {}", server.token));
     let body = json!({ "to": "leader", "content": "hi", "subject": "hi" });
-    let reads = ["", "api/teams", "api/overview", "api/team/t", "api/events/t", "api/team/t/messages"];
-    let writes = ["messages", "tasks", "owners", "answers"].map(|path| format!("POST /api/team/t/{path}"));
-    for request in reads.map(|path| format!("GET /{path}")).into_iter().chain(writes) {
+    let requests = guarded_requests();
+    assert!(requests.contains(&"POST /api/team/t/messages".to_owned()), "{requests:?}");
+    for request in requests {
         for (headers, status) in [
             (own.clone(), 401),
             (format!("{own}\r\n{}", &token[..token.len() - 1]), 401),
@@ -77,7 +93,65 @@ fn nothing_is_shown_or_done_without_the_token_or_for_another_site() {
     }
     assert_eq!([&host.board()["messageCount"], &host.board()["taskSummary"]["total"]], [0, 0]);
     assert_eq!(server.call("GET /api/team/t", Value::Null), Ok(host.board()));
-    assert_ne!(Server::on(&host).token, server.token);
+}
+
+/// Both methods on the page and on each route in the server's source, so that a new route is tested too.
+fn guarded_requests() -> Vec<String> {
+    let mut paths = vec!["/".to_owned()];
+    for entry in WalkDir::new(concat!(env!("CARGO_MANIFEST_DIR"), "/src/bin/clawteam/web")) {
+        let file = entry.unwrap().into_path();
+        if file.extension().is_some_and(|extension| extension == "rs") {
+            let source = fs::read_to_string(file).unwrap();
+            let routes = source.split('"').filter(|text| text.starts_with("/api/"));
+            paths.extend(routes.map(|route| route.replace("{team}", "t").replace(['{', '}'], "")));
+        }
+    }
+    paths.iter().flat_map(|path| [format!("GET {path}"), format!("POST {path}")]).collect()
+}
+
+#[test]
+fn only_the_pages_own_scripts_and_styles_are_served_without_the_token() {
+    let host = Host::new().with_team(&[]);
+    let server = Server::on(&host);
+    let status = |path: &str| server.ask(&format!("GET {path}"), "Host: localhost", &Value::Null).0;
+    assert_eq!(status("/panels/messages.js"), 200);
+    for path in ["/index.html", "/../guard.rs", "/%2e%2e/page/app.js", "/board-token"] {
+        assert_eq!(status(path), 404, "{path}");
+    }
+}
+
+#[test]
+fn the_token_is_kept_until_it_is_renewed_or_unfit() {
+    let host = Host::new().with_team(&[]);
+    let first = Server::on(&host).token;
+    let file = host.data("board-token");
+    assert_eq!(fs::metadata(&file).unwrap().mode() & 0o777, 0o600);
+    assert_eq!(Server::on(&host).token, first);
+
+    let renewed = Server::with(&host, "--renew-token").token;
+    assert_ne!(renewed, first);
+    assert_eq!(Server::on(&host).token, renewed);
+
+    fs::set_permissions(&file, Permissions::from_mode(0o644)).unwrap();
+    assert_ne!(Server::on(&host).token, renewed);
+    fs::write(&file, "").unwrap();
+    assert_eq!(Server::on(&host).token.len(), first.len());
+}
+
+#[test]
+fn a_repeated_save_is_carried_out_once_and_refused_by_another_run() {
+    let host = Host::new().with_team(&[]);
+    let server = Server::on(&host);
+    let save = |headers: &str| {
+        let headers = format!("Host: localhost\r\nAuthorization: Bearer {}\r\n{headers}", server.token);
+        server.ask("POST /api/team/t/messages", &headers, &json!({ "to": "leader", "content": "hi" }))
+    };
+
+    let first = save("Idempotency-Key: one");
+    assert_eq!(first.0, 200);
+    assert_eq!(save("Idempotency-Key: one"), first);
+    assert_eq!(save("Idempotency-Key: two\r\nFirst-Sent-To: another").0, 409);
+    assert_eq!(host.board()["messageCount"], 1);
 }
 
 #[test]

@@ -1,14 +1,14 @@
 //! The page's requests. Each is one call of the library, whose result or error is sent as JSON.
 
 mod agents;
+mod live;
 mod tasks;
 
-use std::convert::Infallible;
 use std::time::Duration;
 
 use axum::extract::{DefaultBodyLimit, Path, Query, State};
 use axum::http::StatusCode;
-use axum::response::sse::{KeepAlive, Sse};
+use axum::middleware::from_fn_with_state;
 use axum::response::{IntoResponse, Response};
 use axum::routing::get;
 use axum::{Json, Router};
@@ -16,9 +16,9 @@ use clawteam::message::MAX_CONTENT_BYTES;
 use clawteam::overview::SearchHistory;
 use clawteam::{Clawteam, Error, ErrorKind, Name, Result, Team};
 use serde::{Deserialize, Serialize};
-use tokio_stream::StreamExt;
 
 use super::feed::Feeds;
+use super::once::{self, Saves};
 use crate::render::errors;
 use crate::render::hints::FrontEnd;
 
@@ -26,22 +26,25 @@ use crate::render::hints::FrontEnd;
 const MOST_BODY_BYTES: usize = 2 * MAX_CONTENT_BYTES;
 
 pub fn routes(clawteam: Clawteam, interval: Duration) -> Router {
+    let saves = Saves::new();
     Router::new()
         .route("/api/teams", get(team_names))
         .route("/api/overview", get(team_summaries))
-        .route("/api/events/{team}", get(events))
         .route("/api/team/{team}", get(overview))
         .route("/api/team/{team}/messages", get(search_messages).post(send_message))
         .merge(tasks::routes())
         .merge(agents::routes())
+        .merge(live::routes())
+        .layer(from_fn_with_state(saves.clone(), once::carry_out_once))
         .layer(DefaultBodyLimit::max(MOST_BODY_BYTES))
-        .with_state(Api { clawteam, feeds: Feeds::new(interval) })
+        .with_state(Api { clawteam, feeds: Feeds::new(interval), saves })
 }
 
 #[derive(Clone)]
 struct Api {
     clawteam: Clawteam,
     feeds: Feeds,
+    saves: Saves,
 }
 
 impl Api {
@@ -91,16 +94,6 @@ async fn team_summaries(State(api): State<Api>) -> Response {
 
 async fn overview(State(api): State<Api>, Path(team): Path<Name>) -> Response {
     api.call_team(team, |team| team.board()).await
-}
-
-async fn events(State(api): State<Api>, Path(team): Path<Name>) -> Response {
-    match api.clawteam.team(&team) {
-        Ok(team) => {
-            let events = api.feeds.subscribe(team).map(Ok::<_, Infallible>);
-            Sse::new(events).keep_alive(KeepAlive::default()).into_response()
-        }
-        Err(error) => failure(&error),
-    }
 }
 
 async fn search_messages(

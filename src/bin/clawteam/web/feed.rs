@@ -1,4 +1,4 @@
-//! Each team's overview as a stream of events, with one follower however many pages show the team.
+//! Each team's overview as a stream of updates, with one follower however many pages show the team.
 //!
 //! A feed starts with its first page. A task of the runtime owns the follower's thread, and ends it when
 //! the last page has gone.
@@ -7,15 +7,21 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use axum::response::sse::Event;
 use clawteam::{Name, Team, Watch};
 use serde::Serialize;
 use tokio::sync::watch::Sender;
 use tokio_stream::wrappers::WatchStream;
 use tokio_stream::{Stream, StreamExt};
 
-/// Holds only the latest event, so a slow page skips overviews and does not pile them up.
-type Feed = Sender<Option<Event>>;
+#[derive(Clone)]
+pub struct Update {
+    /// `message` for an overview, and `failure` for an error.
+    pub kind: &'static str,
+    pub json: Arc<str>,
+}
+
+/// Holds only the latest update, so a slow page skips overviews and does not pile them up.
+type Feed = Sender<Option<Update>>;
 
 #[derive(Clone)]
 pub struct Feeds {
@@ -28,8 +34,8 @@ impl Feeds {
         Self { interval, running: Arc::default() }
     }
 
-    /// The overview now and after each change. After a `failure` event the stream ends.
-    pub fn subscribe(&self, team: Team) -> impl Stream<Item = Event> + use<> {
+    /// The overview now and after each change. After a `failure` the stream ends.
+    pub fn subscribe(&self, team: Team) -> impl Stream<Item = Update> + use<> {
         let mut running = self.running();
         let feed = running.entry(team.name().clone()).or_insert_with(|| {
             let feed = Feed::new(None);
@@ -37,7 +43,7 @@ impl Feeds {
             tokio::spawn(self.clone().run(team, feed.clone()));
             feed
         });
-        WatchStream::new(feed.subscribe()).filter_map(|event| event)
+        WatchStream::new(feed.subscribe()).filter_map(|update| update)
     }
 
     /// Keeps a follower going until it fails, or no page is left.
@@ -79,7 +85,7 @@ fn follow(team: &Team, mut watch: Watch, feed: &Feed) {
     }
 }
 
-fn publish(feed: &Feed, event_name: &str, value: &impl Serialize) {
+fn publish(feed: &Feed, kind: &'static str, value: &impl Serialize) {
     let json = serde_json::to_string(value).expect("overviews and errors have a JSON form");
-    feed.send_replace(Some(Event::default().event(event_name).data(json)));
+    feed.send_replace(Some(Update { kind, json: json.into() }));
 }

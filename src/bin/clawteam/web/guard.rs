@@ -1,4 +1,4 @@
-//! Who may use the board. Its messages drive agents that run code, so neither another user of
+//! Who may use the board. It types into agents that run code, so neither another user of
 //! this machine nor another site open in the browser may.
 //!
 //! The token keeps out the first, and the checks of `Host` and `Origin` keep out the second.
@@ -11,17 +11,17 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderName, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use clawteam::transport::random_hex;
 use subtle::ConstantTimeEq;
 
 /// With trusted types required, the browser refuses to parse any string as markup.
 const POLICY: &str = "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; \
     connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'; \
     require-trusted-types-for 'script'";
-const RESPONSE_HEADERS: [(HeaderName, &str); 4] = [
+const RESPONSE_HEADERS: [(HeaderName, &str); 5] = [
     (header::CONTENT_SECURITY_POLICY, POLICY),
     (header::REFERRER_POLICY, "same-origin"),
     (header::X_CONTENT_TYPE_OPTIONS, "nosniff"),
+    (HeaderName::from_static("cross-origin-resource-policy"), "same-origin"),
     (header::CACHE_CONTROL, "no-store"),
 ];
 const WRONG_SITE: &str = "The board answers only its own page, at localhost or an IP address.\n";
@@ -35,8 +35,8 @@ pub struct Guard {
 }
 
 impl Guard {
-    pub fn new(host: &str) -> Self {
-        Self { token: random_hex::<16>().into(), host: host.into() }
+    pub fn new(host: &str, token: &str) -> Self {
+        Self { token: token.into(), host: host.into() }
     }
 
     pub fn token(&self) -> &str {

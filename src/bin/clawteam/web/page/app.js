@@ -2,94 +2,68 @@
 //
 // A new panel is a file in panels/, an entry in PANELS, and an element in index.html for it to draw in.
 
-import { events, reasonOf, request } from "./api.js";
+/** @import { Overview } from "./overview.js" */
+import { follow } from "./connection.js";
 import { composeMessage } from "./dialogs.js";
-import { byId, el } from "./dom.js";
+import { byId, el, redraw } from "./dom.js";
+import { drawDialog } from "./form.js";
+import { notifyOfNewNeeds } from "./notify.js";
 import { hasOverview, latest, setLatest } from "./overview.js";
 import { drawAgents } from "./panels/agents.js";
 import { drawAttention } from "./panels/attention.js";
 import { drawMessages, focusSearch } from "./panels/messages.js";
 import { drawTasks, toggleGraph } from "./panels/tasks.js";
 import { composeTask } from "./tasks/dialog.js";
+import { drawViews, showView } from "./views.js";
 import { briefTime, capitalized, label } from "./words.js";
 
 const PANELS = [drawAttention, drawAgents, drawTasks, drawMessages];
 
 /** @type {Record<string, () => void>} */
-const SHORTCUTS = { m: composeMessage, n: composeTask, g: toggleGraph, "/": focusSearch };
+const SHORTCUTS = { m: composeMessage, n: composeTask, g: toggleGraph, "/": searchMessages };
 
-async function start() {
-  /** @type {string[]} */
-  const teams = await request("teams");
-  const team = new URLSearchParams(location.search).get("team") ?? teams[0];
-  if (!team) {
-    byId("team").hidden = true;
-    showConnection("idle", "There is no team yet. Run `clawteam team spawn-team NAME`, then reload.");
-    return;
-  }
+const teamMenu = /** @type {HTMLSelectElement} */ (byId("team"));
 
-  offerTeams(teams, team);
-  follow(team);
+/** @param {string[]} teams @param {string} followed */
+function offerTeams(teams, followed) {
+  const names = [...new Set([...teams, followed])];
+  teamMenu.hidden = false;
+  redraw("team", names, () => names.map((name) => el("option", { selected: name === followed }, name)));
 }
 
-/** Choosing another team loads the page anew. @param {string[]} teams @param {string} chosen */
-function offerTeams(teams, chosen) {
-  const menu = /** @type {HTMLSelectElement} */ (byId("team"));
-  for (const name of new Set([...teams, chosen])) {
-    menu.append(el("option", { selected: name === chosen }, name));
-  }
-
-  menu.addEventListener("change", () => {
-    const parameters = new URLSearchParams(location.search);
-    parameters.set("team", menu.value);
-    location.search = parameters.toString();
-  });
+/** Choosing another team loads the page anew. */
+function openChosenTeam() {
+  const parameters = new URLSearchParams(location.search);
+  parameters.set("team", teamMenu.value);
+  location.search = parameters.toString();
 }
 
-/** @param {string} team */
-function follow(team) {
-  const source = events(team);
-  // The server says why it ends a stream just before the browser reports the end.
-  let failure = "";
-
-  source.addEventListener("message", (event) => {
-    failure = "";
-    setLatest(JSON.parse(event.data));
-    drawHeader();
-    for (const drawPanel of PANELS) drawPanel();
-  });
-  source.addEventListener("failure", (event) => {
-    const error = JSON.parse(event.data);
-    failure = `${capitalized(error.message)}.`;
-  });
-  source.addEventListener("error", async () => {
-    // The browser tries again by itself unless it was refused, and then does not say why.
-    if (source.readyState === EventSource.CLOSED) failure = await askWhyRefused(team);
-    showConnection("offline", failure || "The board's server cannot be reached. This is the last that it sent.");
-  });
+/** @param {Overview} overview */
+function drawOverview(overview) {
+  setLatest(overview);
+  drawHeader();
+  for (const drawPanel of PANELS) drawPanel();
+  drawViews();
+  drawDialog();
+  notifyOfNewNeeds();
 }
 
-/** @param {string} team */
-async function askWhyRefused(team) {
-  try {
-    await request(`team/${team}`);
-    return "";
-  } catch (error) {
-    return reasonOf(error);
-  }
+function searchMessages() {
+  showView("messages");
+  focusSearch();
 }
 
 function drawHeader() {
-  const { team, attention, stale } = latest();
-  const badge = attention.length > 0 ? `(${attention.length}) ` : "";
-  document.title = `${badge}${team.name} · clawteam`;
-  byId("description").textContent = team.description;
+  byId("description").textContent = latest().team.description;
 
   // These are of no use until the first overview has come.
   byId("overview").hidden = false;
   byId("new-message").removeAttribute("disabled");
   byId("new-task").removeAttribute("disabled");
+}
 
+function showOnline() {
+  const { stale } = latest();
   if (stale) {
     const age = stale.asOf
       ? `This is the board as of ${briefTime(stale.asOf)}.`
@@ -108,6 +82,14 @@ function showConnection(state, warning = "") {
 
   announce(byId("banner"), warning);
   byId("banner").hidden = !warning;
+  if (hasOverview()) drawTitle(state === "offline");
+}
+
+/** A tab in the background shows only its title, so that says when the count cannot be trusted. @param {boolean} isOffline */
+function drawTitle(isOffline) {
+  const { team, attention } = latest();
+  const badge = attention.length > 0 ? `(${attention.length}) ` : "";
+  document.title = `${isOffline ? "Offline · " : badge}${team.name} · clawteam`;
 }
 
 /**
@@ -122,7 +104,9 @@ function announce(element, text) {
 /** @param {KeyboardEvent} event */
 function runShortcut(event) {
   const shortcut = SHORTCUTS[event.key.toLowerCase()];
-  const isTyping = event.target instanceof Element && event.target.closest("input, select, textarea, dialog");
+  // The focus stays in a dialog's field for a moment after that has closed.
+  const field = event.target instanceof Element && event.target.closest("input, select, textarea");
+  const isTyping = document.querySelector("dialog[open]") || (field && !field.closest("dialog"));
   const hasModifier = event.ctrlKey || event.metaKey || event.altKey;
   if (!shortcut || isTyping || hasModifier || !hasOverview()) return;
 
@@ -133,4 +117,7 @@ function runShortcut(event) {
 byId("new-message").addEventListener("click", () => composeMessage());
 byId("new-task").addEventListener("click", () => composeTask());
 document.addEventListener("keydown", runShortcut);
-start().catch((error) => showConnection("offline", reasonOf(error)));
+teamMenu.addEventListener("change", openChosenTeam);
+
+const firstTeam = new URLSearchParams(location.search).get("team") ?? undefined;
+follow(firstTeam, { onTeams: offerTeams, onOverview: drawOverview, onOnline: showOnline, onOffline: showConnection });

@@ -12,7 +12,8 @@
  * @typedef {Record<string, string | number | boolean | undefined | ((event: Event) => unknown)>} Attributes
  */
 
-const TOAST_MS = 4000;
+const TOAST_MS = 3500;
+const TOAST_MS_PER_CHARACTER = 50;
 
 /**
  * @template {keyof HTMLElementTagNameMap} Tag
@@ -135,7 +136,12 @@ let toastTimer;
 
 /** Says for a moment that something has worked. @param {string} text */
 export function toast(text) {
-  byId("toast").textContent = text;
+  const element = byId("toast");
+  element.textContent = text;
+  // Only what is shown anew comes in front of an open dialog.
+  element.hidePopover();
+  element.showPopover();
+
   clearTimeout(toastTimer);
-  toastTimer = setTimeout(() => byId("toast").replaceChildren(), TOAST_MS);
+  toastTimer = setTimeout(() => element.replaceChildren(), TOAST_MS + text.length * TOAST_MS_PER_CHARACTER);
 }

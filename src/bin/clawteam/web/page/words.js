@@ -1,6 +1,18 @@
 // Numbers, names and times as a person reads them.
 
+/** @import { Message } from "./overview.js" */
+
 export const ABRIDGED_NOTE = "This is only the start. `clawteam inbox log` has all of it.";
+
+const TEXT_FIELDS = /** @type {const} */ ([
+  "content",
+  "summary",
+  "plan",
+  "feedback",
+  "reason",
+  "capabilities",
+  "status",
+]);
 
 const TIME = new Intl.DateTimeFormat(undefined, { hour: "2-digit", minute: "2-digit", hourCycle: "h23" });
 const DAY = new Intl.DateTimeFormat(undefined, { month: "short", day: "numeric" });
@@ -28,4 +40,10 @@ export function briefTime(stored) {
 
   const isToday = moment.toDateString() === new Date().toDateString();
   return isToday ? TIME.format(moment) : `${DAY.format(moment)}, ${TIME.format(moment)}`;
+}
+
+/** All that a message says to a person, the best first. @param {Message} message */
+export function textsOf(message) {
+  const texts = TEXT_FIELDS.map((name) => ({ name, text: String(message[name] ?? "") }));
+  return texts.filter(({ text }) => text);
 }

@@ -1,132 +1,77 @@
-// The panel "Messages": the team's mail, newest first.
-//
-// An overview holds only the latest messages. Older ones, and those that have the words in the search box, are
-// fetched a page at a time and listed after them.
+// The panel "Messages": the team's mail, newest first, or those messages that have the words in the search box.
 
 /** @import { Message } from "../overview.js" */
-import { reasonOf, teamRequest } from "../api.js";
 import { showMessage } from "../dialogs.js";
 import { avatar, button, byId, el, placeholder, redraw } from "../dom.js";
 import { latest } from "../overview.js";
-import { briefTime, count, label } from "../words.js";
+import { Timeline } from "../timeline.js";
+import { briefTime, count, label, textsOf } from "../words.js";
 
 const PREVIEW_CHARACTERS = 280;
 const PREVIEW_LINES = 6;
-const FETCHED_AT_ONCE = 50;
+const CHARACTERS_BEFORE_WORD = 60;
 const TYPING_PAUSE_MS = 150;
-
-/**
- * A walk back through the history.
- * @typedef {object} Search
- * @property {string} words With none, every message is found.
- * @property {Message[]} found
- * @property {string | null} next Where to go on, or null at the start and at the end.
- * @property {boolean} isBusy
- * @property {string} problem
- */
-
-/** @typedef {{ messages: Message[], next: string | null, damaged: unknown[] }} Page */
 
 /** @typedef {{ message: Message, recipients: Set<string> }} Row */
 
 const searchBox = /** @type {HTMLInputElement} */ (byId("search"));
+const list = byId("messages");
 
-/** @type {Search | undefined} */
-let search;
+let timeline = new Timeline("", drawMessages);
 
 export function drawMessages() {
-  const { messages, messageCount } = latest();
+  const { messageCount } = latest();
   byId("message-count").textContent = messageCount > 0 ? messageCount.toLocaleString("en") : "";
 
-  const words = searchBox.value.trim();
-  if (words !== (search?.words ?? "")) restartSearch(words);
+  timeline.update(list.scrollTop > 0);
+  const { words, messages, hasOlder, isBusy, problem } = timeline;
 
-  const listed = listedMessages(words);
-  const hasOlder = search ? search.next !== null : messageCount > messages.length;
-  const isBusy = search?.isBusy;
-  const problem = search?.problem;
-
-  redraw("messages", [listed.map(({ id }) => id), hasOlder, isBusy, problem], () => {
-    const parts = [el("ol", {}, groupBroadcasts(listed).map(listItem)), problem && el("p", "problem", problem)];
-    if (isBusy) return [...parts, el("p", "quiet", "Searching…")];
-
-    const hasNothingToSay = listed.length === 0 && !problem;
-    const click = () => fetchOlder(listed.length);
+  const restorePosition = rememberPosition();
+  redraw("messages", [words, messages.map(({ id }) => id), hasOlder, isBusy, problem], () => {
+    const isEmpty = messages.length === 0 && !isBusy && !problem;
+    const older = button({ class: "link", "data-key": "older", click: showOlder }, "Older messages");
     return [
-      ...parts,
-      hasNothingToSay && noMessages(words),
-      hasOlder && button({ class: "link", "data-key": "older", click }, "Older messages"),
+      problem && el("p", "problem", problem),
+      el("ol", {}, groupBroadcasts(messages).map(listItem)),
+      isEmpty && noMessages(words),
+      hasOlder && older,
+      isBusy && el("p", "quiet busy", "Searching…"),
     ];
   });
+  restorePosition();
 }
 
 export function focusSearch() {
   searchBox.focus();
 }
 
-/** The overview's matches and then the search's, of which some are the same. @param {string} words */
-function listedMessages(words) {
-  const newestFirst = latest().messages.toReversed();
-  const all = [...newestFirst.filter((message) => mentions(message, words)), ...(search?.found ?? [])];
-  const onceEach = new Map(all.map((message) => [message.id, message]));
-  return [...onceEach.values()];
+function showOlder() {
+  timeline.askForOlder();
+  drawMessages();
 }
 
-/** @param {Message} message @param {string} words */
-function mentions(message, words) {
-  const text = [message.fromLabel, message.toLabel, message.type, gist(message)].join("\n").toLowerCase();
-  return words.split(/\s+/).every((word) => text.includes(word.toLowerCase()));
+function startSearch() {
+  const words = searchBox.value.trim();
+  if (words === timeline.words) return;
+
+  timeline.end();
+  timeline = new Timeline(words, drawMessages);
+  list.scrollTop = 0;
+  drawMessages();
 }
 
-/** The first text that it has. @param {Message} message */
-function gist({ content, summary, plan, feedback, reason, capabilities, status }) {
-  return String(content || summary || plan || feedback || reason || capabilities || status || "");
-}
+/** Gives a function that puts the first message in view back where it is. At the top, new mail comes into view. */
+function rememberPosition() {
+  if (list.scrollTop === 0) return () => {};
 
-/** @param {string} words @returns {Search} */
-function newSearch(words) {
-  return { words, found: [], next: null, isBusy: true, problem: "" };
-}
-
-/** @param {string} words */
-function restartSearch(words) {
-  if (!words) {
-    search = undefined;
-    return;
-  }
-
-  const started = newSearch(words);
-  search = started;
-  // If another key comes meanwhile, this search is replaced before it has asked anything.
-  setTimeout(() => fetchPages(started, FETCHED_AT_ONCE), TYPING_PAUSE_MS);
-}
-
-/** @param {number} alreadyListed */
-function fetchOlder(alreadyListed) {
-  search ??= newSearch("");
-  fetchPages(search, alreadyListed + FETCHED_AT_ONCE);
-}
-
-/** Goes on until it has found enough, or another search has replaced it. @param {Search} own @param {number} enough */
-async function fetchPages(own, enough) {
-  own.isBusy = true;
-  while (own === search && own.isBusy) {
-    const query = new URLSearchParams({ words: own.words });
-    if (own.next) query.set("before", own.next);
-
-    try {
-      /** @type {Page} */
-      const page = await teamRequest(`messages?${query}`);
-      own.found.push(...page.messages);
-      own.next = page.next;
-      own.isBusy = page.next !== null && own.found.length < enough;
-      if (page.damaged.length > 0) own.problem = "Some messages cannot be read. `clawteam doctor` names them.";
-    } catch (error) {
-      own.isBusy = false;
-      own.problem = reasonOf(error);
-    }
-    drawMessages();
-  }
+  const edge = list.getBoundingClientRect().top;
+  const first = [...list.querySelectorAll("li")].find((item) => item.getBoundingClientRect().bottom > edge);
+  const top = first?.getBoundingClientRect().top ?? 0;
+  return () => {
+    const redrawn = list.querySelector(`[data-id="${CSS.escape(first?.dataset.id ?? "")}"]`);
+    const shift = redrawn ? redrawn.getBoundingClientRect().top - top : 0;
+    if (shift !== 0) list.scrollTop += shift;
+  };
 }
 
 /** The copies of one broadcast make one row. @param {Message[]} messages */
@@ -162,16 +107,34 @@ function listItem({ message, recipients }) {
     el("time", { class: "quiet", datetime: message.timestamp }, briefTime(message.timestamp)),
   );
 
-  const text = gist(message);
-  const preview = text.slice(0, PREVIEW_CHARACTERS).split("\n").slice(0, PREVIEW_LINES).join("\n");
+  const texts = textsOf(message).map(({ text }) => text);
+  const preview = previewOf(texts);
   const tag =
     message.type !== "message" && el("span", { class: "tag", "data-state": message.type }, label(message.type));
   const body = el("p", {}, tag, preview);
-  if (preview !== text) {
-    const click = () => showMessage(`${message.fromLabel} → ${to}`, text, message.isAbridged);
+  if (texts.some((text) => text !== preview)) {
+    const click = () => showMessage(`${message.fromLabel} → ${to}`, message);
     body.append("… ", button({ class: "link", "data-key": message.id, click }, "Read all"));
   }
-  return el("li", {}, avatar(message.fromLabel), heading, body);
+  return el("li", { "data-id": message.id }, avatar(message.fromLabel), heading, body);
+}
+
+/** The start of the first text or, in a search, the place that has the first word. @param {string[]} texts */
+function previewOf(texts) {
+  const word = timeline.words.toLowerCase().split(/\s+/)[0] ?? "";
+  const text = texts.find((candidate) => candidate.toLowerCase().includes(word)) ?? texts[0] ?? "";
+
+  const start = shortened(text);
+  const wordAt = text.toLowerCase().indexOf(word);
+  if (wordAt < 0 || wordAt + word.length <= start.length) return start;
+
+  const lineStart = text.lastIndexOf("\n", wordAt) + 1;
+  return `…${shortened(text.slice(Math.max(lineStart, wordAt - CHARACTERS_BEFORE_WORD)))}`;
+}
+
+/** @param {string} text */
+function shortened(text) {
+  return text.slice(0, PREVIEW_CHARACTERS).split("\n").slice(0, PREVIEW_LINES).join("\n");
 }
 
 /** @param {string} words */
@@ -182,4 +145,10 @@ function noMessages(words) {
   return placeholder("No messages yet", "The whole team's mail appears here.", command);
 }
 
-searchBox.addEventListener("input", drawMessages);
+/** @type {number | undefined} */
+let typingTimer;
+
+searchBox.addEventListener("input", () => {
+  clearTimeout(typingTimer);
+  typingTimer = setTimeout(startSearch, TYPING_PAUSE_MS);
+});
