@@ -13,7 +13,7 @@ use crate::sandbox::{Call, Host, PROGRAM, strings};
 
 impl Host {
     /// A script from `tests/clients`, run by a Python that has the MCP client and Playwright.
-    fn client(&self, script: &str) -> Call {
+    pub fn client(&self, script: &str) -> Call {
         let python = std::env::var_os("CLAWTEAM_TEST_PYTHON").expect("source .ci/views.sh, which sets this");
         let script = format!("{}/tests/clients/{script}", env!("CARGO_MANIFEST_DIR"));
         self.program(python).arg("-B").arg(script).arg(PROGRAM)

@@ -12,6 +12,7 @@
  * @property {Host[]} hosts
  * @property {Record<Status, Task[]>} tasks
  * @property {Record<Status | "total", number>} taskSummary
+ * @property {{ branch: string, waiting: string[], inReview: string[], check: CheckRun | null }} [landing]
  * @property {Message[]} messages The latest, oldest first.
  * @property {number} messageCount
  * @property {Message[]} requests The plans and join requests that have no answer.
@@ -30,7 +31,14 @@
  *   roundTripMs: number | null }} Host
  *
  * @typedef {{ id: string, subject: string, description: string, status: Status, priority: string, owner: string,
- *   lockedBy: string, blocks: string[], blockedBy: string[], createdAt: string, startedAt: string }} Task
+ *   lockedBy: string, blocks: string[], blockedBy: string[], createdAt: string, startedAt: string, updatedAt: string,
+ *   metadata: TaskNotes }} Task
+ *
+ * @typedef {{ landing?: string, set_aside?: string, returned?: { reason: string, text: string }, commit?: string,
+ *   clawteam_attempts?: unknown[] }} TaskNotes
+ *
+ * @typedef {{ command: string, tasks: string[], startedAt: string, state: string, failure: string | null,
+ *   output: string }} CheckRun
  *
  * @typedef {{ id: string, type: string, fromLabel: string, toLabel: string, timestamp: string, isBroadcast: boolean,
  *   isAbridged: boolean, requestId?: string, content?: string, summary?: string, plan?: string, feedback?: string,

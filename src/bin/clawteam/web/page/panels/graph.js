@@ -1,16 +1,20 @@
 // The tasks as a dependency graph, in layers from left to right. A task stands right of all that it waits for.
 //
-// It is made in four steps: find the links, choose the tasks to draw, give each a place, and draw.
+// It shows the whole plan, or is centred on one task and shows the chain that holds that up.
+// It is made in three steps: choose the tasks to draw, give each a place, and draw.
 
 import { button, el, placeholder, redraw, svg } from "../dom.js";
-import { isCompleted, latest, tasksById, workerOf } from "../overview.js";
+import { isCompleted, workerOf } from "../overview.js";
 /** @import { Task } from "../overview.js" */
 import { showTask } from "../tasks/dialog.js";
-import { label } from "../words.js";
+import { chainBefore, dependentsOf, links, prerequisitesOf, startsOf, taskWithId } from "../tasks/links.js";
+import { outline, stageLabel, taskList } from "../tasks/parts.js";
+import { changeView, isFiltered, passesFilter, view } from "../tasks/view.js";
+import { count } from "../words.js";
 
 // In pixels.
-const NODE_WIDTH = 168;
-const NODE_HEIGHT = 56;
+const NODE_WIDTH = 212;
+const NODE_HEIGHT = 78;
 const LANE_HEIGHT = 4;
 const LAYER_GAP = 40;
 const ROW_GAP = 14;
@@ -18,13 +22,12 @@ const MARGIN = 16;
 const ARROWHEAD_LENGTH = 7;
 const ARROWHEAD_SPREAD = 4;
 
-const MOST_TASKS = 200;
+const MOST_TASKS = 300;
+const NEIGHBOURS_KEPT = 20;
 /** Where there are too many tasks, this many of the completed ones are kept, to show where the work came from. */
 const COMPLETED_KEPT = 20;
 /** A longer arrow passes behind the tasks in its way. */
 const MOST_LAYERS_ROUTED = 8;
-
-/** @typedef {Map<string, Set<string>>} Prerequisites For each task with any link, the tasks that it depends on. */
 
 /**
  * @typedef {object} Place
@@ -36,94 +39,130 @@ const MOST_LAYERS_ROUTED = 8;
 
 /** @typedef {Place[]} Route The places that one arrow joins: a task, any lanes, and a task. */
 
+/** @typedef {{ tasks: Task[], total: number }} Chosen The tasks to draw, out of a total that could be. */
+
+/** What the person has asked to see more of. It starts afresh with each centre. */
+let extent = freshExtent("");
+
+/** @param {string} centre */
+function freshExtent(centre) {
+  return { centre, mostTasks: MOST_TASKS, starts: { isWhole: false }, matches: { isWhole: false } };
+}
+
 export function drawGraph() {
-  redraw("tasks", ["graph", latest().tasks], () => {
-    const all = tasksById();
-    const prerequisites = findPrerequisites(all);
-    const linkedCount = prerequisites.size;
-    if (linkedCount === 0) return placeholder("No dependencies", "Tasks that wait for one another are drawn here.");
+  const centre = taskWithId(view.centre);
+  const hasMoved = extent.centre !== view.centre;
+  if (hasMoved) extent = freshExtent(view.centre);
 
-    const chosen = chooseTasks(all, prerequisites);
-    const { places, routes } = layOut(chosen, prerequisites);
-    const note = `The nearest ${chosen.length} of ${linkedCount} linked tasks.`;
-    return [picture(places, routes), chosen.length < linkedCount && el("p", "quiet", note)];
-  });
+  const matches = isFiltered() ? [...links().all.values()].filter(passesFilter) : [];
+  const chain = centre ? chainBefore(centre) : [];
+  const starts = startsOf(chain);
+  const { tasks, total } = centre ? chooseAround(centre, chain) : chooseAtFront();
+
+  const nodes = tasks.map((task) => [outline(task), prerequisitesOf(task).map(({ id }) => id)]);
+  const shown = ["graph", view.centre, total, chain.length, nodes, starts.map(outline), matches.map(outline)];
+  const wasShown = document.querySelector(".graph") !== null;
+  redraw("tasks", shown, () => [
+    matches.length > 0 && offerCentres(matches),
+    centre && describeCentre(centre, chain.length, starts),
+    tasks.length < total && offerMore(tasks.length, total),
+    total > 0 && picture(layOut(inDependencyOrder(tasks))),
+    total === 0 && placeholder("No dependencies", "Tasks that wait for one another are drawn here."),
+  ]);
+
+  if (hasMoved || !wasShown) {
+    document.querySelector(".node[aria-current]")?.scrollIntoView({ block: "nearest", inline: "center" });
+  }
 }
 
-/** @param {Map<string, Task>} all */
-function findPrerequisites(all) {
-  /** @type {Prerequisites} */
-  const prerequisites = new Map();
+/** @param {string} id */
+function centreOn(id) {
+  changeView({ centre: id, words: "", owner: "", priority: "", status: "" });
+}
 
-  /** @param {string} earlier @param {string} later */
-  function link(earlier, later) {
-    if (earlier === later || !all.has(earlier) || !all.has(later)) return;
-    if (!prerequisites.has(earlier)) prerequisites.set(earlier, new Set());
-    if (!prerequisites.has(later)) prerequisites.set(later, new Set());
-    prerequisites.get(later)?.add(earlier);
-  }
+/** @param {Task[]} matches */
+function offerCentres(matches) {
+  return el("div", "graph-note", el("h3", {}, "Centre on"), taskList(matches, centreOn, extent.matches));
+}
 
-  // A link may be written on either of its tasks.
-  for (const task of all.values()) {
-    for (const id of task.blockedBy) link(id, task.id);
-    for (const id of task.blocks) link(task.id, id);
-  }
-  return prerequisites;
+/** @param {Task} centre @param {number} chainLength @param {Task[]} starts */
+function describeCentre(centre, chainLength, starts) {
+  const leave = button({ class: "link", click: () => centreOn("") }, "Show the whole plan");
+  const cause = `It waits for ${count(chainLength, "unfinished task")}, starting with:`;
+  return el(
+    "div",
+    "graph-note",
+    el("div", "line", el("h3", {}, centre.subject), leave),
+    el("p", "quiet", chainLength > 0 ? cause : "No other task holds it up."),
+    starts.length > 0 && taskList(starts, centreOn, extent.starts),
+  );
+}
+
+/** @param {number} drawn @param {number} total */
+function offerMore(drawn, total) {
+  const click = () => {
+    extent.mostTasks *= 2;
+    drawGraph();
+  };
+  const words = `The nearest ${drawn} of ${count(total, "linked task")}. Search for any task to centre on it. `;
+  return el("p", "graph-cut quiet", words, button({ class: "link", "data-key": "more", click }, "Draw more"));
 }
 
 /**
- * The tasks to draw, each after its prerequisites. Of too many, those about where the work has got to.
- * @param {Map<string, Task>} all
- * @param {Prerequisites} prerequisites
+ * A task, the chain that holds it up, and its other neighbours.
+ * @param {Task} centre
+ * @param {Task[]} chain The nearest first.
+ * @returns {Chosen}
  */
-function chooseTasks(all, prerequisites) {
-  const linked = [...all.values()].filter((task) => prerequisites.has(task.id));
+function chooseAround(centre, chain) {
+  const neighbours = [...dependentsOf(centre), ...prerequisitesOf(centre).filter(isCompleted)];
+  // A few neighbours come first, so that neither a long chain nor a wide fan crowds the other out.
+  const related = [...new Set([centre, ...neighbours.slice(0, NEIGHBOURS_KEPT), ...chain, ...neighbours])];
+  return { tasks: related.slice(0, extent.mostTasks), total: related.length };
+}
+
+/** All linked tasks. Of too many, those about where the work has got to. @returns {Chosen} */
+function chooseAtFront() {
+  const { all, prerequisites, dependents } = links();
+  const linked = [...all.values()].filter(({ id }) => prerequisites.has(id) || dependents.has(id));
   linked.sort((one, other) => one.createdAt.localeCompare(other.createdAt));
-  const completed = linked.filter(isCompleted);
+  const completed = linked.filter(isCompleted).sort((one, other) => one.updatedAt.localeCompare(other.updatedAt));
+  const ordered = inDependencyOrder([...completed, ...linked]);
 
-  const completedFirst = [...completed, ...linked].map((task) => task.id);
-  const ordered = inDependencyOrder(completedFirst, prerequisites).flatMap((id) => all.get(id) ?? []);
-
-  const excess = linked.length - MOST_TASKS;
+  const excess = linked.length - extent.mostTasks;
   const skipped = Math.max(0, Math.min(excess, completed.length - COMPLETED_KEPT));
-  return ordered.slice(skipped, skipped + MOST_TASKS);
+  return { tasks: ordered.slice(skipped, skipped + extent.mostTasks), total: linked.length };
 }
 
-/**
- * Each id once, after its prerequisites. A cycle is cut where it is met.
- * @param {string[]} ids
- * @param {Prerequisites} prerequisites
- */
-function inDependencyOrder(ids, prerequisites) {
-  /** @type {string[]} */
+/** Each task once, after those of its prerequisites that are here. A cycle is cut. @param {Task[]} tasks */
+function inDependencyOrder(tasks) {
+  /** @type {Task[]} */
   const ordered = [];
-  const visited = new Set();
-  for (const start of ids) {
-    if (visited.has(start)) continue;
-
+  const unvisited = new Set(tasks);
+  for (const start of unvisited) {
     // Depth first, with a stack of our own, since a chain can be any length.
     const stack = [start];
-    for (let id = stack.pop(); id !== undefined; id = stack.pop()) {
-      visited.add(id);
-      const unvisited = [...(prerequisites.get(id) ?? [])].find((earlier) => !visited.has(earlier));
-      if (unvisited) {
-        stack.push(id, unvisited);
+    for (let task = stack.pop(); task; task = stack.pop()) {
+      unvisited.delete(task);
+      const next = prerequisitesOf(task).find((earlier) => unvisited.has(earlier));
+      if (next) {
+        stack.push(task, next);
       } else {
-        ordered.push(id);
+        ordered.push(task);
       }
     }
   }
   return ordered;
 }
 
-/** @param {Task[]} tasks Each after its prerequisites. @param {Prerequisites} prerequisites */
-function layOut(tasks, prerequisites) {
+/** @param {Task[]} tasks Each after its prerequisites. */
+function layOut(tasks) {
   /** @type {Map<string, Place>} */
   const placeById = new Map();
   /** @type {Route[]} */
   const routes = [];
   for (const task of tasks) {
-    const earlier = [...(prerequisites.get(task.id) ?? [])].flatMap((id) => placeById.get(id) ?? []);
+    const earlier = prerequisitesOf(task).flatMap(({ id }) => placeById.get(id) ?? []);
     const layer = Math.max(0, ...earlier.map((place) => place.layer + 1));
     const place = { task, layer, y: 0, sources: [] };
     for (const start of earlier) routes.push(connect(start, place));
@@ -173,8 +212,8 @@ function leftEdge(place) {
   return MARGIN + place.layer * (NODE_WIDTH + LAYER_GAP);
 }
 
-/** The arrows are one drawing, and the tasks are buttons over it. @param {Place[]} places @param {Route[]} routes */
-function picture(places, routes) {
+/** The arrows are one drawing, and the tasks are buttons over it. @param {ReturnType<typeof layOut>} layout */
+function picture({ places, routes }) {
   const width = Math.max(...places.map(leftEdge)) + NODE_WIDTH + MARGIN;
   const height = Math.max(...places.map((place) => place.y)) + NODE_HEIGHT / 2 + MARGIN;
   const arrows = svg("svg", { width, height }, routes.flatMap(arrow));
@@ -206,10 +245,11 @@ function arrow([start, ...stops]) {
 /** @param {Task} task @param {Place} place */
 function node(task, place) {
   const click = () => showTask(task.id);
+  const current = task.id === view.centre && "true";
   const box = button(
-    { class: "node", "data-state": task.status, "data-key": task.id, title: task.subject, click },
-    el("span", "clip subject", task.subject),
-    el("span", "line", el("span", "state", label(task.status)), el("span", "clip quiet", workerOf(task))),
+    { class: "node", "aria-current": current, "data-key": task.id, title: task.subject, click },
+    el("span", "subject", task.subject),
+    el("span", "line", stageLabel(task), el("span", "clip quiet", workerOf(task))),
   );
   box.style.left = `${leftEdge(place)}px`;
   box.style.top = `${place.y - NODE_HEIGHT / 2}px`;

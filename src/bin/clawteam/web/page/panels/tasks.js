@@ -1,12 +1,13 @@
-// The panel "Tasks": the team's progress, over the tasks as a kanban or as a graph.
+// The panel "Tasks": the team's progress, what is landing, and the tasks as a kanban or as a graph.
 
 /** @import { Overview } from "../overview.js" */
 import { byId, el, redraw } from "../dom.js";
 import { latest, STATUSES } from "../overview.js";
+import { drawLanding } from "../tasks/landing.js";
+import { drawToolbar, toolbar } from "../tasks/toolbar.js";
+import { changeView, view, viewChanges } from "../tasks/view.js";
 import { drawGraph } from "./graph.js";
 import { drawKanban } from "./kanban.js";
-
-let showsGraph = false;
 
 export function drawTasks() {
   const overview = latest();
@@ -15,7 +16,12 @@ export function drawTasks() {
     return [progressBar(overview), el("span", "quiet", progressText(overview))];
   });
 
-  if (showsGraph) {
+  drawLanding();
+  drawToolbar();
+
+  byId("show-graph").ariaPressed = String(view.showsGraph);
+  byId("show-kanban").ariaPressed = String(!view.showsGraph);
+  if (view.showsGraph) {
     drawGraph();
   } else {
     drawKanban();
@@ -23,15 +29,7 @@ export function drawTasks() {
 }
 
 export function toggleGraph() {
-  showGraph(!showsGraph);
-}
-
-/** @param {boolean} isWanted */
-function showGraph(isWanted) {
-  showsGraph = isWanted;
-  byId("show-graph").ariaPressed = String(isWanted);
-  byId("show-kanban").ariaPressed = String(!isWanted);
-  drawTasks();
+  changeView({ showsGraph: !view.showsGraph });
 }
 
 /** It fills from the left, so what is completed comes first. @param {Overview} overview */
@@ -52,5 +50,7 @@ function progressText({ taskSummary, cost }) {
   return cost.spent ? `${done} · spent ${cost.spent}` : done;
 }
 
-byId("show-kanban").addEventListener("click", () => showGraph(false));
-byId("show-graph").addEventListener("click", () => showGraph(true));
+byId("tasks").before(el("div", { id: "landing" }), toolbar);
+viewChanges.addEventListener("change", drawTasks);
+byId("show-kanban").addEventListener("click", () => changeView({ showsGraph: false }));
+byId("show-graph").addEventListener("click", () => changeView({ showsGraph: true }));
