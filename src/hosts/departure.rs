@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use crate::base::{Actor, Error, Name, Result, TaskId};
 use crate::ops::network::{self, Operation};
 use crate::ops::scope::TeamScope;
+use crate::ops::seat::grants;
 use crate::ops::tasks;
 use crate::ops::work;
 use crate::store::departures::{Departure, DepartureStore};
@@ -133,6 +134,7 @@ fn remove_host(team: &TeamScope, key: HostKey) -> Result<Revoked> {
     let _lock = DepartureStore::new(team.paths()).lock()?;
     let host = team.edit_roster(|roster| take_off_roster(team, roster, key))?;
     // The roster has changed, so a request's deadline must not stop the rest.
+    grants::forget_departed(team)?;
     let released_tasks = free_tasks_of(&team.without_origin(), &host)?;
     Ok(Revoked { id: key.id(), name: host.name, agents: host.agents, released_tasks })
 }

@@ -8,6 +8,7 @@ use crate::base::{Error, Result, msgpack};
 use crate::ops::members::AddMember;
 use crate::ops::scope::{LocalHost, TeamScope};
 use crate::ops::teams;
+use crate::store::grants::GrantStore;
 use crate::store::mail::MailStore;
 use crate::store::roster::RosterStore;
 
@@ -60,6 +61,8 @@ pub fn join_with(
         MailStore::new(team.paths()).create_inbox(&roster.find(&agent, None)?.inbox())?;
     }
     if team.exists() {
+        // Its grants were part of its earlier membership.
+        GrantStore::new(team.paths()).keep_only(&[])?;
         // This takes the roster's lock, since the node may be noting that this host was out.
         team.edit_roster(|stored| {
             *stored = roster;

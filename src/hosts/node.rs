@@ -22,7 +22,7 @@ use crate::base::settings::Bind;
 use crate::base::{Identity, Result, msgpack, text};
 use crate::ops::network::{self, Request};
 use crate::ops::scope::{LocalHost, Origin, TeamScope};
-use crate::ops::seat::granted;
+use crate::ops::seat::{granted, grants};
 use crate::ops::teams;
 use crate::store::roster::RosterStore;
 
@@ -173,5 +173,6 @@ fn save_roster(team: &TeamScope, shared: SharedRoster) -> Result<()> {
             *roster = shared.into_roster(team.name(), fabric.this_host, fabric.hosts.home)?;
         }
         Ok(())
-    })
+    })?;
+    grants::forget_departed(team)
 }

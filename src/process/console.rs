@@ -21,7 +21,7 @@ use clawteam_transport::detach;
 use self::terminal::Terminal;
 pub use self::traffic::Traffic;
 use self::traffic::{TrafficMonitor, locked};
-use self::viewers::IsDialog;
+use self::viewers::JudgeReadiness;
 use crate::base::log::BoundedLog;
 use crate::base::{Error, Result, text};
 use crate::process::owned_thread::{OwnedThread, StoppableIo};
@@ -128,11 +128,11 @@ impl Console {
     }
 
     /// Lets [viewers] see its screen and type at it, and gives their socket. `None` if it has no terminal.
-    pub fn admit_viewers(&mut self, is_dialog: IsDialog) -> Result<Option<PathBuf>> {
+    pub fn admit_viewers(&mut self, judge: JudgeReadiness) -> Result<Option<PathBuf>> {
         let Some(terminal) = self.terminal.clone() else { return Ok(None) };
         let socket = PrivateSocket::listen("screen").map_err(cannot_connect)?;
         let path = socket.path.clone();
-        self.viewers = Some(viewers::serve(socket, terminal, is_dialog).map_err(cannot_connect)?);
+        self.viewers = Some(viewers::serve(socket, terminal, judge).map_err(cannot_connect)?);
         Ok(Some(path))
     }
 

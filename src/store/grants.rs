@@ -47,6 +47,19 @@ impl GrantStore {
         })
     }
 
+    /// Removes the grants of all but `hosts`. With no grant to remove, it writes nothing.
+    pub fn keep_only(&self, hosts: &[HostKey]) -> Result<()> {
+        for host in self.hosts()? {
+            if !hosts.contains(&host) && self.set(host, false)? {
+                self.log_use(&format!(
+                    "({}) loses its grant, since one of the two has left the team",
+                    host.id()
+                ))?;
+            }
+        }
+        Ok(())
+    }
+
     pub fn log_path(&self) -> PathBuf {
         self.dir.join("uses.log")
     }

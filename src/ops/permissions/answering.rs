@@ -150,7 +150,8 @@ pub fn forget(team: &TeamScope, start: &str) -> Result<()> {
         let mut all = PermissionStore::new(team.paths()).always_allowed()?;
         let Some(index) = all.iter().position(|allowed| allowed.start == start) else {
             let known = all.iter().map(|allowed| allowed.start.as_str());
-            return Err(Error::not_found(format!("'{start}' is not always allowed")).suggest(&start, known));
+            return Err(Error::not_found(format!("'{start}' is not always allowed on this host"))
+                .suggest(&start, known));
         };
         all.remove(index);
         locked.set_always_allowed(&all)

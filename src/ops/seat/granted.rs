@@ -58,15 +58,19 @@ impl<D: Deed> Operation for ByGrant<D> {
         let asker = require_grant(team)?;
         team.require_in_time()?;
         // What cannot be logged is not done.
-        log_use(team, &asker, &self.deed)?;
-
         let is_routine = self.deed.is_routine();
-        let output = self.deed.perform(&team.without_origin(), Some(&asker))?;
+        let words = self.deed.in_words();
+        log_use(team, &asker, &words, is_routine)?;
+
+        let output = self.deed.perform(&team.without_origin(), Some(&asker));
+        if let Err(error) = &output {
+            log_use(team, &asker, &format!("{words}, which fails: {error}"), is_routine)?;
+        }
         // A watcher may have been waiting while its grant was removed.
         if is_routine {
             require_grant(team)?;
         }
-        Ok(output)
+        output
     }
 }
 
@@ -78,6 +82,7 @@ fn require_grant(team: &TeamScope) -> Result<Host> {
     if GrantStore::new(team.paths()).hosts()?.contains(&asker.key) {
         return Ok(asker.clone());
     }
+    log_use(team, asker, "is refused, since it has no grant", true)?;
     let own_name = fabric.local().map_or("?", |host| host.name.as_str());
     Err(Error::refused(format!("host '{own_name}' has given this host no grant")).hint(format!(
         "on '{own_name}', run `clawteam team grant {} {}`",
@@ -86,14 +91,14 @@ fn require_grant(team: &TeamScope) -> Result<Host> {
     )))
 }
 
-fn log_use(team: &TeamScope, asker: &Host, deed: &impl Deed) -> Result<()> {
+fn log_use(team: &TeamScope, asker: &Host, words: &str, is_routine: bool) -> Result<()> {
     static LOGGED_AT: Mutex<BTreeMap<(String, String), Instant>> = Mutex::new(BTreeMap::new());
 
-    let line = format!("{} ({}) {}", asker.name, asker.key.id(), deed.in_words());
+    let line = format!("{} ({}) {words}", asker.name, asker.key.id());
     let key = (team.name().to_string(), line.clone());
     let mut logged_at = LOGGED_AT.lock().unwrap_or_else(PoisonError::into_inner);
     logged_at.retain(|_, time| time.elapsed() < LOG_AGAIN_AFTER);
-    if deed.is_routine() && logged_at.contains_key(&key) {
+    if is_routine && logged_at.contains_key(&key) {
         return Ok(());
     }
 
@@ -127,6 +132,9 @@ pub fn on_host<D: Deed>(team: &TeamScope, host: Option<&Host>, deed: D) -> Resul
             host.name
         ))
         .hint("ask the user to run this"));
+    }
+    if let Some(fabric) = team.fabric()? {
+        fabric.require_membership(team.name())?;
     }
 
     let request = ByGrant { deed, nonce: random_hex::<8>() };

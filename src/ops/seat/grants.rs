@@ -49,6 +49,13 @@ pub fn set(team: &TeamScope, typed: &str, is_granted: bool) -> Result<Granted> {
     Ok(Granted { id: host.key.id(), name: host.name.clone(), has_changed, log: store.log_path() })
 }
 
+/// Removes the grants of hosts that are out of the team, so that a new invite does not bring them back.
+pub fn forget_departed(team: &TeamScope) -> Result<()> {
+    let fabric = fabric_of(team)?;
+    let _in_use = team.keep_from_removal()?;
+    GrantStore::new(team.paths()).keep_only(&fabric.peers().map(|host| host.key).collect::<Vec<_>>())
+}
+
 /// The host `typed`, unless that is this one.
 pub fn other_host(team: &TeamScope, typed: &str) -> Result<Option<Host>> {
     let fabric = fabric_of(team)?;

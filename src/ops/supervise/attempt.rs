@@ -15,15 +15,17 @@ use super::outage_monitor::OutageMonitor;
 use super::prompts::Prompts;
 use super::settling::Settling;
 use crate::base::{RUN_VARIABLE, Result};
-use crate::clis::{self, Invocation};
+use crate::clis::{self, Invocation, Reading};
 use crate::ops::scope::TeamScope;
 use crate::process::backend::Place;
 use crate::process::console::Console;
+use crate::process::console::viewers::Readiness;
 use crate::process::owned_thread::OwnedThread;
 use crate::process::screen::Screen;
 use crate::process::session;
 use crate::process::tree::{self, Tree};
 use crate::process::window::Window;
+use crate::store::permissions::PermissionStore;
 use crate::store::runs::{Exit, RunStore};
 
 /// The folder in the data dir for programs that sandboxed agents run. `clis/codex/git.sh` knows its name.
@@ -113,9 +115,21 @@ impl Attempt<'_> {
 
     fn admit_viewers(&self, invocation: &Invocation, console: &mut Console) -> Result<()> {
         let screens = clis::of(&invocation.command).screens();
-        let is_dialog =
-            move |screen: &Screen| screens.is_some_and(|known| known.read(screen, true).is_dialog());
-        match console.admit_viewers(Arc::new(is_dialog))? {
+        let permissions = PermissionStore::new(self.team.paths());
+        let agent = invocation.agent.clone();
+        let judge = move |screen: &Screen| {
+            // A dialog may be cut off beyond recognition, or be held back by a hook.
+            let open = permissions.open_requests().unwrap_or_default();
+            if open.iter().any(|request| request.agent == agent) {
+                return Readiness::Asking;
+            }
+            match screens.map(|known| known.read(screen, true)) {
+                Some(Reading::Asking | Reading::Answerable(_)) => Readiness::Asking,
+                Some(Reading::Unknown) => Readiness::NoInput,
+                Some(Reading::Working | Reading::Idle { .. }) | None => Readiness::Ready,
+            }
+        };
+        match console.admit_viewers(Arc::new(judge))? {
             Some(socket) => RunStore::new(self.team.paths()).set_screen_socket(&invocation.agent, &socket),
             None => Ok(()),
         }

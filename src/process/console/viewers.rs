@@ -33,7 +33,7 @@ pub struct Look {
 /// What a person types at an agent.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Typing {
-    /// Text, which is pasted, and then Enter. It is refused at a dialog of a known CLI.
+    /// Text, which is pasted, and then Enter. It is refused unless a known CLI shows its input and asks nothing.
     Line(String),
     /// Keys, as a terminal sends them.
     Keys(#[serde(with = "serde_bytes")] Vec<u8>),
@@ -45,16 +45,25 @@ enum Request {
     Type(Typing),
 }
 
-/// Whether a screen would take Enter as the answer to something.
-pub type IsDialog = Arc<dyn Fn(&Screen) -> bool + Send + Sync>;
+/// What would become of a line that is typed at a program.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Readiness {
+    Ready,
+    /// It would ignore the text, and take the Enter as a yes to whatever is selected.
+    Asking,
+    /// Its input does not show, so the line could be lost.
+    NoInput,
+}
+
+pub type JudgeReadiness = Arc<dyn Fn(&Screen) -> Readiness + Send + Sync>;
 
 pub(super) fn serve(
     socket: PrivateSocket,
     terminal: Arc<Terminal>,
-    is_dialog: IsDialog,
+    judge: JudgeReadiness,
 ) -> io::Result<OwnedThread> {
     OwnedThread::spawn_for_io(move |io| {
-        let server = Server { terminal: &terminal, is_dialog: &is_dialog, io: &io };
+        let server = Server { terminal: &terminal, judge: &judge, io: &io };
         // It fails when the thread is to stop.
         let _ = server.accept_all(&socket);
     })
@@ -62,7 +71,7 @@ pub(super) fn serve(
 
 struct Server<'a> {
     terminal: &'a Terminal,
-    is_dialog: &'a IsDialog,
+    judge: &'a JudgeReadiness,
     io: &'a StoppableIo,
 }
 
@@ -107,21 +116,29 @@ impl Server<'_> {
             Typing::Line(line) => line,
         };
 
-        // A dialog ignores a paste, and would take the Enter as a yes to whatever is selected.
-        let mut is_at_dialog = (self.is_dialog)(&self.terminal.screen());
-        if !is_at_dialog {
-            let may_enter = |screen: &Screen| {
-                is_at_dialog = (self.is_dialog)(screen);
-                !is_at_dialog
-            };
-            // A control sequence in it could end the paste early.
-            self.terminal.type_line(self.io, &text::harmless(&line), may_enter).map_err(cannot_type)?;
+        (self.judge)(&self.terminal.screen()).require()?;
+
+        // A long line may push the input out of view, so only a dialog holds the Enter back.
+        let mut is_asking = false;
+        let may_enter = |screen: &Screen| {
+            is_asking = (self.judge)(screen) == Readiness::Asking;
+            !is_asking
+        };
+        // A control sequence in it could end the paste early.
+        self.terminal.type_line(self.io, &text::harmless(&line), may_enter).map_err(cannot_type)?;
+        if is_asking { Readiness::Asking.require() } else { Ok(()) }
+    }
+}
+
+impl Readiness {
+    fn require(self) -> Result<()> {
+        match self {
+            Self::Ready => Ok(()),
+            Self::Asking => Err(Error::refused("it is asking something, and would take Enter as its answer")
+                .hint("answer that first, as a permission request or with single keys")),
+            Self::NoInput => Err(Error::refused("its screen shows no input to type in")
+                .hint("wait until it has started, or look at its screen and press single keys")),
         }
-        if is_at_dialog {
-            return Err(Error::refused("it shows a dialog, which would take Enter as its answer")
-                .hint("answer that with single keys first"));
-        }
-        Ok(())
     }
 }
 

@@ -116,6 +116,25 @@ fn a_grant_is_for_one_host_and_no_agent_gives_or_uses_one() {
 }
 
 #[test]
+fn a_new_invite_brings_no_grant_back() {
+    let (home, away) = two_sites("--grant");
+    let third = joining(&home, "");
+    for (giver, taker) in [(&home, &away), (&third, &away)] {
+        eventually("the grant is given", || {
+            giver.run("team grant t").arg(taker.host_id()).output().status.success()
+        });
+    }
+
+    home.run("team revoke t").arg(away.host_id()).ok();
+    eventually("the third host hears", || third.run("team hosts t").json().as_array().unwrap().len() == 2);
+    away.run("team join").arg(home.run("team invite t").json()["code"].as_str().unwrap()).ok();
+
+    for site in [&home, &away, &third] {
+        eventually("it has no grant", || site.own_host()["grants"] == json!([]));
+    }
+}
+
+#[test]
 fn a_request_that_is_handed_straight_to_the_node_as_from_a_sandbox_uses_no_grant() {
     let (home, away) = two_sites("--grant");
     away.start("bob", "subprocess", "exec sleep 120");
@@ -195,6 +214,12 @@ fn a_screen_is_read_and_typed_at_here_and_from_another_host() {
     }
     home.run("agent type t bob --key k --key Enter").ok();
     home.await_screen("bob", "heard k");
+
+    let hook = away.ask_permission("bob", "make");
+    let request = home.request_for("make");
+    assert_says(&home.run("agent type t bob no").refused(), "would take Enter");
+    home.run("permission deny t").arg(request).ok();
+    assert_eq!(decision_of(hook)["behavior"], "deny");
     assert_says(&away.run("agent type t bob yes").env("CLAWTEAM_RUN", "1").refused(), "only a person");
 }
 
@@ -218,4 +243,28 @@ fn attaching_from_another_host_passes_keys_and_fits_the_screen_for_as_long_as_it
     home.tmux("send-keys C-]").ok();
     await_shown("left 0");
     eventually("it has its own size again", || columns() == own_columns);
+}
+
+#[test]
+#[ignore = "needs tmux"]
+fn keys_for_an_attach_that_has_broken_do_not_reach_the_persons_shell() {
+    let (home, away) = two_sites("--grant");
+    away.start("bob", "tmux", ECHO);
+    let attach = format!(
+        "'{}' agent attach t bob; read -r line; echo \"got $line.\"; sleep 60",
+        crate::sandbox::PROGRAM
+    );
+    home.tmux("new-session -d").arg(attach).ok();
+    let await_shown =
+        |wanted: &str| eventually(wanted, || home.tmux("capture-pane -p").ok().contains(wanted));
+    await_shown(">");
+
+    away.run("team grant t --remove").arg(home.host_id()).ok();
+    home.tmux("send-keys early Enter").ok();
+    await_shown("Press Ctrl-] to leave");
+    home.tmux("send-keys late Enter C-]").ok();
+    await_shown("team grant");
+    home.tmux("send-keys mine Enter").ok();
+    await_shown("got mine.");
+    assert!(!away.run("agent screen t bob").ok().contains("early"));
 }

@@ -56,7 +56,7 @@ pub enum Command {
         /// The line
         #[arg(required_unless_present = "keys", conflicts_with = "keys")]
         text: Option<String>,
-        /// One character, or enter, esc, tab, space, backspace, up, down, left, right or ctrl-LETTER; may repeat
+        /// One character, or enter, esc, tab, shift-tab, space, backspace, up, down, left, right or ctrl-LETTER; may repeat
         #[arg(long = "key", value_name = "KEY", value_parser = keys::parse)]
         keys: Vec<String>,
     },

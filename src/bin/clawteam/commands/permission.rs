@@ -132,6 +132,7 @@ fn allow_always(app: &App, team: &Name, start: &str, id: Option<&str>) -> Result
     let json = json!({ "status": "allowed", "always": start, "requests": settled });
     app.out.show(&json, |_| {
         let answers: String = settled.iter().map(|request| answered("Allowed", request)).collect();
-        format!("{answers}The agents of {team} on this host may run '{start}' unasked.")
+        let host = if id.is_some() { "that request's host" } else { "this host" };
+        format!("{answers}The agents of {team} on {host} may run '{start}' unasked.")
     })
 }

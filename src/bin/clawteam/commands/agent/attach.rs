@@ -8,7 +8,7 @@ use std::sync::mpsc::{self, Receiver, Sender};
 use std::thread;
 
 use clawteam::agent::{AgentScreen, Look, Size, Typing};
-use clawteam::{Error, ErrorKind, Name, Result, Team};
+use clawteam::{Error, ErrorKind, Name, Result, Team, text};
 use ratatui::crossterm::cursor::{Hide, MoveTo, Show};
 use ratatui::crossterm::execute;
 use ratatui::crossterm::style::ResetColor;
@@ -25,7 +25,9 @@ const LEAVE_KEY: u8 = 0x1d;
 
 enum Event {
     Screen(AgentScreen),
-    End(Result<()>),
+    /// The agent can no longer be reached, for this reason.
+    Lost(Error),
+    Leave,
 }
 
 pub fn run(app: &App, team: &Team, agent: &Name) -> Result<()> {
@@ -45,11 +47,17 @@ pub fn run(app: &App, team: &Team, agent: &Name) -> Result<()> {
     let (sender, events) = mpsc::channel();
     let watched = Watched { team: team.clone(), agent: agent.clone(), events: sender.clone() };
     let typed_at = watched.clone();
-    thread::spawn(move || watched.end_with(watched.send_screens()));
-    thread::spawn(move || typed_at.end_with(typed_at.pass_keys()));
+    let (key_sender, keys) = mpsc::channel();
+    let leave = sender.clone();
+    thread::spawn(move || watched.report(watched.send_screens()));
+    thread::spawn(move || typed_at.report(typed_at.pass_keys(&keys)));
+    thread::spawn(move || {
+        read_keys(&key_sender);
+        let _ = leave.send(Event::Leave);
+    });
     thread::spawn(move || {
         signals.forever().next();
-        let _ = sender.send(Event::End(Ok(())));
+        let _ = sender.send(Event::Leave);
     });
 
     let mut painter = Painter::default();
@@ -89,28 +97,45 @@ impl Watched {
         }
     }
 
-    fn pass_keys(&self) -> Result<()> {
-        let mut buffer = [0; 4096];
-        loop {
-            let length =
-                io::stdin().read(&mut buffer).map_err(|cause| Error::io("read the keyboard", cause))?;
-            let keys = &buffer[..length];
-            if keys.is_empty() || keys.contains(&LEAVE_KEY) {
-                return Ok(());
-            }
-            self.team.type_into(&self.agent, Typing::Keys(keys.to_vec()))?;
-        }
+    fn pass_keys(&self, keys: &Receiver<Vec<u8>>) -> Result<()> {
+        keys.iter().try_for_each(|keys| self.team.type_into(&self.agent, Typing::Keys(keys)))
     }
 
-    fn end_with(&self, outcome: Result<()>) {
-        // Another thread may have ended it first.
-        let _ = self.events.send(Event::End(outcome));
+    fn report(&self, outcome: Result<()>) {
+        if let Err(error) = outcome {
+            // The person may have left first.
+            let _ = self.events.send(Event::Lost(error));
+        }
+    }
+}
+
+/// Reads until the person leaves. It never waits for the other host, so no key is left over for their own shell.
+fn read_keys(to_agent: &Sender<Vec<u8>>) {
+    let mut buffer = [0; 4096];
+    while let Ok(length @ 1..) = io::stdin().read(&mut buffer) {
+        if buffer[length - 1] == LEAVE_KEY {
+            return;
+        }
+        // Once the agent is lost, its keys are dropped.
+        let _ = to_agent.send(buffer[..length].to_vec());
     }
 }
 
 fn own_size() -> Size {
     let (columns, rows) = terminal::size().unwrap_or((80, 24));
     Size { rows, columns }
+}
+
+/// The person may be in the middle of a line that was meant for the agent, and their own shell must not get the rest.
+fn hold_until_left(error: Error, events: &Receiver<Event>) -> Result<()> {
+    let why = text::harmless(&text::one_line(&error.message, 200)).into_owned();
+    write_raw(&format!(
+        "{}{ResetColor}{}Press Ctrl-] to leave: {why}",
+        MoveTo(0, 0),
+        Clear(ClearType::CurrentLine)
+    ))?;
+    events.iter().find(|event| matches!(event, Event::Leave));
+    Err(error)
 }
 
 /// What this terminal shows.
@@ -129,7 +154,8 @@ impl Painter {
             for event in [first].into_iter().chain(events.try_iter()) {
                 match event {
                     Event::Screen(screen) => latest = Some(screen),
-                    Event::End(outcome) => return outcome,
+                    Event::Lost(error) => return hold_until_left(error, events),
+                    Event::Leave => return Ok(()),
                 }
             }
             if let Some(screen) = latest {

@@ -2,11 +2,12 @@
 
 use clawteam::{Error, Result};
 
-const NAMED: [(&str, &str); 10] = [
+const NAMED: [(&str, &str); 11] = [
     ("enter", "\r"),
     ("esc", "\x1b"),
     ("escape", "\x1b"),
     ("tab", "\t"),
+    ("shift-tab", "\x1b[Z"),
     ("space", " "),
     ("backspace", "\x7f"),
     ("up", "\x1b[A"),
