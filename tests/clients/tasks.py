@@ -1,8 +1,10 @@
 """Edits, finds and traces tasks on the web board of team `t`, with members ann and bob. Usage: tasks.py PROGRAM"""
 
 import json
+import os
 from pathlib import Path
 from typing import Any
+from unittest.mock import patch
 
 from playwright.sync_api import Page, expect
 
@@ -65,6 +67,21 @@ def an_open_task_follows_its_changes(page: Page) -> None:
     assert find("Schema")["owner"] == "bob"
 
 
+def a_task_that_is_blocked_by_hand_is_made_pending(page: Page) -> None:
+    open_task(page, "Routes")
+    cli("task", "update", "t", find("Routes")["id"], "--status", "blocked")
+    finish(page, "Make it pending")
+    assert find("Routes")["status"] == "pending"
+
+
+def a_spawned_agents_server_cannot_approve(page: Page) -> None:
+    with patch.dict(os.environ, CLAWTEAM_RUN="1"), serve() as server:
+        site, token = server.url.split("?")[0], server.url.split("token=")[1].split("&")[0]
+        headers = {"Authorization": f"Bearer {token}"}
+        answer = page.request.post(f"{site}api/team/t/tasks/any/approve", headers=headers, data={"seen": ""})
+        assert "a spawned agent may not approve" in answer.text(), answer.text()
+
+
 def a_task_is_deleted_only_as_it_was_seen(page: Page) -> None:
     open_task(page, "Schema")
     press(page, "Delete")
@@ -122,7 +139,9 @@ def main() -> None:
             page.set_viewport_size(viewport)
             a_task_gets_several_dependencies_and_is_edited(page)
             an_open_task_follows_its_changes(page)
+            a_task_that_is_blocked_by_hand_is_made_pending(page)
             a_task_is_deleted_only_as_it_was_seen(page)
+        a_spawned_agents_server_cannot_approve(page)
 
         import_large_plan()
         for viewport in (DESK, PHONE):

@@ -9,7 +9,7 @@ use axum::extract::{Path, State};
 use axum::response::Response;
 use axum::routing::{get, post};
 use axum::{Json, Router};
-use clawteam::task::{ApproveTask, CreateTask, DeleteTask, Priority, ReopenTask, UpdateTask};
+use clawteam::task::{ApproveTask, CreateTask, DeleteTask, Priority, ReopenTask, Status, UpdateTask};
 use clawteam::{Name, TaskId};
 use serde::Deserialize;
 
@@ -22,6 +22,7 @@ pub(super) fn routes() -> Router<Api> {
         .route("/api/team/{team}/owners", post(reassign_task))
         .route("/api/team/{team}/tasks/{task}/edit", post(edit_task))
         .route("/api/team/{team}/tasks/{task}/delete", post(delete_task))
+        .route("/api/team/{team}/tasks/{task}/unblock", post(unblock_task))
         .route("/api/team/{team}/tasks/{task}/diff", get(task_diff))
         .route("/api/team/{team}/tasks/{task}/approve", post(approve_task))
         .route("/api/team/{team}/tasks/{task}/send-back", post(send_back))
@@ -95,6 +96,16 @@ async fn delete_task(
 ) -> Response {
     // The person has been shown who holds it, and a later claim makes `seen` stale.
     api.call_team(team, |team| team.run(DeleteTask { id, force: true, seen: Some(body.seen) })).await
+}
+
+/// For a task that was set aside, or blocked by hand.
+async fn unblock_task(
+    State(api): State<Api>,
+    Path((team, id)): Path<(Name, TaskId)>,
+    Json(body): Json<Seen>,
+) -> Response {
+    let update = UpdateTask { seen: Some(body.seen), ..UpdateTask::status(&id, Status::Pending) };
+    api.call_team(team, |team| team.run(update)).await
 }
 
 async fn task_diff(State(api): State<Api>, Path((team, id)): Path<(Name, TaskId)>) -> Response {

@@ -35,7 +35,7 @@
  *   metadata: TaskNotes }} Task
  *
  * @typedef {{ landing?: string, set_aside?: string, returned?: { reason: string, text: string }, commit?: string,
- *   clawteam_attempts?: unknown[] }} TaskNotes
+ *   clawteam_attempts?: unknown[], withheld?: { from: string, error?: { message: string, hint?: string } } }} TaskNotes
  *
  * @typedef {{ command: string, tasks: string[], startedAt: string, state: string, failure: string | null,
  *   output: string }} CheckRun

@@ -1,6 +1,7 @@
 // The dialog of one task. It follows the task while it is open, and each action names the version that it showed.
 
 /** @import { Child } from "../dom.js" */
+/** @import { Action } from "../form.js" */
 /** @import { Task } from "../overview.js" */
 import { teamRequest } from "../api.js";
 import { button, byId, el, prose, redraw } from "../dom.js";
@@ -36,7 +37,8 @@ export function showTask(id) {
   const follow = () => {
     const task = taskWithId(id);
     // Then the dialog has other buttons.
-    if (!task || canReassign(task) !== canReassign(opened)) return showTask(id);
+    if (!task || canReassign(task) !== canReassign(opened) || isSetAside(task) !== isSetAside(opened))
+      return showTask(id);
 
     // The menu follows the task unless the person has chosen from it.
     if (workerOf(task) !== workerOf(shown) && owners.value === workerOf(shown)) {
@@ -55,7 +57,11 @@ export function showTask(id) {
 
   const body = [el("div", { id: "task-facts" })];
   if (canReassign(opened)) body.push(el("div", "reassign", field("Give it to", owners), warning));
-  const actions = canReassign(opened) ? [{ name: "Reassign", run: () => reassign(shown, owners.value) }] : [];
+
+  /** @type {Action[]} */
+  const actions = [];
+  if (isSetAside(opened)) actions.push({ name: "Make it pending", decides: true, run: () => unblock(shown) });
+  if (canReassign(opened)) actions.push({ name: "Reassign", run: () => reassign(shown, owners.value) });
   openDialog(opened.subject, body, actions, { onOverview: follow, draft: `task ${id}` });
   follow();
 }
@@ -63,6 +69,17 @@ export function showTask(id) {
 /** Work that is handed in is sent back instead. @param {Task} task */
 function canReassign(task) {
   return !["completed", "landing", "review"].includes(stageOf(task));
+}
+
+/** Whether only a person can unblock it. @param {Task} task */
+function isSetAside(task) {
+  return task.status === "blocked" && (stageOf(task) === "set_aside" || task.blockedBy.length === 0);
+}
+
+/** @param {Task} task */
+async function unblock({ id, updatedAt }) {
+  const task = await teamRequest(`tasks/${encodeURIComponent(id)}/unblock`, { seen: updatedAt });
+  return task.status === "pending" ? `Task ${id} can be taken again.` : `Task ${id} still waits for other tasks.`;
 }
 
 /** @param {Task} task @param {string} owner */
@@ -97,13 +114,19 @@ function trace(id) {
 
 /** Its details, and why it has come back if it has. @param {Task} task */
 function texts(task) {
-  const { returned, set_aside } = task.metadata;
+  const { returned, set_aside, withheld } = task.metadata;
   /** @param {string} heading @param {unknown} text */
   const note = (heading, text) => el("div", "task-note", el("h3", {}, heading), prose(String(text)));
 
   const description = task.description && prose(task.description);
   if (stageOf(task) === "set_aside") return [description, note("Set aside", set_aside)];
-  return [description, returned?.text && note(`Sent back (${returned.reason})`, returned.text)];
+
+  const cause = [withheld?.error?.message, withheld?.error?.hint].filter(Boolean).join("\n");
+  return [
+    description,
+    returned?.text && note(`Sent back (${returned.reason})`, returned.text),
+    cause && note(`${withheld?.from} could not get its code`, cause),
+  ];
 }
 
 /** @param {Task} task @param {Record<"starts" | "before" | "after", { isWhole: boolean }>} extents */

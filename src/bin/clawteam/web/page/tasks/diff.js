@@ -22,7 +22,8 @@ export function drawDiff(diff, comments) {
   const parts = [el("p", "quiet", `${count(diff.files.length, "file")}.${advice}`)];
   const isPartial = (/** @type {File} */ file) => file.linesLeftOut > 0 || file.lines.some((line) => line.isCut);
   if (diff.isCut || diff.files.some(isPartial)) {
-    parts.push(el("p", "problem", "Part of this diff is too large to show. `clawteam task diff` has all of it."));
+    const command = el("code", {}, "clawteam task diff");
+    parts.push(el("p", "problem", "Part of this diff is too large to show. ", command, " has all of it."));
   }
 
   let linesSoFar = 0;

@@ -30,7 +30,7 @@ export function reviewTask(id) {
   const canSendBack = ["review", "landing", "completed", "set_aside"].includes(stageOf(task));
   const notice = el("div", { class: "task-notice", role: "status" });
   const files = el("div", "diff", el("p", "quiet", "Reading the diff…"));
-  const reason = el("textarea", { name: "reason", rows: 2 });
+  const reason = el("textarea", { name: "reason", rows: 1 });
   const written = () => [...comments.values()].filter((comment) => comment.text.trim());
   /** @type {Diff | undefined} */
   let diff;
@@ -69,8 +69,8 @@ export function reviewTask(id) {
     notice,
     summary(task),
     task.description && el("details", {}, el("summary", "quiet", "What was asked"), prose(task.description)),
+    canSendBack && field("What to change, if you send it back", reason),
     files,
-    canSendBack && field("What to change, besides your comments on lines", reason),
   ];
   openDialog(task.subject, body, actions, { wide: true, onOverview, draft: `review ${result}` });
 
