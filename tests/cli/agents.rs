@@ -37,6 +37,7 @@ mod spawning;
 #[cfg(target_os = "linux")]
 mod spending;
 mod terminal;
+mod terminal_board;
 mod their_tmux;
 mod unfinished;
 #[cfg(target_os = "linux")]

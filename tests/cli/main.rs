@@ -19,6 +19,7 @@ mod settings;
 mod snapshots;
 mod storage;
 mod tasks;
+mod terminal;
 mod transcripts;
 mod work;
 mod worktrees;

@@ -11,6 +11,7 @@
 //! | [`render`] | Turns the library's values into text, for all of those |
 //! | [`app`], [`input`], [`output`], [`pager`], [`terminal`], [`logging`], [`server`] | What they have of the process |
 
+mod amounts;
 mod app;
 mod commands;
 mod default_team;
@@ -23,6 +24,7 @@ mod output;
 mod pager;
 mod render;
 mod server;
+mod task_diff;
 mod terminal;
 mod tui;
 mod web;

@@ -1,17 +1,23 @@
 //! `board live`: a team's overview on the whole screen, drawn again only when something happens.
 //!
 //! One loop owns the [`Screen`]. Whatever blocks runs on a thread of [`workers`], which sends the loop
-//! an [`Event`]. [`keys`] changes the screen, and [`draw`] shows it.
+//! an [`Event`]. [`keys`] changes the screen, and [`draw`] shows it. What a key can do to the selected
+//! thing is listed in [`offers`], and done by an [`action`].
 //!
 //! A new panel gets its lines from a file in `render/overview/`, and its place from [`draw`]. If its
 //! lines can be selected, it is also one of the [`panes`].
 
+mod action;
 mod detail;
 mod draw;
 mod keys;
+mod keystrokes;
+mod offers;
+mod opening;
 mod panes;
 mod prompt;
 mod screen;
+mod status;
 mod workers;
 
 use std::io;
@@ -51,35 +57,40 @@ fn event_loop(screen: &mut Screen, mut terminal: DefaultTerminal, events: &Recei
     loop {
         terminal.draw(|frame| draw::screen(frame, screen)).map_err(cannot_use_terminal)?;
 
-        // All that has piled up is dealt with before the next drawing.
+        // All that has piled up, as far as a key, is dealt with before the next drawing.
         let Ok(first) = events.recv() else { return Ok(()) };
         for event in [first].into_iter().chain(events.try_iter()) {
             match event {
                 Event::Overview(overview) => screen.update(*overview),
-                Event::Output { agent, output } => screen.update_output(&agent, &output),
-                Event::Outcome(outcome) => screen.tell(outcome),
+                Event::Fetched { detail, body } => screen.receive(detail, *body),
+                Event::Performed(performed) => screen.finish(*performed),
+                Event::NotTyped(error) => screen.tell(Err(error)),
                 Event::End(result) => return result,
                 Event::Input(Err(cause)) => return Err(cannot_use_terminal(cause)),
                 Event::Input(Ok(input)) => {
                     match keys::handle(screen, input) {
                         Next::Continue => {}
                         Next::Quit => return Ok(()),
-                        Next::Attach(mut tmux) => terminal = lend_terminal(screen, &mut tmux)?,
+                        Next::Attach(mut command) => terminal = lend_terminal(screen, &mut command)?,
                     }
-                    // Only now, so that the reader took no key from tmux.
+                    // Only now, so that the reader took no key from an attached agent.
                     let _ = read_next_input.send(());
+                    // The next key is to meet what this one has put on the screen.
+                    break;
                 }
             }
         }
     }
 }
 
-/// Gives the terminal to tmux until the person detaches.
-fn lend_terminal(screen: &mut Screen, tmux: &mut Command) -> Result<DefaultTerminal> {
+/// Gives the terminal to an agent until the person detaches.
+fn lend_terminal(screen: &mut Screen, attach: &mut Command) -> Result<DefaultTerminal> {
     restore_terminal();
-    let has_attached = tmux.status().is_ok_and(|status| status.success());
+    let has_attached = attach.status().is_ok_and(|status| status.success());
     if !has_attached {
-        screen.tell(Err(Error::refused("tmux could not show that pane")));
+        screen.tell(Err(
+            Error::refused("that agent could not be attached").hint("open it with Enter to see why")
+        ));
     }
     take_terminal()
 }

@@ -12,7 +12,7 @@ use crate::sandbox::{Host, assert_says, eventually};
 const ECHO: &str = r#"while printf "> "; read -r line; do echo "heard $line"; done"#;
 
 /// Home, and a host that has joined it with these options.
-fn two_sites(options: &str) -> (Site, Site) {
+pub fn two_sites(options: &str) -> (Site, Site) {
     let home = Site::on(Host::p2p().with_team(&[]));
     let away = joining(&home, options);
     (home, away)

@@ -1,45 +1,8 @@
 use unicode_width::UnicodeWidthStr;
 
-use crate::sandbox::{Host, PROGRAM, assert_says, eventually};
+use crate::sandbox::{Host, assert_says, eventually};
+use crate::terminal::Terminal;
 use crate::worktrees::Project;
-
-/// A terminal of its own tmux server, apart from the one that agents run in.
-struct Terminal<'a>(&'a Host);
-
-impl<'a> Terminal<'a> {
-    /// Runs a shell line in which `$0` is clawteam, and then says how it ended.
-    fn running(host: &'a Host, line: &str, width: usize) -> Self {
-        let script = format!("{line}; echo ended with $?; exec sleep 600");
-        let session = format!("-u -L terminal new-session -d -x {width} -y 40 sh -c");
-        host.program("tmux").args(&session).arg(script).arg(PROGRAM).ok();
-        Self(host)
-    }
-
-    fn tmux(&self, line: &str) -> String {
-        self.0.program("tmux").args("-u -L terminal").args(line).ok()
-    }
-
-    fn press(&self, keys: &str) {
-        self.tmux(&format!("send-keys {keys}"));
-    }
-
-    /// The screen, once it holds `wanted`.
-    #[track_caller]
-    fn showing(&self, wanted: &str) -> String {
-        let mut screen = String::new();
-        eventually(wanted, || {
-            screen = self.tmux("capture-pane -p -J -S -100");
-            screen.contains(wanted)
-        });
-        screen
-    }
-}
-
-impl Drop for Terminal<'_> {
-    fn drop(&mut self) {
-        self.0.program("tmux").args("-L terminal kill-server").output();
-    }
-}
 
 fn with_awkward_text() -> Host {
     let host = Host::new().with_team(&["ann"]);

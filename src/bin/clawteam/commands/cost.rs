@@ -5,9 +5,10 @@ mod show;
 
 use clap::{Args, Subcommand};
 use clawteam::cost::{Budget, ReportCost, SetBudget, ShowCosts, dollars};
-use clawteam::{Error, Name, Result};
+use clawteam::{Name, Result};
 use serde_json::json;
 
+use crate::amounts::{cents_in, parse_dollars, parse_tokens};
 use crate::app::App;
 
 #[derive(Subcommand)]
@@ -67,24 +68,6 @@ pub struct ReportArgs {
     agent: Option<Name>,
 }
 
-fn parse_dollars(typed: &str) -> Result<f64> {
-    let number = typed.trim().trim_start_matches('$');
-    number.parse::<f64>().map_err(|cause| Error::invalid("write dollars like 25 or 1200.50").caused_by(cause))
-}
-
-fn parse_tokens(typed: &str) -> Result<u64> {
-    let typed = typed.trim().to_lowercase();
-    let (number, unit) = match (typed.strip_suffix('k'), typed.strip_suffix('m')) {
-        (Some(thousands), _) => (thousands, 1e3),
-        (_, Some(millions)) => (millions, 1e6),
-        _ => (typed.as_str(), 1.0),
-    };
-    match number.parse::<f64>().map(|number| number * unit) {
-        Ok(tokens) if tokens == 0.0 || tokens >= 1.0 => Ok(tokens.round() as u64),
-        _ => Err(Error::invalid("write tokens like 20000, 800k or 1.5M")),
-    }
-}
-
 pub fn run(app: &App, command: Command) -> Result<()> {
     match command {
         Command::Report(args) => report(app, args),
@@ -118,9 +101,7 @@ fn report(app: &App, args: ReportArgs) -> Result<()> {
 
 fn set_budget(app: &App, args: BudgetArgs) -> Result<()> {
     let budget_dollars = args.dollars.unwrap_or_default();
-    // Rounded to a millionth of a cent, since 0.07 * 100 is not 7.
-    let cents = (budget_dollars * 1e8).round() / 1e6;
-    let budget = Budget { cents, tokens: args.tokens.unwrap_or_default() };
+    let budget = Budget { cents: cents_in(budget_dollars), tokens: args.tokens.unwrap_or_default() };
     let team = app.team(&args.team)?;
     team.run(SetBudget(budget))?;
 

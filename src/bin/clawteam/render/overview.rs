@@ -8,6 +8,7 @@ pub mod agents;
 pub mod attention;
 pub mod heading;
 pub mod hosts;
+pub mod landing;
 pub mod messages;
 mod panel;
 pub mod tasks;

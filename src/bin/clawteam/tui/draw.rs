@@ -12,15 +12,16 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Margin, Rect};
 use ratatui::style::{Color, Style, Stylize};
 use ratatui::text::{Line, Text};
-use ratatui::widgets::{Block, BorderType, Clear, Padding};
+use ratatui::widgets::{Block, BorderType, Padding};
 
-use super::detail::Detail;
-use super::keys;
+use super::detail::{Body, Detail, describe};
 use super::panes::{Pane, TASK_COLUMNS};
 use super::prompt::Prompt;
 use super::screen::Screen;
-use crate::render::lines::{GAP, Lines, cut, fit, indented, joined};
-use crate::render::overview::{agents, attention, heading, hosts, messages, tasks};
+use super::status::{self, Notice};
+use crate::render::clock::Clock;
+use crate::render::lines::{Lines, cut, fit, joined};
+use crate::render::overview::{agents, attention, heading, hosts, landing, messages, tasks};
 
 const ALL_COLUMNS_FROM_WIDTH: u16 = 80;
 const CARDS_FROM_HEIGHT: u16 = 8;
@@ -33,32 +34,44 @@ const FRAME_WIDTH: u16 = 4;
 const FRAME_HEIGHT: u16 = 2;
 
 pub fn screen(frame: &mut Frame, screen: &mut Screen) {
-    let heading_width = frame.area().width.saturating_sub(2);
-    let heading = heading::lines(&screen.overview, &screen.clock, heading_width.into());
-    let [top, body, bottom] =
-        Layout::vertical([Length(heading.len() as u16), Fill(1), Length(1)]).areas(frame.area());
+    let text_width = usize::from(frame.area().width.saturating_sub(2));
+    let heading = heading::lines(&screen.overview, &screen.clock, text_width);
+    let notice = screen.notice.as_ref().map(|notice| notice.lines(text_width)).unwrap_or_default();
+    let legend = match &screen.prompt {
+        Some(prompt) if prompt.is_confirmation() => question(prompt, text_width),
+        Some(_) => vec![Line::default()],
+        None => status::legend(screen, text_width),
+    };
+
+    let height_of = |lines: &Lines| Length(lines.len() as u16);
+    let [top, body, above_bottom, bottom] =
+        Layout::vertical([height_of(&heading), Fill(1), height_of(&notice), height_of(&legend)])
+            .areas(frame.area());
     frame.render_widget(Text::from(heading), top.inner(Margin::new(1, 0)));
 
+    frame.render_widget(Text::from(notice), above_bottom.inner(Margin::new(1, 0)));
+    match &screen.prompt {
+        Some(prompt) if !prompt.is_confirmation() => draw_prompt(frame, bottom, prompt),
+        _ => frame.render_widget(Text::from(legend), bottom.inner(Margin::new(1, 0))),
+    }
+
+    if let Some(detail) = &mut screen.detail {
+        return draw_detail(frame, body, detail, &screen.overview, &screen.clock);
+    }
     let areas = Areas::within(body, &screen.overview);
     draw_attention(frame, areas.attention, screen);
     draw_agents(frame, areas.agents, screen);
     draw_hosts(frame, areas.hosts, screen);
+    draw_landing(frame, areas.landing, screen);
     draw_tasks(frame, areas.tasks, screen);
     draw_messages(frame, areas.messages, screen);
-
-    match &screen.prompt {
-        Some(prompt) => draw_prompt(frame, bottom, prompt),
-        None => draw_status_line(frame, bottom, screen),
-    }
-    if let Some(detail) = &mut screen.detail {
-        draw_detail(frame, body, detail);
-    }
 }
 
 struct Areas {
     attention: Rect,
     agents: Rect,
     hosts: Rect,
+    landing: Rect,
     tasks: Rect,
     messages: Rect,
 }
@@ -73,10 +86,11 @@ impl Areas {
         let lines_beside_agents = if are_hosts_beside { host_count } else { 0 };
         let lines_below_agents = if are_hosts_below { host_count } else { 0 };
 
-        let [attention, agents_row, below_agents, tasks, messages] = Layout::vertical([
+        let [attention, agents_row, below_agents, landing, tasks, messages] = Layout::vertical([
             Length(framed_height(overview.attention.len(), body.height / 4)),
             Length(framed_height(overview.members.len().max(lines_beside_agents), body.height / 3)),
             Length(framed_height(lines_below_agents, body.height / 6)),
+            Length(framed_height(landing::tasks(overview).len(), body.height / 6)),
             Fill(3),
             Fill(2),
         ])
@@ -87,7 +101,7 @@ impl Areas {
             Layout::horizontal([Fill(1), Length(width_beside_agents)]).areas(agents_row);
 
         let hosts = if are_hosts_beside { beside_agents } else { below_agents };
-        Self { attention, agents, hosts, tasks, messages }
+        Self { attention, agents, hosts, landing, tasks, messages }
     }
 }
 
@@ -118,6 +132,12 @@ fn draw_hosts(frame: &mut Frame, area: Rect, screen: &Screen) {
     let inside = border.inner(area);
     frame.render_widget(Text::from(hosts::lines(&screen.overview, inside.width.into())), inside);
     frame.render_widget(border, area);
+}
+
+fn draw_landing(frame: &mut Frame, area: Rect, screen: &Screen) {
+    let overview = &screen.overview;
+    let list = List::new(Pane::Landing, landing::title(overview));
+    list.draw(frame, area, screen, |in_view, width| landing::lines(overview, width)[in_view].to_vec());
 }
 
 fn draw_tasks(frame: &mut Frame, area: Rect, screen: &Screen) {
@@ -198,7 +218,8 @@ impl List {
         let mut lines = Lines::new();
         for (index, line) in lines_for(first..end, width).into_iter().enumerate() {
             let line = fit(line, width);
-            let is_selected = has_focus && first + index / self.lines_per_item == selected;
+            let is_selected =
+                has_focus && screen.has_selection() && first + index / self.lines_per_item == selected;
             lines.push(if is_selected { line.to_string().reversed().into() } else { line });
         }
         if count == 0 {
@@ -225,14 +246,57 @@ fn border(title: Line<'static>, has_focus: bool) -> Block<'static> {
     block.padding(Padding::horizontal(1)).title(title)
 }
 
-fn draw_detail(frame: &mut Frame, area: Rect, detail: &mut Detail) {
-    let border = border(detail.title.clone().bold().into(), true);
-    let inside = border.inner(area);
-    let lines = detail.visible_lines(inside.width.into(), inside.height.into());
+fn draw_detail(frame: &mut Frame, area: Rect, detail: &mut Detail, overview: &Overview, clock: &Clock) {
+    let mut border = border(detail.full_title().bold().into(), true);
+    let width = usize::from(border.inner(area).width);
 
-    frame.render_widget(Clear, area);
+    let banner = banner(detail, overview, clock, width);
+    let [banner_area, inside] =
+        Layout::vertical([Length(banner.len() as u16), Fill(1)]).areas(border.inner(area));
+    frame.render_widget(Text::from(banner), banner_area);
+
+    let mut out_of_view = None;
+    if let Body::Screen(picture) = &mut detail.body {
+        frame.render_widget(picture.show(width, inside.height.into()), inside);
+        if picture.width() > width {
+            out_of_view = Some(" ←→ for the rest ".to_owned());
+        }
+    } else if let Some(page) = detail.body.page_mut() {
+        frame.render_widget(Text::from(page.show(width, inside.height.into())), inside);
+        if page.lines_below() > 0 {
+            out_of_view = Some(format!(" {} more ", page.lines_below()));
+        }
+    } else if detail.trouble.is_none() {
+        frame.render_widget("Loading…".dim(), inside);
+    }
+    if let Some(words) = out_of_view {
+        border = border.title_bottom(Line::from(words).right_aligned());
+    }
     frame.render_widget(border, area);
-    frame.render_widget(Text::from_iter(lines), inside);
+}
+
+/// What is true at this moment of the thing in a detail, with a rule below it. It may be empty.
+fn banner(detail: &Detail, overview: &Overview, clock: &Clock, width: usize) -> Lines {
+    let mut lines = Lines::new();
+    if detail.follower.is_some()
+        && let Some(member) = detail.target.member(overview)
+    {
+        lines.extend(describe::agent(member, overview, clock).into_iter().map(|line| cut(line, width)));
+    }
+    if detail.target.need.is_some() && detail.target.open_need(overview).is_none() {
+        lines.push("This no longer needs you.".yellow().into());
+    }
+    if let Some(trouble) = &detail.trouble {
+        lines.extend(Notice { words: trouble.clone(), colour: Color::Red }.lines(width));
+    }
+    if !lines.is_empty() {
+        lines.push("─".repeat(width).dim().into());
+    }
+    lines
+}
+
+fn question(prompt: &Prompt, width: usize) -> Lines {
+    Notice { words: format!("{} (y/n)", prompt.label), colour: Color::Cyan }.lines(width)
 }
 
 fn draw_prompt(frame: &mut Frame, area: Rect, prompt: &Prompt) {
@@ -248,29 +312,4 @@ fn draw_prompt(frame: &mut Frame, area: Rect, prompt: &Prompt) {
     // Aligned right, a line that is too long loses its start.
     frame.render_widget(typed.right_aligned(), Rect { width, ..rest });
     frame.set_cursor_position((rest.x + width.saturating_sub(1), rest.y));
-}
-
-/// How the last action ended, or else the keys.
-fn draw_status_line(frame: &mut Frame, area: Rect, screen: &Screen) {
-    let width = usize::from(area.width);
-    let line = match &screen.notice {
-        Some(notice) => notice.clone(),
-        None => key_legend(screen, width),
-    };
-    frame.render_widget(cut(indented(line, 1), width), area);
-}
-
-/// As many of the keys as there is room for.
-fn key_legend(screen: &Screen, width: usize) -> Line<'static> {
-    let mut entries = Lines::new();
-    let mut used = 0;
-    for (key, action) in keys::available(screen) {
-        let entry = key.bold() + format!(" {action}").dim();
-        used += entry.width() + GAP;
-        if used > width {
-            break;
-        }
-        entries.push(entry);
-    }
-    joined(entries, GAP)
 }

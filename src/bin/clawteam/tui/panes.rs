@@ -1,10 +1,10 @@
 //! The panels that can take the focus, and the things in them that can be selected.
 
-use clawteam::Name;
 use clawteam::overview::{Attention, HistoryEntry, MemberStatus, Overview};
 use clawteam::task::Task;
+use clawteam::{Name, TaskId};
 
-use crate::render::overview::messages;
+use crate::render::overview::{landing, messages};
 
 /// One for each status of a task.
 pub const TASK_COLUMNS: usize = 4;
@@ -13,6 +13,7 @@ pub const TASK_COLUMNS: usize = 4;
 pub enum Pane {
     Attention,
     Agents,
+    Landing,
     /// One of the task columns, counted from the left.
     Tasks(usize),
     Messages,
@@ -26,6 +27,9 @@ impl Pane {
             panes.push(Self::Attention);
         }
         panes.push(Self::Agents);
+        if !landing::tasks(overview).is_empty() {
+            panes.push(Self::Landing);
+        }
         panes.extend((0..TASK_COLUMNS).map(Self::Tasks));
         panes.push(Self::Messages);
         panes
@@ -36,6 +40,7 @@ impl Pane {
         match self {
             Self::Attention => overview.attention.iter().map(Item::Attention).collect(),
             Self::Agents => overview.members.iter().map(Item::Agent).collect(),
+            Self::Landing => landing::tasks(overview).into_iter().map(Item::Task).collect(),
             Self::Tasks(column) => {
                 let (_status, tasks) = overview.records.tasks.columns()[column];
                 tasks.iter().map(Item::Task).collect()
@@ -57,8 +62,28 @@ pub enum Item<'a> {
 #[derive(Clone, Default)]
 pub struct Target {
     pub agent: Option<Name>,
-    /// The id of a plan or a join request that has no answer.
-    pub request: Option<String>,
+    pub task: Option<TaskId>,
+    /// The [key](Attention::key) of an item of "Needs you".
+    pub need: Option<String>,
+}
+
+impl Target {
+    pub fn of_agent(agent: Option<Name>) -> Self {
+        Self { agent, ..Self::default() }
+    }
+
+    /// Its item of "Needs you", unless that has been dealt with meanwhile.
+    pub fn open_need<'a>(&self, overview: &'a Overview) -> Option<&'a Attention> {
+        overview.attention.iter().find(|item| Some(&item.key) == self.need.as_ref())
+    }
+
+    pub fn member<'a>(&self, overview: &'a Overview) -> Option<&'a MemberStatus> {
+        overview.members.iter().find(|member| Some(&member.status.name) == self.agent.as_ref())
+    }
+
+    pub fn current_task<'a>(&self, overview: &'a Overview) -> Option<&'a Task> {
+        overview.records.tasks.get(self.task.as_ref()?)
+    }
 }
 
 impl<'a> Item<'a> {
@@ -79,16 +104,15 @@ impl<'a> Item<'a> {
         };
         match self {
             Self::Attention(item) => {
-                let request = item.request_id.clone().filter(|_| item.kind.is_decision());
-                Target { agent: item.agent.clone(), request }
+                Target { agent: item.agent.clone(), task: item.task.clone(), need: Some(item.key.clone()) }
             }
-            Self::Agent(agent) => Target { agent: Some(agent.status.name.clone()), request: None },
+            Self::Agent(agent) => Target::of_agent(Some(agent.status.name.clone())),
             Self::Task(task) => {
                 let mut holder_then_owner = task.holder.iter().chain(&task.owner);
                 let agent = holder_then_owner.find_map(|actor| member_named(actor.as_str()));
-                Target { agent, request: None }
+                Target { agent, task: Some(task.id.clone()), need: None }
             }
-            Self::Message(entry) => Target { agent: member_named(&entry.from_label), request: None },
+            Self::Message(entry) => Target::of_agent(member_named(&entry.from_label)),
         }
     }
 }

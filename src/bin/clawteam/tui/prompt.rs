@@ -1,69 +1,47 @@
-//! The line that a person types at the bottom of the screen, and what is done with it.
+//! What a person is asked at the bottom of the screen before an [`Action`] is taken: a line, or a yes.
 
-use clawteam::{Name, Result, Team, text};
-
+use super::action::Action;
+use super::detail::diff::Place;
 use crate::render::lines::safe;
 
+#[derive(Clone)]
 pub struct Prompt {
     pub label: String,
     pub typed: String,
-    action: Action,
+    pub purpose: Purpose,
 }
 
-enum Action {
-    Send { to: Name },
-    Broadcast,
-    Answer { request: String, approved: bool },
+#[derive(Clone, PartialEq)]
+pub enum Purpose {
+    /// The line goes with this action.
+    Words(Action),
+    /// The action is taken on `y`, and dropped on any other key.
+    Confirmation(Action),
+    /// The line is typed at the agent whose screen is open.
+    Typing,
+    /// The line is a comment on this line of the diff that is open.
+    Comment(Place),
 }
 
 impl Prompt {
-    fn new(label: String, action: Action) -> Self {
-        Self { label, typed: String::new(), action }
+    pub fn new(label: &str, purpose: Purpose) -> Self {
+        Self { label: safe(label), typed: String::new(), purpose }
     }
 
-    pub fn message(to: Name) -> Self {
-        Self::new(format!("To {to}"), Action::Send { to })
+    pub fn words(label: &str, action: Action) -> Self {
+        Self::new(label, Purpose::Words(action))
     }
 
-    pub fn broadcast() -> Self {
-        Self::new("To everyone".into(), Action::Broadcast)
+    pub fn confirmation(question: &str, action: Action) -> Self {
+        Self::new(question, Purpose::Confirmation(action))
     }
 
-    /// For the feedback that goes with the answer to a plan or a join request.
-    pub fn answer(request: String, title: &str, approved: bool) -> Self {
-        let verb = if approved { "Approve" } else { "Reject" };
-        Self::new(format!("{verb} ({}), saying", safe(title)), Action::Answer { request, approved })
-    }
-
-    pub fn is_answer(&self) -> bool {
-        matches!(self.action, Action::Answer { .. })
+    pub fn is_confirmation(&self) -> bool {
+        matches!(self.purpose, Purpose::Confirmation(_))
     }
 
     pub fn paste(&mut self, pasted: &str) {
         // Terminals send a pasted line break as a carriage return.
         self.typed += &pasted.replace("\r\n", "\n").replace('\r', "\n");
     }
-
-    /// Does what it was opened for, and says so. This may wait for another host.
-    pub fn submit(self, team: &Team) -> Result<String> {
-        match self.action {
-            Action::Send { to } => say(team, Some(&to), &self.typed),
-            Action::Broadcast => say(team, None, &self.typed),
-            Action::Answer { request, approved } => {
-                team.decide(&request, approved, &self.typed)?;
-                Ok(if approved { "Approved." } else { "Rejected." }.into())
-            }
-        }
-    }
-}
-
-fn say(team: &Team, to: Option<&str>, words: &str) -> Result<String> {
-    let copies = team.say(to, words)?;
-
-    let recipients = match to {
-        Some(to) => to.to_owned(),
-        None => text::count(copies.len(), "member"),
-    };
-    let state = if copies.iter().any(|sent| sent.queued) { "On its way to" } else { "Sent to" };
-    Ok(format!("{state} {recipients}."))
 }

@@ -2,18 +2,22 @@
 
 use std::collections::HashMap;
 
-use clawteam::overview::Overview;
-use clawteam::{Name, Result, Team};
-use ratatui::style::Stylize;
-use ratatui::text::Line;
+use clawteam::agent::Typing;
+use clawteam::overview::{Concern, Overview};
+use clawteam::{Result, TaskId, Team};
+use ratatui::style::Color;
 
-use super::detail::Detail;
+use super::action::{Action, Performed};
+use super::detail::diff::{Comments, Place};
+use super::detail::{Body, Detail, describe};
 use super::panes::{Item, Pane, Target};
-use super::prompt::Prompt;
-use super::workers::{OUTPUT_BYTES, Workers};
+use super::prompt::{Prompt, Purpose};
+use super::status::{Notice, in_words};
+use super::workers::Workers;
 use crate::render::clock::Clock;
-use crate::render::hints::{self, FrontEnd};
-use crate::render::lines::safe;
+
+const LIST_PAGE_LINES: usize = 10;
+const SIDEWAYS_COLUMNS: isize = 20;
 
 pub struct Screen {
     pub team: Team,
@@ -22,10 +26,18 @@ pub struct Screen {
     pub focus: Pane,
     /// The index of each pane's selected item.
     selections: HashMap<Pane, usize>,
+    /// Set when the selected item goes. Nothing is selected until the person moves, so that a key which was meant
+    /// for it does not land on the one that took its place.
+    has_lost_selection: bool,
     pub detail: Option<Detail>,
+    details_opened: u64,
     pub prompt: Option<Prompt>,
+    /// The last action that failed. Its words are offered again if it is tried again.
+    failed: Option<Performed>,
+    /// Those that have yet to be sent. They outlast the diff's being closed.
+    comments: HashMap<TaskId, Comments>,
     /// How the last action ended. It is shown until the next key.
-    pub notice: Option<Line<'static>>,
+    pub notice: Option<Notice>,
     pub workers: Workers,
 }
 
@@ -37,8 +49,12 @@ impl Screen {
             focus: if overview.attention.is_empty() { Pane::Agents } else { Pane::Attention },
             overview,
             selections: HashMap::new(),
+            has_lost_selection: false,
             detail: None,
+            details_opened: 0,
             prompt: None,
+            failed: None,
+            comments: HashMap::new(),
             notice: None,
             workers,
         })
@@ -48,13 +64,20 @@ impl Screen {
         self.selections.get(&pane).copied().unwrap_or_default()
     }
 
+    pub fn has_selection(&self) -> bool {
+        !self.has_lost_selection
+    }
+
     /// Selects the pane's item at `index`, or else its last.
     fn select(&mut self, pane: Pane, index: usize) {
         let last = pane.items(&self.overview).len().saturating_sub(1);
         self.selections.insert(pane, index.min(last));
     }
 
-    fn selected_item(&self) -> Option<Item<'_>> {
+    pub fn selected_item(&self) -> Option<Item<'_>> {
+        if self.has_lost_selection {
+            return None;
+        }
         self.focus.items(&self.overview).get(self.selection(self.focus)).copied()
     }
 
@@ -66,15 +89,25 @@ impl Screen {
         self.selected_item().map(|item| item.target(&self.overview)).unwrap_or_default()
     }
 
+    /// Whether what is open or selected is an agent itself, or its crash.
+    pub fn is_on_agent(&self) -> bool {
+        match (&self.detail, self.selected_item()) {
+            (Some(detail), _) => detail.follower.is_some(),
+            (None, Some(Item::Attention(item))) => item.kind == Concern::Crashed,
+            (None, item) => matches!(item, Some(Item::Agent(_))),
+        }
+    }
+
     /// Shows a newer overview. The selection stays with its item, so that a key never lands on another.
     pub fn update(&mut self, overview: Overview) {
-        // At the top of the messages, though, a person wants to see new ones come.
-        let is_at_newest_message = self.focus == Pane::Messages && self.selection(Pane::Messages) == 0;
-        if !is_at_newest_message && let Some(selected) = self.selected_item() {
-            let new_items = self.focus.items(&overview);
-            if let Some(index) = new_items.iter().position(|item| item.key() == selected.key()) {
+        let new_index = self.selected_item().and_then(|selected| {
+            self.focus.items(&overview).iter().position(|item| item.key() == selected.key())
+        });
+        match new_index {
+            Some(index) => {
                 self.selections.insert(self.focus, index);
             }
+            None => self.has_lost_selection = true,
         }
         self.overview = overview;
 
@@ -86,31 +119,29 @@ impl Screen {
         if !panes.contains(&self.focus) {
             self.focus = Pane::Agents;
         }
-    }
 
-    pub fn update_output(&mut self, agent: &Name, output: &str) {
-        if let Some(detail) = &mut self.detail {
-            detail.update_output(agent, output);
+        let Some(detail) = &mut self.detail else { return };
+        match (&mut detail.body, detail.target.current_task(&self.overview)) {
+            (Body::Task(page), Some(task)) => {
+                page.replace_with(describe::task(task, &self.overview, &self.clock))
+            }
+            (Body::Check(page), _) => page.replace_with(describe::check(&self.overview, &self.clock)),
+            _ => {}
         }
     }
 
-    /// Says how an action has ended.
-    pub fn tell(&mut self, outcome: Result<String>) {
-        let notice = match outcome {
-            Ok(done) => done.green(),
-            Err(error) => match hints::of(&error, FrontEnd::Board) {
-                Some(hint) => safe(&format!("{error}: {hint}")).red(),
-                None => safe(&error.message).red(),
-            },
-        };
-        self.notice = Some(notice.into());
-    }
-
-    /// Goes to the next pane, or with -1 to the one before, wrapping around.
-    pub fn move_focus(&mut self, step: isize) {
-        if self.detail.is_some() {
+    /// Goes to the next pane, or with -1 to the one before, wrapping around. An agent's screen is scrolled instead.
+    pub fn move_right(&mut self, step: isize) {
+        if let Some(detail) = &mut self.detail {
+            if let Body::Screen(picture) = &mut detail.body {
+                picture.scroll_right(step * SIDEWAYS_COLUMNS);
+            }
             return;
         }
+
+        // Without the focus, the messages show the newest.
+        self.selections.remove(&Pane::Messages);
+        self.has_lost_selection = false;
         let panes = Pane::all(&self.overview);
         if let Some(index) = panes.iter().position(|pane| *pane == self.focus) {
             let next = (index + panes.len()).saturating_add_signed(step) % panes.len();
@@ -120,33 +151,112 @@ impl Screen {
 
     /// Scrolls what is open, or else moves the selection. A negative number goes up.
     pub fn move_down(&mut self, lines: isize) {
-        match &mut self.detail {
-            Some(detail) => detail.scroll_down(lines),
-            None => self.select(self.focus, self.selection(self.focus).saturating_add_signed(lines)),
+        if let Some(detail) = &mut self.detail {
+            return detail.scroll_down(lines);
         }
+        // One step down from an item that has gone is the one that took its place.
+        let lines = if self.has_lost_selection && lines > 0 { lines - 1 } else { lines };
+        self.has_lost_selection = false;
+        self.select(self.focus, self.selection(self.focus).saturating_add_signed(lines));
     }
 
-    /// Shows the selected item in full.
-    pub fn open_selected(&mut self) {
-        let target = self.target();
-        let detail = match self.selected_item() {
-            None => return,
-            Some(Item::Agent(agent)) => return self.open_output(agent.status.name.clone()),
-            Some(Item::Attention(item)) => Detail::of_attention(item, &self.overview, target),
-            Some(Item::Task(task)) => Detail::of_task(task, &self.overview, &self.clock, target),
-            Some(Item::Message(entry)) => Detail::of_message(entry, &self.clock, target),
-        };
-        self.detail = Some(detail);
+    pub fn page_down(&mut self, pages: isize) {
+        // A line or two are kept, since the view shrinks when a notice appears.
+        let height =
+            self.detail.as_mut().and_then(Detail::page_height).map(|height| height.saturating_sub(2));
+        self.move_down(pages * height.unwrap_or(LIST_PAGE_LINES).max(1) as isize);
     }
 
-    /// Shows an agent's output, and follows it.
-    pub fn open_output(&mut self, agent: Name) {
-        match self.team.agent_output(&agent, OUTPUT_BYTES) {
-            Ok(output) => {
-                let follower = self.workers.follow_output(self.team.clone(), agent.clone());
-                self.detail = Some(Detail::of_output(agent, &output, follower));
+    /// Opens a detail in place of any other, and gives its number.
+    pub fn open(&mut self, title: &str, target: Target, body: Body) -> u64 {
+        self.details_opened += 1;
+        self.detail = Some(Detail::new(self.details_opened, title, target, body));
+        self.details_opened
+    }
+
+    /// Fills the detail of this number, if that is still open.
+    pub fn receive(&mut self, number: u64, mut body: Result<Body>) {
+        let Some(detail) = self.detail.as_mut().filter(|detail| detail.number == number) else { return };
+        if let Ok(Body::Diff(diff)) = &mut body {
+            diff.show_comments(self.comments.entry(diff.reviewed.task.clone()).or_default());
+        }
+        detail.receive(body);
+    }
+
+    pub fn ask(&mut self, mut prompt: Prompt) {
+        if let Purpose::Words(action) = &prompt.purpose
+            && let Some(failed) = self.failed.take_if(|failed| failed.action == *action)
+        {
+            prompt.typed = failed.typed;
+        }
+        self.prompt = Some(prompt);
+    }
+
+    pub fn perform(&mut self, action: Action, typed: String) {
+        // It is closed at once, since a detail that closed later would hand a key to the list behind it.
+        if action.closes_detail() {
+            self.detail = None;
+        }
+        self.notice = Some(Notice { words: "Working…".into(), colour: Color::DarkGray });
+        self.workers.perform(self.team.clone(), action, typed);
+    }
+
+    /// Says how an action has ended, and whether those that it was for can hear of it.
+    pub fn finish(&mut self, performed: Performed) {
+        let done = match &performed.outcome {
+            Ok(done) => done,
+            Err(error) => {
+                self.tell(Err(error.clone()));
+                self.failed = Some(performed);
+                return;
             }
-            Err(error) => self.tell(Err(error)),
+        };
+        if let Action::SendBack { reviewed, .. } = &performed.action {
+            self.comments.remove(&reviewed.task);
         }
+
+        let absences = performed.action.absences(&self.overview);
+        if absences.is_empty() {
+            self.tell(Ok(done.clone()));
+        } else {
+            self.warn(&format!("{done} {}", absences.join(" ")));
+        }
+    }
+
+    pub fn tell(&mut self, outcome: Result<String>) {
+        self.notice = Some(match outcome {
+            Ok(words) => Notice { words, colour: Color::Green },
+            Err(error) => Notice { words: in_words(&error), colour: Color::Red },
+        });
+    }
+
+    pub fn warn(&mut self, words: &str) {
+        self.notice = Some(Notice { words: words.into(), colour: Color::Yellow });
+    }
+
+    pub fn is_passing_keys(&self) -> bool {
+        self.detail.as_ref().is_some_and(|detail| detail.is_passing_keys)
+    }
+
+    /// Types at the agent that is open.
+    pub fn type_at_agent(&mut self, typing: Typing) {
+        let Some(detail) = &mut self.detail else { return };
+        let Some(agent) = &detail.target.agent else { return };
+        let typist =
+            detail.typist.get_or_insert_with(|| self.workers.type_at(self.team.clone(), agent.clone()));
+        // Its thread outlasts the detail.
+        let _ = typist.send(typing);
+    }
+
+    /// Sets the comment on a line of the diff that is open. With no words, it removes that.
+    pub fn comment(&mut self, place: Place, words: String) {
+        let Some(Detail { body: Body::Diff(diff), .. }) = &mut self.detail else { return };
+        let comments = self.comments.entry(diff.reviewed.task.clone()).or_default();
+        if words.trim().is_empty() {
+            comments.remove(&place);
+        } else {
+            comments.insert(place, words);
+        }
+        diff.show_comments(comments);
     }
 }
