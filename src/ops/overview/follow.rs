@@ -47,6 +47,8 @@ pub fn follow(
         loop {
             let at_home = home.as_ref().map_or(0, HomeFingerprint::latest);
             let fingerprint = fingerprint::watch_and_take(team, watch)? ^ at_home;
+            // An agent on another host may be waiting for the person who looks at this.
+            agents.set_remote(team.fabric()?.is_some_and(|fabric| fabric.has_peers()));
             records.start_if_due(fingerprint);
             agents.start_if_due(fingerprint);
             conflicts.start_if_due(fingerprint);

@@ -19,6 +19,8 @@ const SHORTEST_IDLE_REST: Duration = Duration::from_secs(10);
 const LONGEST_IDLE_REST: Duration = Duration::from_secs(300);
 /// A costly source rests this many times as long even while the fingerprint keeps changing.
 const BUSY_REST_FACTOR: u32 = 20;
+/// A source that is partly on other hosts rests as a costly one does, and at least this long.
+const SHORTEST_REMOTE_REST: Duration = Duration::from_secs(1);
 
 /// One source, with at most one reading under way. Its threads belong to `scope`.
 pub struct BackgroundReader<'scope, 'env, T> {
@@ -53,6 +55,11 @@ impl<'scope, 'env, T: Serialize + Send + 'scope> BackgroundReader<'scope, 'env, 
     pub fn costly(mut self) -> Self {
         self.schedule = Schedule::costly();
         self
+    }
+
+    /// Says whether it is partly on other hosts, whose changes leave no trace in the fingerprint.
+    pub fn set_remote(&mut self, is_remote: bool) {
+        self.schedule.is_remote = is_remote;
     }
 
     pub fn start_if_due(&mut self, fingerprint: u64) {
@@ -110,6 +117,7 @@ fn take_reading<T: Serialize>(team: &TeamScope, read: fn(&TeamScope) -> T) -> Re
 #[derive(Default)]
 pub struct Schedule {
     is_costly: bool,
+    is_remote: bool,
     /// The fingerprint and the time at which the last reading began.
     last_start: Option<(u64, Instant)>,
     last_took: Duration,
@@ -134,10 +142,12 @@ impl Schedule {
             return true;
         };
         let rested = now - started_at;
-        if fingerprint == fingerprint_then {
-            rested > (self.last_took * IDLE_REST_FACTOR).clamp(SHORTEST_IDLE_REST, LONGEST_IDLE_REST)
-        } else {
+        if fingerprint != fingerprint_then {
             !self.is_costly || rested > self.last_took * BUSY_REST_FACTOR
+        } else if self.is_remote {
+            rested > (self.last_took * BUSY_REST_FACTOR).clamp(SHORTEST_REMOTE_REST, LONGEST_IDLE_REST)
+        } else {
+            rested > (self.last_took * IDLE_REST_FACTOR).clamp(SHORTEST_IDLE_REST, LONGEST_IDLE_REST)
         }
     }
 }
@@ -151,8 +161,12 @@ mod tests {
     /// Whether a source is due `seconds` after the start of a reading of fingerprint 1 that took 0.1 s.
     fn is_due(is_costly: bool, fingerprint: u64, seconds: u64) -> bool {
         let start = Instant::now();
-        let schedule =
-            Schedule { is_costly, last_start: Some((1, start)), last_took: Duration::from_millis(100) };
+        let schedule = Schedule {
+            is_costly,
+            is_remote: false,
+            last_start: Some((1, start)),
+            last_took: Duration::from_millis(100),
+        };
         schedule.is_due(fingerprint, start + Duration::from_secs(seconds))
     }
 
