@@ -3,8 +3,6 @@
 //! One that changes a task may give `seen`, the `updatedAt` that the page showed. The library then refuses it if
 //! the task has changed since.
 
-mod diff;
-
 use axum::extract::{Path, State};
 use axum::response::Response;
 use axum::routing::{get, post};
@@ -109,7 +107,7 @@ async fn unblock_task(
 }
 
 async fn task_diff(State(api): State<Api>, Path((team, id)): Path<(Name, TaskId)>) -> Response {
-    api.call_team(team, move |team| diff::read(&team, &id)).await
+    api.call_team(team, move |team| crate::task_diff::read(&team, &id)).await
 }
 
 async fn approve_task(
