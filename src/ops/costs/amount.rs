@@ -35,6 +35,14 @@ impl Amount {
         }
     }
 
+    /// `$1.50`, or `1.2M tokens` if some of them have no price.
+    pub(super) fn briefly(&self) -> String {
+        match self.cents {
+            Some(cents) if self.unpriced_tokens == 0 => dollars(cents),
+            _ => tokens_in_words(self.tokens.total()),
+        }
+    }
+
     /// `$1.50`, `no price`, or `$1.50 and some with no price`.
     pub fn money(&self) -> String {
         match self.cents {

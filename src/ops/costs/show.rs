@@ -31,6 +31,9 @@ pub struct CostSummary {
     pub unpriced_tokens: u64,
     /// In cents. An agent none of whose tokens has a price is left out.
     pub by_agent: BTreeMap<String, f64>,
+    /// What each agent has spent in a few words, whether or not its tokens have a price.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub spent_by_agent: BTreeMap<String, String>,
     /// The number of reports.
     pub event_count: usize,
     /// Set while no task is handed out for want of budget.
@@ -79,6 +82,7 @@ impl Breakdown {
 
     fn summary(&self, team: &Name, budget: Budget, event_count: usize) -> CostSummary {
         let priced = |(agent, amount): (&String, &Amount)| Some((agent.clone(), amount.cents?));
+        let worded = |(agent, amount): (&String, &Amount)| (agent.clone(), amount.briefly());
         CostSummary {
             team_name: team.to_string(),
             spent: in_words(&self.total, budget),
@@ -87,6 +91,7 @@ impl Breakdown {
             total_output_tokens: self.total.tokens.output,
             unpriced_tokens: self.total.unpriced_tokens,
             by_agent: self.agents.iter().filter_map(priced).collect(),
+            spent_by_agent: self.agents.iter().map(worded).collect(),
             event_count,
             spent_budget: budget.judge(team, &self.total),
         }

@@ -1,5 +1,7 @@
 //! The four main CLIs' permission prompts, answered from outside and in the pane, and their reminder after a compaction.
 
+mod web;
+
 use std::time::Duration;
 
 use serde_json::json;

@@ -1,36 +1,54 @@
-// The dialogs that the items of "Needs you" open.
+// What each item of "Needs you" opens. To deal with a new kind in place, give it a row in WAYS.
 
-/** @import { Attention } from "../overview.js" */
-import { teamRequest } from "../api.js";
+/** @import { Attention } from "./overview.js" */
+import { reasonOf } from "../api.js";
 import { el, prose } from "../dom.js";
-import { field, openDialog } from "../form.js";
-import { latest } from "../overview.js";
-import { ABRIDGED_NOTE } from "../words.js";
+import { openDialog } from "../form.js";
+import { reviewTask, showTask } from "../tasks/dialog.js";
+import { capitalized } from "../words.js";
+import { raiseBudget } from "./budget.js";
+import { showAgent } from "./dialog.js";
+import { readMail, replyToQuestion } from "./mail.js";
+import { answerPermission } from "./permission.js";
+import { reviewRequest } from "./request.js";
 
-/** For a plan or a join request. @param {Attention} item */
-export function reviewRequest(item) {
-  const message = latest().requests.find((request) => request.requestId === item.requestId);
-  const text = message?.plan ?? item.detail;
-  const feedbackName = item.kind === "plan" ? "Feedback" : "Reason, if you reject";
-  const body = [
-    text && prose(text),
-    message?.isAbridged && el("p", "problem", ABRIDGED_NOTE),
-    field(feedbackName, el("textarea", { name: "feedback", rows: 2 })),
-  ];
-  openDialog(item.title, body, [
-    { name: "Approve", run: (value) => answer(item, true, value("feedback")) },
-    { name: "Reject", run: (value) => answer(item, false, value("feedback")) },
-  ]);
+/** @typedef {{ verb: string, open: (item: Attention) => unknown }} Way */
+
+/** @type {Way} */
+const SCREEN = { verb: "Screen", open: (item) => showAgent(item.agent ?? "") };
+
+/** @type {Record<string, Way>} */
+const WAYS = {
+  permission: { verb: "Decide", open: answerPermission },
+  question: { verb: "Reply", open: replyToQuestion },
+  plan: { verb: "Review", open: reviewRequest },
+  join: { verb: "Review", open: reviewRequest },
+  review: { verb: "Review", open: (item) => reviewTask(item.task ?? "") },
+  mail: { verb: "Read", open: readMail },
+  crashed: { ...SCREEN, verb: "Output" },
+  over_budget: { verb: "Raise", open: raiseBudget },
+};
+
+/** @param {Attention} item @returns {Way} */
+export function wayToDealWith(item) {
+  const way = WAYS[item.kind];
+  if (way) return way;
+  if (item.task) return { verb: "Task", open: () => showTask(item.task ?? "") };
+  return item.agent ? SCREEN : { verb: "Details", open: showCommand };
 }
 
-/** @param {Attention} item @param {boolean} approved @param {string} feedback */
-async function answer(item, approved, feedback) {
-  await teamRequest("answers", { request: item.requestId, approved, feedback });
-  return approved ? "Approved." : "Rejected.";
+/** @param {Attention} item */
+export async function dealWith(item) {
+  try {
+    await wayToDealWith(item).open(item);
+  } catch (error) {
+    // What the dialog was to show could not be fetched.
+    openDialog(item.title, [el("p", "problem", capitalized(reasonOf(error)))]);
+  }
 }
 
-/** For what takes a command in a shell. @param {Attention} item */
-export function showAttention({ title, detail, command, host }) {
+/** For what only a shell can mend. @param {Attention} item */
+function showCommand({ title, detail, command, host }) {
   const body = [
     detail && prose(detail),
     el("p", "quiet", host ? `On host ${host}, run:` : "Run:"),

@@ -1,18 +1,20 @@
 // The panel "Agents": a card for each member, grouped by host if the team has several.
 
-/** @import { Agent, Host } from "../overview.js" */
-import { composeMessage } from "../dialogs.js";
+/** @import { Agent } from "../agents/overview.js" */
+/** @import { Host } from "../overview.js" */
+import { showAgent } from "../agents/dialog.js";
+import { spending, stateText, wasNeverSpawned } from "../agents/facts.js";
+import { latest } from "../agents/overview.js";
 import { avatar, button, byId, el, redraw } from "../dom.js";
-import { latest } from "../overview.js";
-import { briefTime, count, label } from "../words.js";
+import { count, label } from "../words.js";
 
 const COUNTED_STATES = ["working", "idle", "needs_input", "limited", "failing", "stalled", "exited"];
 
 export function drawAgents() {
-  const { members, hosts } = latest();
+  const { members, hosts, cost } = latest();
   byId("agents-summary").textContent = summary(members);
 
-  redraw("agents", [members, hosts], () => {
+  redraw("agents", [members, hosts, cost.spentByAgent], () => {
     if (hosts.length < 2) return el("div", "agents", members.map(card));
 
     const homeFirst = hosts.toSorted((one, other) => Number(other.home) - Number(one.home));
@@ -63,28 +65,20 @@ function hostState(host) {
 }
 
 /** @param {Agent} agent */
-function stateText(agent) {
-  // Unread mail is known wherever the host can be reached.
-  if (agent.state === "unknown" && agent.unread !== null) return "Not spawned";
-
-  const until = briefTime(agent.outage?.until ?? "");
-  return agent.state === "limited" && until ? `Limited until ${until}` : label(agent.state);
-}
-
-/** @param {Agent} agent */
 function card(agent) {
   const state = el("span", { class: "state", "data-state": agent.state }, stateText(agent));
-  const taskOrRole = el("span", "clip", agent.taskSubject ?? agent.agentType);
+  const doing = el("span", "clip", agent.outage?.reason || (agent.taskSubject ?? agent.agentType));
 
   const facts = [];
   if (agent.unread) facts.push(`${agent.unread} unread`);
   if (agent.unmergedCommits) facts.push(count(agent.unmergedCommits, "commit"));
+  if (spending(agent)) facts.push(spending(agent));
 
-  const click = () => composeMessage(agent.inboxName);
+  const title = wasNeverSpawned(agent) ? `Write to ${agent.name}` : `Watch ${agent.name}`;
   return button(
-    { class: "agent", "data-key": agent.inboxName, title: `Write to ${agent.name}`, click },
+    { class: "agent", "data-key": agent.inboxName, title, click: () => showAgent(agent.name) },
     avatar(agent.name),
     el("span", "line", el("strong", "clip", agent.name), state),
-    el("span", "line quiet", taskOrRole, el("span", "facts", facts.join(" · "))),
+    el("span", "line quiet", doing, el("span", "facts", facts.join(" · "))),
   );
 }

@@ -1,9 +1,9 @@
 // The panel "Needs you": a card for each thing that waits for a person.
 
-/** @import { Attention } from "../overview.js" */
-import { reviewRequest, showAttention } from "../agents/needs.js";
+/** @import { Attention } from "../agents/overview.js" */
+import { dealWith, wayToDealWith } from "../agents/needs.js";
+import { latest } from "../agents/overview.js";
 import { button, el, redraw } from "../dom.js";
-import { latest } from "../overview.js";
 
 const FIRST_SHOWN = 6;
 let showsAll = false;
@@ -33,12 +33,10 @@ function toggleAll() {
 
 /** @param {Attention} item */
 function card(item) {
-  const isDecision = item.kind === "plan" || item.kind === "join";
-  const open = isDecision ? reviewRequest : showAttention;
   return button(
-    { class: "need", "data-state": item.kind, "data-key": item.key, click: () => open(item) },
+    { class: "need", "data-state": item.kind, "data-key": item.key, click: () => dealWith(item) },
     el("strong", "clip", item.title),
-    el("span", "clip quiet", item.gist || item.command),
-    el("span", "go", isDecision ? "Review" : "Details"),
+    item.gist && el("span", "clip quiet", item.gist),
+    el("span", "go", wayToDealWith(item).verb),
   );
 }
