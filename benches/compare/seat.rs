@@ -54,7 +54,7 @@ pub fn run() {
     compare("", watched, "with no flood", when_quiet);
 
     away.time("agent stop t flood");
-    follower.wait().unwrap();
+    assert!(follower.wait().unwrap().success());
     away.time("agent stop t echo");
 }
 

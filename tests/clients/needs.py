@@ -169,6 +169,18 @@ def a_screen_is_watched_and_typed_into(page: Page, word: str) -> None:
     control(page, "Close").click()
 
 
+def a_question_on_a_screen_is_answered_there(page: Page, word: str) -> None:
+    agent = f"{word}-asker"
+    script = 'printf "Go on? (y/n) "; read -r answer; echo "chose $answer"; exec sleep 120'
+    there("spawn", "tmux", "--team", "t", "--no-workspace", "-n", agent, "--", "sh", "-c", script)
+    need(page, f"{agent} needs input").click()
+    page.get_by_label("Line to type").fill("y")
+    page.keyboard.press("Enter")
+    expect(page.get_by_label(f"Screen of {agent}")).to_contain_text("chose y")
+    control(page, "Close").click()
+    expect(need(page, "needs input")).to_have_count(0)
+
+
 def a_hidden_tab_does_not_watch(page: Page) -> None:
     hide = """(hidden) => {
         Object.defineProperty(document, "hidden", { value: hidden, configurable: true });
@@ -268,6 +280,7 @@ def with_scripts(page: Page) -> None:
             permission_requests_are_shown_whole_and_answered,
             a_question_is_replied_to_and_mail_is_read,
             a_screen_is_watched_and_typed_into,
+            a_question_on_a_screen_is_answered_there,
             a_crash_is_read_restarted_and_dismissed,
             a_long_plan_is_read_whole_and_its_authors_exit_is_told,
             an_applicant_with_a_members_name_is_given_another,

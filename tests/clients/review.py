@@ -61,6 +61,19 @@ def a_stale_review_is_refused_and_a_fresh_one_lands(page: Page, task: str) -> No
     expect(column(page, "Completed")).to_contain_text("List")
 
 
+def a_review_is_opened_from_needs_you(page: Page, subject: str, verdicts: list[str]) -> None:
+    task = cli("task", "create", "t", subject, "--description", f'echo "v$RETURNED" > {subject}')["id"]
+    for verdict in verdicts:
+        item = page.locator(".need", has_text=task).element_handle()
+        item.click()
+        expect(page.locator(".diff")).to_contain_text(subject)
+        if verdict == "Send back":
+            page.locator("[name=reason]").fill("Once more")
+        finish(page, verdict)
+        item.wait_for_element_state("hidden")
+    expect(column(page, "Completed")).to_contain_text(subject)
+
+
 def main() -> None:
     task = cli("task", "create", "t", "List", "--description", SCRIPT)["id"]
     with serve() as server, open_page(server.url, PHONE) as page:
@@ -70,6 +83,10 @@ def main() -> None:
         page.set_viewport_size(DESK)
         the_checks_output_is_shown(page)
         a_stale_review_is_refused_and_a_fresh_one_lands(page, task)
+        a_review_is_opened_from_needs_you(page, "desk", ["Send back", "Approve"])
+
+        page.set_viewport_size(PHONE)
+        a_review_is_opened_from_needs_you(page, "phone", ["Approve"])
 
 
 if __name__ == "__main__":

@@ -68,7 +68,8 @@ impl AgentLog {
     /// Starts to read at `max_bytes` before the end, and has `watch` woken when there is more.
     pub fn follow(&self, max_bytes: usize, watch: &mut Watch) -> Result<LogFollower> {
         let path = self.path();
-        let file = open_near_end(&path, max_bytes).map_err(|cause| cannot_read(&path, cause))?;
+        let file = self.open_newest().and_then(|file| seek_near_end(file, max_bytes));
+        let file = file.map_err(|cause| cannot_read(&path, cause))?;
         self.watch(watch);
         Ok(LogFollower { path, file })
     }
@@ -81,7 +82,7 @@ impl AgentLog {
     pub fn position_near_end(&self, bytes: usize) -> Result<LogPosition> {
         let path = self.path();
         let metadata =
-            open(&path).and_then(|file| file.metadata()).map_err(|cause| cannot_read(&path, cause))?;
+            self.open_newest().and_then(|file| file.metadata()).map_err(|cause| cannot_read(&path, cause))?;
         Ok(LogPosition { inode: metadata.ino(), offset: metadata.len().saturating_sub(bytes as u64) })
     }
 
@@ -91,7 +92,7 @@ impl AgentLog {
         let path = self.path();
         let mut read = || {
             // Opened first, as in `LogFollower`.
-            let current = open(&path)?;
+            let current = self.open_newest()?;
             if let Ok(older) = open(&path.with_added_extension("1"))
                 && position.is_in(&older)?
             {
@@ -106,6 +107,16 @@ impl AgentLog {
             position.read(current, max_bytes)
         };
         read().map_err(|cause| cannot_read(&path, cause))
+    }
+
+    /// Between the move of a full file and the start of the next, the full one is the newest.
+    fn open_newest(&self) -> io::Result<File> {
+        match open(&self.path()) {
+            Err(cause) if cause.kind() == io::ErrorKind::NotFound => {
+                open(&self.path().with_added_extension("1"))
+            }
+            opened => opened,
+        }
     }
 
     /// Makes room for the log of a new run.
@@ -171,7 +182,7 @@ impl LogFollower {
 
 /// The last `max_bytes` of a file, or nothing if there is no such file.
 fn read_end(path: &Path, max_bytes: usize) -> Result<Vec<u8>> {
-    let file = match open_near_end(path, max_bytes) {
+    let file = match open(path).and_then(|file| seek_near_end(file, max_bytes)) {
         Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Ok(Vec::new()),
         opened => opened.map_err(|cause| cannot_read(path, cause))?,
     };
@@ -185,8 +196,7 @@ fn open(path: &Path) -> io::Result<File> {
     durable::without_links().read(true).open(path)
 }
 
-fn open_near_end(path: &Path, max_bytes: usize) -> io::Result<File> {
-    let mut file = open(path)?;
+fn seek_near_end(mut file: File, max_bytes: usize) -> io::Result<File> {
     let start = file.metadata()?.len().saturating_sub(max_bytes as u64);
     file.seek(SeekFrom::Start(start))?;
     Ok(file)
@@ -194,4 +204,28 @@ fn open_near_end(path: &Path, max_bytes: usize) -> io::Result<File> {
 
 fn cannot_read(path: &Path, cause: io::Error) -> Error {
     Error::io(format!("read {}", path.display()), cause)
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+    use std::io::Write;
+
+    use super::AgentLog;
+
+    #[test]
+    fn a_reader_goes_on_through_the_move_of_a_full_file() {
+        let dir = tempfile::tempdir().unwrap();
+        let log = AgentLog::new(dir.path(), dir.path().join("ann"));
+        log.open_for_writing().unwrap().write_all(b"one two").unwrap();
+        let mut position = log.position_near_end(usize::MAX).unwrap();
+        assert_eq!(log.read_from(&mut position, 4).unwrap(), b"one ");
+
+        fs::rename(log.path(), log.path().with_added_extension("1")).unwrap();
+        assert_eq!(log.read_from(&mut position, 9).unwrap(), b"two");
+        assert_eq!(log.read_from(&mut position, 9).unwrap(), b"");
+
+        log.open_for_writing().unwrap().write_all(b"three").unwrap();
+        assert_eq!(log.read_from(&mut position, 9).unwrap(), b"three");
+    }
 }

@@ -2,8 +2,6 @@
 
 /** @import { Message } from "./overview.js" */
 
-export const ABRIDGED_NOTE = "This is only the start. `clawteam inbox log` has all of it.";
-
 const TEXT_FIELDS = /** @type {const} */ ([
   "content",
   "summary",
