@@ -154,7 +154,7 @@ def a_screen_is_watched_and_typed_into(page: Page, word: str) -> None:
     screen = page.get_by_label("Screen of ann")
     card(page, "ann").click()
     page.get_by_label("Line to type").fill(f"{word} {MARKUP[-17:]}")
-    page.keyboard.press("Enter")
+    control(page, "Send").dblclick()
     expect(screen).to_contain_text(f"got {word} {MARKUP[-17:]}")
     expect(screen.locator("*")).to_have_count(0)
 
@@ -162,6 +162,7 @@ def a_screen_is_watched_and_typed_into(page: Page, word: str) -> None:
     for name in ("No Enter", "Up", "Down", "Left", "Right", "Esc", "Enter"):
         control(page, name).click()
     expect(screen).to_contain_text(f"got {word}^[[A^[[B^[[D^[[C^[")
+    assert "got" not in [row.strip() for row in screen.inner_text().splitlines()]
     interruptions = screen.inner_text().count("interrupted")
     control(page, "Ctrl-C").click()
     expect(screen).to_contain_text(f"interrupted {interruptions + 1}")

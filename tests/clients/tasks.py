@@ -67,6 +67,31 @@ def an_open_task_follows_its_changes(page: Page) -> None:
     assert find("Schema")["owner"] == "bob"
 
 
+def a_draft_keeps_its_dependencies_and_overwrites_no_later_edit(page: Page) -> None:
+    task = cli("task", "create", "t", "Drafted")["id"]
+    other = cli("task", "create", "t", "Earlier")["id"]
+    expect(column(page, "Pending")).to_contain_text("Earlier")
+    open_task(page, "Drafted")
+    press(page, "Edit")
+    page.get_by_label("Details").fill("Mine")
+    page.get_by_label("Waits for").select_option(label="Earlier")
+    page.keyboard.press("Escape")
+
+    cli("task", "update", "t", task, "--description", "Theirs")
+    open_task(page, "Drafted")
+    expect(page.locator("dialog")).to_contain_text("Theirs")
+    press(page, "Edit")
+    press(page, "Save")
+    expect(page.locator("dialog")).to_contain_text("has changed since you saw it")
+    assert find("Drafted")["description"] == "Theirs"
+
+    press(page, "Keep my changes on top")
+    finish(page, "Save")
+    assert [find("Drafted")[field] for field in ("description", "blockedBy")] == ["Mine", [other]]
+    for made in (task, other):
+        cli("task", "delete", "t", made)
+
+
 def a_task_that_is_blocked_by_hand_is_made_pending(page: Page) -> None:
     open_task(page, "Routes")
     cli("task", "update", "t", find("Routes")["id"], "--status", "blocked")
@@ -141,6 +166,7 @@ def main() -> None:
             an_open_task_follows_its_changes(page)
             a_task_that_is_blocked_by_hand_is_made_pending(page)
             a_task_is_deleted_only_as_it_was_seen(page)
+        a_draft_keeps_its_dependencies_and_overwrites_no_later_edit(page)
         a_spawned_agents_server_cannot_approve(page)
 
         import_large_plan()

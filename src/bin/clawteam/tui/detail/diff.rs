@@ -90,6 +90,14 @@ impl Diff {
             }
             self.places.resize(rows.len(), place.clone());
         }
+
+        // A newer result may lack their lines. They are still sent, and are listed at the end.
+        for (place, words) in unplaced {
+            let listed = format!("▶ On {}:{} of an earlier result: {words}", place.file, place.line);
+            rows.extend(listed.lines().map(|line| Row::new(line, Style::new().yellow())));
+            self.places.resize(rows.len(), Some(place.clone()));
+            self.comments.push(Comment { place, words });
+        }
         self.page.replace_with(rows);
     }
 

@@ -17,7 +17,7 @@ export function composeMessage(to) {
     field("To", select("to", recipients, to ?? inboxes[0])),
     field("Text", el("textarea", { name: "content", rows: 6, required: true, autofocus: true })),
   ];
-  openDialog("New message", body, [{ name: "Send", run: sendMessage }]);
+  openDialog("New message", body, [{ name: "Send", run: sendMessage }], { draft: `message to ${to ?? ""}` });
 }
 
 /** @param {ValueOf} value */

@@ -55,10 +55,11 @@ export function keyboard(agent) {
   /** @param {boolean} withEnter */
   async function typeLine(withEnter) {
     const text = line.value;
-    if (!text && !withEnter) return;
+    // A second press must not send a bare Enter, which would answer the agent's next prompt.
+    if (!text) return;
     line.value = "";
 
-    const hasArrived = await type(withEnter && text ? { line: text } : { keys: text || "\r" });
+    const hasArrived = await type(withEnter ? { line: text } : { keys: text });
     if (!hasArrived) line.value = text + line.value;
   }
 

@@ -60,7 +60,8 @@ export function showTask(id) {
 
   /** @type {Action[]} */
   const actions = [];
-  if (isSetAside(opened)) actions.push({ name: "Make it pending", decides: true, run: () => unblock(shown) });
+  if (isSetAside(opened))
+    actions.push({ name: "Make it pending", decides: true, run: () => unblock(shown, owners.value) });
   if (canReassign(opened)) actions.push({ name: "Reassign", run: () => reassign(shown, owners.value) });
   openDialog(opened.subject, body, actions, { onOverview: follow, draft: `task ${id}` });
   follow();
@@ -76,8 +77,13 @@ function isSetAside(task) {
   return task.status === "blocked" && (stageOf(task) === "set_aside" || task.blockedBy.length === 0);
 }
 
-/** @param {Task} task */
-async function unblock({ id, updatedAt }) {
+/** @param {Task} shown @param {string} owner */
+async function unblock(shown, owner) {
+  const { id } = shown;
+  let { updatedAt } = shown;
+  // The owner comes first, or the old one would start on it.
+  if (owner !== workerOf(shown)) ({ updatedAt } = await teamRequest("owners", { task: id, owner, seen: updatedAt }));
+
   const task = await teamRequest(`tasks/${encodeURIComponent(id)}/unblock`, { seen: updatedAt });
   return task.status === "pending" ? `Task ${id} can be taken again.` : `Task ${id} still waits for other tasks.`;
 }

@@ -4,6 +4,7 @@
 /** @import { Task } from "../overview.js" */
 import { teamRequest } from "../api.js";
 import { button, el } from "../dom.js";
+import { dropDraft } from "../drafts.js";
 import { choice, field, openDialog, select } from "../form.js";
 import { latest, workerOf } from "../overview.js";
 import { label } from "../words.js";
@@ -13,6 +14,16 @@ import { pickTasks } from "./picker.js";
 
 /** What the form has a field for, under the task's own names. */
 const FIELDS = /** @type {const} */ (["subject", "description", "priority"]);
+
+/** What a new task that was left unsaved is to wait for. @type {string[]} */
+let unsavedBlockers = [];
+
+/**
+ * For each edit that was left unsaved, the task that it began from. It goes on from that, so that it cannot overwrite
+ * a later change unnoticed.
+ * @type {Map<string, { base: Task, blockers: string[] }>}
+ */
+const unsavedEdits = new Map();
 
 /** @param {Pick<Task, "subject" | "description" | "priority">} task */
 function makeControls({ subject, description, priority }) {
@@ -35,7 +46,7 @@ export function selectOwner(chosen = "") {
 
 export function composeTask() {
   const controls = makeControls({ subject: "", description: "", priority: "medium" });
-  const blockers = pickTasks([]);
+  const blockers = pickTasks(unsavedBlockers.filter(taskWithId));
   const body = [
     field("Subject", controls.subject),
     field("Details", controls.description),
@@ -47,9 +58,14 @@ export function composeTask() {
   const run = async (value) => {
     const fields = Object.fromEntries(FIELDS.map((name) => [name, value(name)]));
     const task = await teamRequest("tasks", { ...fields, owner: value("owner"), blocked_by: blockers.chosen() });
+    blockers.choose([]);
+    unsavedBlockers = [];
     return `Created task ${task.id}.`;
   };
-  openDialog("New task", body, [{ name: "Create", run }]);
+  const onClose = () => {
+    unsavedBlockers = blockers.chosen();
+  };
+  openDialog("New task", body, [{ name: "Create", run }], { onClose });
 }
 
 /**
@@ -61,9 +77,12 @@ export function editTask(id) {
   const opened = taskWithId(id);
   if (!opened) return;
 
-  let base = opened;
+  const title = `Edit task ${id}`;
+  const unsaved = unsavedEdits.get(id);
+  let base = unsaved?.base ?? opened;
+  let isSaved = false;
   const controls = makeControls(base);
-  const blockers = pickTasks(base.blockedBy, id);
+  const blockers = pickTasks(unsaved?.blockers ?? base.blockedBy, id);
   const notice = el("div", { class: "task-notice", role: "status" });
 
   // A control tidies line breaks, so what it holds is compared with what it would hold untouched.
@@ -99,7 +118,19 @@ export function editTask(id) {
     const fields = Object.fromEntries(editedFields().map((name) => [name, controls[name].value]));
     const edit = { ...fields, add_blocked_by: added(), remove_blocked_by: removed(), seen: base.updatedAt };
     await teamRequest(`tasks/${encodeURIComponent(id)}/edit`, edit);
+    isSaved = true;
+    unsavedEdits.delete(id);
     return `Saved task ${id}.`;
+  };
+
+  const onClose = () => {
+    const hasChanges = editedFields().length + added().length + removed().length > 0;
+    if (hasChanges && !isSaved) {
+      unsavedEdits.set(id, { base, blockers: blockers.chosen() });
+    } else {
+      unsavedEdits.delete(id);
+      dropDraft(title);
+    }
   };
 
   const body = [
@@ -109,7 +140,8 @@ export function editTask(id) {
     field("Priority", controls.priority),
     blockers.element,
   ];
-  openDialog(`Edit task ${id}`, body, [{ name: "Save", run }], { onOverview });
+  openDialog(title, body, [{ name: "Save", run }], { onOverview, onClose });
+  onOverview();
 }
 
 /** @param {Task} before @param {Task} after */

@@ -14,8 +14,11 @@ import { drawDiff } from "./diff.js";
 import { taskWithId } from "./links.js";
 import { stageLabel, stageOf } from "./parts.js";
 
-/** What has been written on each result, which outlasts the dialog. @type {Map<string, Comments>} */
-const commentsByResult = new Map();
+/**
+ * What has been written on each task's lines, and on which commit's. It outlasts the dialog.
+ * @type {Map<string, { commit: unknown, comments: Comments }>}
+ */
+const commentsByTask = new Map();
 
 /** @param {string} id */
 export function reviewTask(id) {
@@ -23,9 +26,10 @@ export function reviewTask(id) {
   if (!task) return;
 
   const path = `tasks/${encodeURIComponent(id)}`;
-  const result = `${id} ${task.metadata.commit}`;
-  const comments = commentsByResult.get(result) ?? new Map();
-  commentsByResult.set(result, comments);
+  const { commit } = task.metadata;
+  const earlier = commentsByTask.get(id);
+  const comments = earlier && earlier.commit === commit ? earlier.comments : new Map();
+  commentsByTask.set(id, { commit, comments });
 
   const canSendBack = ["review", "landing", "completed", "set_aside"].includes(stageOf(task));
   const notice = el("div", { class: "task-notice", role: "status" });
@@ -55,7 +59,7 @@ export function reviewTask(id) {
   const sendBack = async () => {
     const objections = { reason: reason.value.trim(), comments: written(), seen: diff?.seen ?? task.updatedAt };
     const reopened = await teamRequest(`${path}/send-back`, objections);
-    commentsByResult.delete(result);
+    commentsByTask.delete(id);
     const warning = reopened.ownerHasExited ? ", which has exited. It waits until that is spawned again" : "";
     return `Sent task ${id} back to ${reopened.owner || "the board"}${warning}.`;
   };
@@ -72,7 +76,8 @@ export function reviewTask(id) {
     canSendBack && field("What to change, if you send it back", reason),
     files,
   ];
-  openDialog(task.subject, body, actions, { wide: true, onOverview, draft: `review ${result}` });
+  openDialog(task.subject, body, actions, { wide: true, onOverview, draft: `review ${id}` });
+  if (earlier && earlier.commit !== commit) moveInto(reason, earlier.comments);
 
   teamRequest(`${path}/diff`).then(
     (/** @type {Diff} */ read) => {
@@ -81,6 +86,20 @@ export function reviewTask(id) {
     },
     (error) => files.replaceChildren(el("p", "problem", capitalized(reasonOf(error)))),
   );
+}
+
+/**
+ * Comments on an earlier result are kept as text, since its lines may have moved.
+ * @param {HTMLTextAreaElement} reason
+ * @param {Comments} comments
+ */
+function moveInto(reason, comments) {
+  const written = [...comments.values()].filter(({ text }) => text.trim());
+  const lines = written.map(({ file, line, text }) => `${file}:${line} of the earlier result: ${text}`);
+  reason.value = [reason.value, ...lines].filter(Boolean).join("\n");
+  reason.rows = reason.value.split("\n").length;
+  // This makes it part of the draft.
+  reason.dispatchEvent(new Event("input"));
 }
 
 /** @param {Task} task */
