@@ -16,16 +16,17 @@
  * @property {Message[]} messages The latest, oldest first.
  * @property {number} messageCount
  * @property {Message[]} requests The plans and join requests that have no answer.
- * @property {{ spent: string }} cost
+ * @property {Message[]} questions Those to the person that have no reply.
+ * @property {{ spent: string, spentByAgent?: Record<string, string> }} cost
  */
 
 /**
  * @typedef {{ kind: string, key: string, title: string, gist: string, detail: string, command: string,
- *   host: string | null, requestId: string | null }} Attention
+ *   host: string | null, requestId: string | null, agent: string | null, task?: string }} Attention
  *
  * @typedef {{ name: string, state: string, host: string | null, agentType: string, inboxName: string,
  *   task: string | null, taskSubject: string | null, unread: number | null, unmergedCommits: number | null,
- *   outage?: { until: string | null } }} Agent
+ *   outage?: { until: string | null, reason: string }, requests?: { id: string, isShellLine: boolean }[] }} Agent
  *
  * @typedef {{ name: string, online: boolean, home: boolean, local: boolean, queued: number,
  *   roundTripMs: number | null }} Host
@@ -42,7 +43,7 @@
  *
  * @typedef {{ id: string, type: string, fromLabel: string, toLabel: string, timestamp: string, isBroadcast: boolean,
  *   isAbridged: boolean, requestId?: string, content?: string, summary?: string, plan?: string, feedback?: string,
- *   reason?: string, capabilities?: string, status?: string }} Message
+ *   reason?: string, capabilities?: string, status?: string, from: string, proposedName?: string }} Message
  */
 
 /** @type {Status[]} */

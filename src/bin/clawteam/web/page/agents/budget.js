@@ -1,7 +1,7 @@
 // Raising a budget that is spent.
 
 /** @import { ValueOf } from "../form.js" */
-/** @import { Attention } from "./overview.js" */
+/** @import { Attention } from "../overview.js" */
 import { teamRequest } from "../api.js";
 import { el } from "../dom.js";
 import { field } from "../form.js";

@@ -1,14 +1,14 @@
 // One agent's dialog: what it shows, a way to type into it, and the means to stop, restart or dismiss it.
 
 /** @import { Action } from "../form.js" */
-/** @import { Agent } from "./overview.js" */
+/** @import { Agent } from "../overview.js" */
 import { teamRequest } from "../api.js";
 import { composeMessage } from "../dialogs.js";
 import { button, el, redraw } from "../dom.js";
 import { openDialog } from "../form.js";
+import { latest } from "../overview.js";
 import { findAgent, spending, stateText, wasNeverSpawned } from "./facts.js";
 import { keyboard } from "./keyboard.js";
-import { latest } from "./overview.js";
 import { answerPermission } from "./permission.js";
 import { watchScreen } from "./screen.js";
 

@@ -1,8 +1,8 @@
 // What the overview says of one agent, in words that its card and its dialog share.
 
+/** @import { Agent } from "../overview.js" */
+import { latest } from "../overview.js";
 import { briefTime, label } from "../words.js";
-/** @import { Agent } from "./overview.js" */
-import { latest } from "./overview.js";
 
 /** @param {string | null} name */
 export function findAgent(name) {

@@ -2,10 +2,10 @@
 
 /** @import { Child } from "../dom.js" */
 /** @import { Action } from "../form.js" */
-/** @import { Attention } from "./overview.js" */
+/** @import { Attention } from "../overview.js" */
 import { el } from "../dom.js";
 import { openDialog } from "../form.js";
-import { latest } from "./overview.js";
+import { latest } from "../overview.js";
 
 /**
  * Opens a dialog that says so if its item is dealt with elsewhere.

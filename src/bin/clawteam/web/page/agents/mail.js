@@ -1,14 +1,14 @@
 // The person's own mail: replying to a question, and reading the rest.
 
 /** @import { ValueOf } from "../form.js" */
-/** @import { Attention } from "./overview.js" */
+/** @import { Attention } from "../overview.js" */
 import { teamRequest, wholeMessage } from "../api.js";
 import { deliveryWarning } from "../delivery.js";
 import { el } from "../dom.js";
 import { field, openDialog } from "../form.js";
+import { latest } from "../overview.js";
 import { briefTime, count, label } from "../words.js";
 import { openItem } from "./item.js";
-import { latest } from "./overview.js";
 
 /** @param {Attention} item */
 export async function replyToQuestion(item) {

@@ -1,6 +1,6 @@
 // What each item of "Needs you" opens. To deal with a new kind in place, give it a row in WAYS.
 
-/** @import { Attention } from "./overview.js" */
+/** @import { Attention } from "../overview.js" */
 import { reasonOf } from "../api.js";
 import { el, prose } from "../dom.js";
 import { openDialog } from "../form.js";

@@ -1,7 +1,7 @@
 // Answering an agent that waits to be allowed something.
 
 /** @import { Action, ValueOf } from "../form.js" */
-/** @import { Attention } from "./overview.js" */
+/** @import { Attention } from "../overview.js" */
 import { teamRequest } from "../api.js";
 import { el } from "../dom.js";
 import { field } from "../form.js";

@@ -1,13 +1,13 @@
 // Approving or rejecting a plan, or a request to join.
 
 /** @import { ValueOf } from "../form.js" */
-/** @import { Attention, Message } from "./overview.js" */
+/** @import { Attention, Message } from "../overview.js" */
 import { teamRequest, wholeMessage } from "../api.js";
 import { deliveryWarning } from "../delivery.js";
 import { el } from "../dom.js";
 import { field } from "../form.js";
+import { latest } from "../overview.js";
 import { lineInput, openItem } from "./item.js";
-import { latest } from "./overview.js";
 
 /** @param {Attention} item */
 export async function reviewRequest(item) {

@@ -1,11 +1,11 @@
 // The panel "Agents": a card for each member, grouped by host if the team has several.
 
-/** @import { Agent } from "../agents/overview.js" */
+/** @import { Agent } from "../overview.js" */
 /** @import { Host } from "../overview.js" */
 import { showAgent } from "../agents/dialog.js";
 import { spending, stateText, wasNeverSpawned } from "../agents/facts.js";
-import { latest } from "../agents/overview.js";
 import { avatar, button, byId, el, redraw } from "../dom.js";
+import { latest } from "../overview.js";
 import { count, label } from "../words.js";
 
 const COUNTED_STATES = ["working", "idle", "needs_input", "limited", "failing", "stalled", "exited"];

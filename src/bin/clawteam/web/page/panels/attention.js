@@ -1,9 +1,9 @@
 // The panel "Needs you": a card for each thing that waits for a person.
 
-/** @import { Attention } from "../agents/overview.js" */
+/** @import { Attention } from "../overview.js" */
 import { dealWith, wayToDealWith } from "../agents/needs.js";
-import { latest } from "../agents/overview.js";
 import { button, el, redraw } from "../dom.js";
+import { latest } from "../overview.js";
 
 const FIRST_SHOWN = 6;
 let showsAll = false;
