@@ -43,6 +43,7 @@ pub fn list(team: &TeamScope, with_settled: bool) -> Result<Permissions> {
     let mut settled = None;
     if with_settled {
         let _in_use = team.keep_from_removal()?;
+        // Taking the lock settles the requests whose hooks have ended, so that those are listed too.
         let _locked = store.lock()?;
         settled = Some(store.settled_requests()?);
     }

@@ -29,7 +29,7 @@ pub trait Deed: Serialize + DeserializeOwned {
     /// For the log: the rest of a sentence that starts with the host that asks.
     fn in_words(&self) -> String;
 
-    /// Whether it only reads, or is one key of many.
+    /// Whether it is asked for again and again, as in watching or pressing keys. It is then logged once a minute.
     fn is_routine(&self) -> bool {
         false
     }
@@ -57,9 +57,9 @@ impl<D: Deed> Operation for ByGrant<D> {
     fn apply(self, team: &TeamScope) -> Result<D::Output> {
         let asker = require_grant(team)?;
         team.require_in_time()?;
-        // What cannot be logged is not done.
         let is_routine = self.deed.is_routine();
         let words = self.deed.in_words();
+        // The log comes first, so that what cannot be logged is not done.
         log_use(team, &asker, &words, is_routine)?;
 
         let output = self.deed.perform(&team.without_origin(), Some(&asker));
